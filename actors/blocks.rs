@@ -1,0 +1,525 @@
+//! Which blocks exist. Routes file hints and what discovery finds to their watchers.
+
+use std::collections::{HashMap, HashSet};
+use std::mem::take;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use actix::prelude::*;
+use futures_util::future::join_all;
+use tokio::sync::oneshot;
+
+use super::block_watcher::{BlockWatcher, Refresh, Tell, Watcher};
+use super::file_events::{FileEvents, Hints};
+use super::scout::{Depth, Errand, Findings, Scout};
+use super::{Hub, admission, tasks};
+use crate::clock;
+use crate::conversation::follow::Scope;
+use crate::conversation::{ENDED_KEPT, Origin, Saved, Spec, offline};
+use crate::protocol::{Block, Event, State};
+use crate::transcript::agentmux::MuxBlock;
+use crate::transcript::discovery::{Sighting, Survey};
+use crate::transcript::{Location, Registration, Stat, provider};
+
+pub const MOST_BLOCKS: usize = 10_000;
+
+struct Entry {
+    watcher: Watcher,
+    spec: Spec,
+    registration: Option<Registration>,
+    report: Option<Report>,
+}
+
+/// What a watcher has to say after a change.
+#[derive(Clone, PartialEq)]
+pub struct Report {
+    pub block: Block,
+    pub session: Option<String>,
+    pub process: Option<crate::platform::Process>,
+    /// Its host has closed it, or it was discovered and has ended.
+    pub is_over: bool,
+}
+
+pub struct Blocks {
+    hub: Rc<Hub>,
+    entries: HashMap<String, Entry>,
+    /// Transcripts and subagent folders, and whose they are.
+    routes: HashMap<PathBuf, Vec<(String, Scope)>>,
+    /// Sessions that have ended, which are looked at again only if their file changes.
+    over: HashMap<String, Stat>,
+    /// Away while it runs an errand.
+    scout: Option<Scout>,
+    errand: Option<Errand>,
+    waiters: Vec<oneshot::Sender<()>>,
+    polling: bool,
+}
+
+message!(Changed(Report, Option<Stat>));
+message!(Open(Spec) -> Option<Watcher>);
+message!(Find(String) -> Option<Watcher>);
+message!(Watchers -> Vec<Watcher>);
+message!(List -> Vec<Block>);
+message!(Get(String) -> Option<Block>);
+message!(
+    /// The quick, frequent check. Answers whether anything has to be polled.
+    Pulse -> bool
+);
+
+/// Answers when discovery has run and every watcher has caught up.
+pub struct Sweep {
+    /// Look at every folder, however recently that was done; and start no task.
+    pub thorough: bool,
+}
+
+impl Message for Sweep {
+    type Result = ();
+}
+
+impl Blocks {
+    pub fn new(hub: Rc<Hub>) -> Self {
+        let (entries, routes, over, waiters) = Default::default();
+        Self { hub, entries, routes, over, scout: None, errand: None, waiters, polling: false }
+    }
+
+    fn listen(&mut self, hints: Hints, context: &mut Context<Self>) {
+        let next = async move { (hints.next().await, hints) };
+        context.spawn(next.into_actor(self).map(|((paths, lost), hints), this, context| {
+            paths.into_iter().for_each(|path| this.route(path));
+            if lost {
+                this.plan(Depth::Everything);
+                this.entries.values().for_each(|entry| entry.watcher.poke(Scope::Subagents));
+            }
+            this.dispatch(context);
+            this.listen(hints, context);
+        }));
+    }
+
+    fn route(&mut self, path: PathBuf) {
+        let owners =
+            path.ancestors().find_map(|ancestor| Some((ancestor, self.routes.get(ancestor)?)));
+        let mut is_settled = false;
+        if let Some((owned, owners)) = owners {
+            for (entry, scope) in
+                owners.iter().filter_map(|(id, scope)| Some((self.entries.get(id)?, *scope)))
+            {
+                entry.watcher.poke(scope);
+                // A subagent folder that has just appeared needs a watch.
+                is_settled = scope == Scope::Transcript || owned != path;
+            }
+        } else if crate::files::name_of(&path).starts_with("agent-") {
+            self.poke_within(crate::files::folder_of(&path), Scope::Everything);
+        }
+        if !is_settled {
+            let errand = self.plan(Depth::Registries);
+            if errand.paths.len() < MOST_BLOCKS {
+                errand.paths.insert(path);
+            }
+        }
+    }
+
+    fn poke_within(&self, folder: &Path, scope: Scope) {
+        let is_within = |entry: &&Entry| {
+            entry.spec.transcript.as_ref().and_then(Location::file).and_then(Path::parent)
+                == Some(folder)
+        };
+        self.entries.values().filter(is_within).for_each(|entry| entry.watcher.poke(scope));
+    }
+
+    fn plan(&mut self, depth: Depth) -> &mut Errand {
+        let errand = self.errand.get_or_insert_default();
+        errand.depth = errand.depth.max(depth);
+        errand
+    }
+
+    /// Resolves when an errand that starts after now has been acted on.
+    fn scouted(&mut self, depth: Depth, context: &mut Context<Self>) -> oneshot::Receiver<()> {
+        let (done, answer) = oneshot::channel();
+        self.waiters.push(done);
+        self.plan(depth);
+        self.dispatch(context);
+        answer
+    }
+
+    fn dispatch(&mut self, context: &mut Context<Self>) {
+        let Some(mut scout) = self.scout.take_if(|_| self.errand.is_some()) else { return };
+        let (mut errand, waiters) =
+            (self.errand.take().unwrap_or_default(), take(&mut self.waiters));
+        errand.processes =
+            self.entries.values().filter_map(|entry| entry.report.as_ref()?.process).collect();
+        for (path, owners) in &self.routes {
+            let is_transcript = owners.iter().any(|(_, scope)| *scope == Scope::Transcript);
+            if is_transcript { &mut errand.transcripts } else { &mut errand.subagent_folders }
+                .push(path.clone());
+        }
+        let work =
+            self.hub.on_disk(move |store, settings| (scout.run(&errand, store, settings), scout));
+        context.spawn(work.into_actor(self).map(|(findings, scout), this, context| {
+            this.scout = Some(scout);
+            this.act_on(findings);
+            super::wake(waiters);
+            this.dispatch(context);
+        }));
+    }
+
+    fn act_on(&mut self, findings: Findings) {
+        self.polling = findings.wants_polling;
+        self.hub.health.set("sources", findings.problems);
+        let advice = |reason| {
+            format!(
+                "file events are unavailable ({reason}), so panewise polls; on Linux, raise fs.inotify.max_user_watches and max_user_instances"
+            )
+        };
+        self.hub.health.set("watching", findings.watch_failure.map(advice));
+        for entry in self.entries.values_mut().filter(|entry| {
+            entry
+                .report
+                .as_ref()
+                .and_then(|report| report.process)
+                .is_some_and(|process| findings.dead.contains(&process))
+        }) {
+            entry.registration = None;
+            entry.watcher.tell(Tell::ProcessEnded);
+        }
+        if let Some((blocks, is_complete)) = findings.mux {
+            self.mirror_mux(blocks, is_complete);
+        }
+        if let Some(survey) = findings.survey {
+            self.take_in(survey);
+        }
+        for folder in findings.newly_watched {
+            self.poke_within(&folder, Scope::Subagents);
+            self.route(folder);
+        }
+    }
+
+    fn mirror_mux(&mut self, blocks: Vec<MuxBlock>, is_complete: bool) {
+        let open: HashSet<&String> = blocks.iter().map(|block| &block.id).collect();
+        let is_gone = |entry: &&Entry| {
+            is_complete && entry.spec.origin == Origin::AgentMux && !open.contains(&entry.spec.id)
+        };
+        self.entries.values().filter(is_gone).for_each(|entry| entry.watcher.tell(Tell::Closed));
+        for spec in blocks.into_iter().map(Spec::of_mux_block) {
+            match self.entries.get(&spec.id) {
+                Some(entry) if entry.spec == spec || entry.spec.origin == Origin::Host => {
+                    entry.watcher.poke(Scope::Transcript)
+                }
+                _ => drop(self.open(spec, Vec::new())),
+            }
+        }
+    }
+
+    fn take_in(&mut self, mut survey: Survey) {
+        let (settings, now) = (self.hub.settings(), clock::now());
+        self.over
+            .retain(|_, stat| clock::elapsed(stat.modified, now) < settings.sweep.stale_after.0);
+        let mut moved = Vec::new();
+        for entry in self.entries.values_mut() {
+            let is_discovered = entry.spec.origin == Origin::Discovered;
+            // A session that a host shows is that host's block, and is not listed a second time.
+            let session = if is_discovered {
+                Some(&entry.spec.id)
+            } else {
+                entry.report.as_ref().and_then(|report| report.session.as_ref())
+            };
+            let sighting = session.and_then(|session| survey.sightings.remove(session));
+            let is_same_file = |found: &&Sighting| {
+                is_discovered
+                    || found.path.as_deref().map(Path::file_name)
+                        == entry
+                            .spec
+                            .transcript
+                            .as_ref()
+                            .and_then(Location::file)
+                            .map(Path::file_name)
+            };
+            let registration =
+                sighting.as_ref().filter(is_same_file).and_then(|found| found.registration.clone());
+            let is_unsure = entry
+                .registration
+                .as_ref()
+                .is_some_and(|known| survey.unsure.contains(&known.process.pid));
+            if registration != entry.registration && !is_unsure {
+                entry
+                    .watcher
+                    .tell(registration.clone().map_or(Tell::ProcessEnded, Tell::Registered));
+                entry.registration = registration;
+            }
+            if is_discovered
+                && entry
+                    .spec
+                    .provider
+                    .as_ref()
+                    .is_some_and(|name| !settings.sources.named(name).enabled)
+            {
+                entry.watcher.tell(Tell::Dropped);
+            }
+            let elsewhere = sighting
+                .filter(|found| is_discovered && found.stat.is_some())
+                .map(|found| Spec::of_sighting(&found));
+            moved.extend(elsewhere.filter(|spec| spec.transcript != entry.spec.transcript));
+        }
+        moved.into_iter().for_each(|spec| drop(self.open(spec, Vec::new())));
+        for found in survey.sightings.into_values() {
+            let is_shown = self.entries.contains_key(&found.session)
+                || found.path.as_ref().is_some_and(|path| self.routes.contains_key(path));
+            if !is_shown
+                && (found.is_running()
+                    || found.stat.is_some_and(|stat| self.over.get(&found.session) != Some(&stat)))
+            {
+                self.discover(&found, Vec::new());
+            }
+        }
+    }
+
+    fn discover(&mut self, found: &Sighting, mut news: Vec<Tell>) -> Option<Watcher> {
+        news.extend(found.registration.clone().map(Tell::Registered));
+        let watcher = self.open(Spec::of_sighting(found), news)?;
+        self.entries.get_mut(&found.session)?.registration.clone_from(&found.registration);
+        Some(watcher)
+    }
+
+    /// Starts a watcher, or gives the one that there is its new spec.
+    fn open(&mut self, spec: Spec, news: Vec<Tell>) -> Option<Watcher> {
+        let is_full = self.entries.len() >= MOST_BLOCKS && !self.entries.contains_key(&spec.id);
+        self.hub.health.set(
+            "limits",
+            is_full.then(|| {
+                format!("{MOST_BLOCKS} blocks are open, and no more are taken; close some")
+            }),
+        );
+        if is_full {
+            return None;
+        }
+        let entry = match self.remove(&spec.id) {
+            Some(entry) => {
+                [Tell::Respecified(Box::new(spec.clone()))]
+                    .into_iter()
+                    .chain(news)
+                    .for_each(|news| entry.watcher.tell(news));
+                Entry {
+                    spec: if spec.origin == Origin::Host { spec.over(entry.spec) } else { spec },
+                    ..entry
+                }
+            }
+            None => Entry {
+                watcher: BlockWatcher::launch(&self.hub, spec.clone(), news),
+                spec,
+                registration: None,
+                report: None,
+            },
+        };
+        for (path, scope) in routes_of(&entry.spec) {
+            self.routes.entry(path).or_default().push((entry.spec.id.clone(), scope));
+        }
+        self.plan(Depth::Registries);
+        let watcher = entry.watcher.clone();
+        self.entries.insert(entry.spec.id.clone(), entry);
+        Some(watcher)
+    }
+
+    fn remove(&mut self, id: &str) -> Option<Entry> {
+        let entry = self.entries.remove(id)?;
+        for (path, _) in routes_of(&entry.spec) {
+            let others: Vec<_> = self
+                .routes
+                .remove(&path)
+                .into_iter()
+                .flatten()
+                .filter(|(owner, _)| owner != id)
+                .collect();
+            self.routes.extend((!others.is_empty()).then_some((path, others)));
+        }
+        Some(entry)
+    }
+
+    fn reported(&self) -> impl Iterator<Item = &Block> {
+        self.entries.values().filter_map(|entry| Some(&entry.report.as_ref()?.block))
+    }
+
+    fn with_collisions(&self, block: &Block) -> Block {
+        Block { collisions: offline::collisions_of(block, self.reported()), ..block.clone() }
+    }
+
+    fn announce(&self, before: Option<&Block>, block: &Block) {
+        let was_live = before.is_some_and(|before| before.state != State::Ended);
+        if before == Some(block) || (block.state == State::Ended && !was_live) {
+            return;
+        }
+        let block = Box::new(self.with_collisions(block));
+        let collided =
+            before.map(|before| self.with_collisions(before).collisions).unwrap_or_default();
+        self.hub.publish(Event::BlockUpdated { block: block.clone() });
+        if collided != block.collisions {
+            let others: HashSet<&String> = collided
+                .iter()
+                .chain(&block.collisions)
+                .map(|collision| &collision.block)
+                .collect();
+            for other in self.reported().filter(|other| others.contains(&other.id)) {
+                self.hub
+                    .publish(Event::BlockUpdated { block: Box::new(self.with_collisions(other)) });
+            }
+        }
+        if block.state == State::Ended {
+            self.hub.publish(Event::BlockEnded { block });
+        }
+    }
+}
+
+fn routes_of(spec: &Spec) -> Vec<(PathBuf, Scope)> {
+    let Some(path) = spec.transcript.as_ref().and_then(Location::file) else { return Vec::new() };
+    let provider = provider::named(spec.provider.as_deref().unwrap_or(provider::CLAUDE.name));
+    let folder = provider
+        .and_then(|provider| (provider.subagent_folder)(path))
+        .filter(|folder| folder != path);
+    [(path.to_owned(), Scope::Transcript)]
+        .into_iter()
+        .chain(folder.map(|folder| (folder, Scope::Subagents)))
+        .collect()
+}
+
+impl Actor for Blocks {
+    type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        let since = clock::now().checked_sub(ENDED_KEPT).unwrap_or_default();
+        let prepare = self
+            .hub
+            .on_disk(move |store, _| (FileEvents::new(), store.hosted_blocks::<Saved>(since)));
+        context.wait(prepare.into_actor(self).map(|((events, hints), hosted), this, context| {
+            this.hub.health.note("store", &hosted);
+            for saved in hosted.into_iter().flatten().filter(|saved| saved.ended.is_none()) {
+                if !this.entries.contains_key(&saved.spec.id) {
+                    this.open(saved.spec, Vec::new());
+                }
+            }
+            this.scout = Some(Scout::new(events));
+            this.listen(hints, context);
+            drop(this.scouted(Depth::Everything, context));
+        }));
+    }
+}
+
+impl Supervised for Blocks {
+    /// The watchers live on, and hold what a host gave and nothing else has. They are kept, and report again.
+    fn restarting(&mut self, _: &mut Context<Self>) {
+        *self = Self {
+            entries: take(&mut self.entries),
+            routes: take(&mut self.routes),
+            ..Self::new(Rc::clone(&self.hub))
+        };
+        self.entries.values().for_each(|entry| entry.watcher.tell(Tell::ReportAgain));
+    }
+}
+
+impl Handler<Changed> for Blocks {
+    type Result = ();
+
+    fn handle(&mut self, Changed(report, stat): Changed, context: &mut Context<Self>) {
+        let id = &report.block.id;
+        let Some(entry) = self.entries.get_mut(id) else { return };
+        let before = entry.report.replace(report.clone());
+        let is_hosted = entry.spec.origin != Origin::Discovered;
+        self.announce(before.as_ref().map(|before| &before.block), &report.block);
+        if let Some(session) = report.session.as_ref().filter(|session| {
+            is_hosted
+                && *session != id
+                && before.is_none_or(|before| before.session != report.session)
+        }) {
+            let twin =
+                self.entries.get(session).filter(|twin| twin.spec.origin == Origin::Discovered);
+            twin.inspect(|twin| twin.watcher.tell(Tell::Dropped));
+            self.plan(Depth::Registries);
+        }
+        if report.is_over
+            && let Some(entry) = self.remove(id)
+        {
+            entry.watcher.tell(Tell::Retire);
+            self.over.extend(stat.map(|stat| {
+                (report.session.clone().filter(|_| is_hosted).unwrap_or(id.clone()), stat)
+            }));
+            self.hub.admission.do_send(admission::Forget(id.clone(), is_hosted));
+            self.plan(Depth::Registries);
+        }
+        self.dispatch(context);
+    }
+}
+
+impl Handler<Open> for Blocks {
+    type Result = Option<Watcher>;
+
+    fn handle(&mut self, Open(spec): Open, context: &mut Context<Self>) -> Self::Result {
+        self.hub.admission.do_send(admission::Forget(spec.id.clone(), false));
+        let watcher = self.open(spec, vec![Tell::Opened]);
+        self.dispatch(context);
+        watcher
+    }
+}
+
+impl Handler<Find> for Blocks {
+    type Result = Option<Watcher>;
+
+    fn handle(&mut self, Find(id): Find, _: &mut Context<Self>) -> Self::Result {
+        self.entries.get(&id).map(|entry| entry.watcher.clone())
+    }
+}
+
+impl Handler<Watchers> for Blocks {
+    type Result = Vec<Watcher>;
+
+    fn handle(&mut self, _: Watchers, _: &mut Context<Self>) -> Self::Result {
+        self.entries.values().map(|entry| entry.watcher.clone()).collect()
+    }
+}
+
+impl Handler<List> for Blocks {
+    type Result = Vec<Block>;
+
+    fn handle(&mut self, _: List, _: &mut Context<Self>) -> Self::Result {
+        self.reported().map(|block| self.with_collisions(block)).collect()
+    }
+}
+
+impl Handler<Get> for Blocks {
+    type Result = Option<Block>;
+
+    fn handle(&mut self, Get(id): Get, _: &mut Context<Self>) -> Self::Result {
+        Some(self.with_collisions(&self.entries.get(&id)?.report.as_ref()?.block))
+    }
+}
+
+impl Handler<Pulse> for Blocks {
+    type Result = ResponseActFuture<Self, bool>;
+
+    fn handle(&mut self, _: Pulse, context: &mut Context<Self>) -> Self::Result {
+        if self.hub.health.has("watching") {
+            self.entries.values().for_each(|entry| entry.watcher.poke(Scope::Subagents));
+        }
+        Box::pin(
+            self.scouted(Depth::Pulse, context).into_actor(self).map(|_, this, _| this.polling),
+        )
+    }
+}
+
+impl Handler<Sweep> for Blocks {
+    type Result = ResponseActFuture<Self, ()>;
+
+    fn handle(&mut self, Sweep { thorough }: Sweep, context: &mut Context<Self>) -> Self::Result {
+        let scouted =
+            self.scouted(if thorough { Depth::Everything } else { Depth::Routine }, context);
+        let catch_up = move |_, this: &mut Self, _: &mut Context<Self>| {
+            let watchers: Vec<Watcher> =
+                this.entries.values().map(|entry| entry.watcher.clone()).collect();
+            let refreshed = join_all(
+                watchers.iter().map(|watcher| watcher.address.send(Refresh(Scope::Subagents))),
+            );
+            refreshed.into_actor(this).map(move |_, this, _| {
+                watchers
+                    .iter()
+                    .filter(|_| !thorough)
+                    .for_each(|watcher| tasks::recover_title_soon(&this.hub, watcher));
+            })
+        };
+        Box::pin(scouted.into_actor(self).then(catch_up))
+    }
+}

@@ -1,0 +1,123 @@
+//! Starts the actors in order, reloads the settings, and shuts down.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::prelude::*;
+use tracing::Span;
+
+use super::activity_sweep::{self, ActivitySweep};
+use super::admission::{self, Admission};
+use super::blocks::{self, Blocks};
+use super::history_memo::HistoryMemo;
+use super::publisher::Publisher;
+use super::reinjection_registry::ReinjectionRegistry;
+use super::restart::{keep_alive, restarts_afresh};
+use super::subagent_naming::SubagentNaming;
+use super::{Hub, blocking};
+use crate::home::Home;
+use crate::settings::Settings;
+use crate::store::Store;
+use crate::transcript::Stat;
+use crate::{clock, logging};
+
+const LONGEST_SHUTDOWN: Duration = Duration::from_secs(3);
+
+pub struct Supervisor {
+    hub: Rc<Hub>,
+    /// The settings file as it was last read; `None` until it has been looked at.
+    file: Option<Option<Stat>>,
+}
+
+message!(
+    /// Reads the settings again: if the file has changed, or with `true` in any case.
+    Reload(bool)
+);
+
+/// Must be called inside an actix `System`.
+pub fn start(home: Home, settings: Settings, store: Store) -> Rc<Hub> {
+    let (supervisor, publisher, admission, registry) =
+        (Context::new(), Context::new(), Context::new(), Context::new());
+    let (history, naming, blocks, sweep) =
+        (Context::new(), Context::new(), Context::new(), Context::new());
+    let hub = Rc::new(Hub {
+        home,
+        store: Arc::new(store),
+        started: clock::now(),
+        health: Default::default(),
+        settings: RefCell::new(Arc::new(settings)),
+        supervisor: supervisor.address(),
+        publisher: publisher.address(),
+        admission: admission.address(),
+        registry: registry.address(),
+        history: history.address(),
+        naming: naming.address(),
+        blocks: blocks.address(),
+        sweep: sweep.address(),
+    });
+    // Those who are told things start before those who tell them.
+    keep_alive(&hub, supervisor, Supervisor::new(hub.clone()), Span::none());
+    keep_alive(&hub, publisher, Publisher::new(), Span::none());
+    keep_alive(&hub, admission, Admission::new(hub.clone()), Span::none());
+    keep_alive(&hub, registry, ReinjectionRegistry::new(hub.clone()), Span::none());
+    keep_alive(&hub, history, HistoryMemo::new(hub.clone()), Span::none());
+    keep_alive(&hub, naming, SubagentNaming::new(hub.clone()), Span::none());
+    keep_alive(&hub, blocks, Blocks::new(hub.clone()), Span::none());
+    keep_alive(&hub, sweep, ActivitySweep::new(hub.clone()), Span::none());
+    hub
+}
+
+/// Ends every model call and waits for its processes. Everything else is already on disk.
+pub async fn shut_down(hub: &Hub) {
+    let _ = hub.admission.send(admission::Close).timeout(LONGEST_SHUTDOWN).await;
+}
+
+impl Supervisor {
+    fn new(hub: Rc<Hub>) -> Self {
+        Self { hub, file: None }
+    }
+
+    fn adopt(&self, settings: Settings, forced: bool) {
+        if settings == *self.hub.settings() && !forced {
+            return;
+        }
+        self.hub.health.note("log", &logging::apply(&settings.log));
+        self.hub.settings.replace(Arc::new(settings));
+        self.hub.admission.do_send(admission::SettingsChanged);
+        self.hub.sweep.do_send(activity_sweep::Rearm);
+        self.hub.blocks.do_send(blocks::Sweep { thorough: true });
+        tracing::info!("settings reloaded");
+    }
+}
+
+impl Actor for Supervisor {
+    type Context = Context<Self>;
+}
+
+restarts_afresh!(Supervisor);
+
+impl Handler<Reload> for Supervisor {
+    type Result = AtomicResponse<Self, ()>;
+
+    fn handle(&mut self, Reload(forced): Reload, _: &mut Context<Self>) -> Self::Result {
+        let (path, known) = (self.hub.home.config_file.clone(), self.file);
+        let read = blocking(move || {
+            let stat = path.metadata().ok().map(|metadata| Stat::of_file(&metadata));
+            (forced || known != Some(stat)).then(|| (stat, Settings::load(&path)))
+        });
+        AtomicResponse::new(Box::pin(read.into_actor(self).map(move |read, this, _| {
+            let Some((stat, loaded)) = read else { return };
+            this.file = Some(stat);
+            let problem = loaded
+                .as_ref()
+                .err()
+                .map(|error| format!("{error:#}; the earlier settings stay in force"));
+            this.hub.health.set("settings", problem);
+            if let Ok(settings) = loaded {
+                this.adopt(settings, forced);
+            }
+        })))
+    }
+}

@@ -1,0 +1,146 @@
+use std::collections::HashSet;
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::{Answer, find, unknown_block};
+use crate::actors::block_watcher::Tell;
+use crate::actors::blocks::{Find, Get, List, MOST_BLOCKS, Open};
+use crate::actors::reinjection_registry::Announce;
+use crate::actors::{Hub, admission, tasks};
+use crate::conversation::follow::Scope;
+use crate::conversation::{LONGEST_TITLE, Origin, Spec, offline};
+use crate::protocol::{Block, RpcError, State, params};
+use crate::settings::Settings;
+use crate::store::Store;
+use crate::transcript::{Format, Location, discovery};
+use crate::{files, redact, text};
+
+pub async fn list(hub: &Rc<Hub>, params: params::List) -> Answer {
+    let mut blocks = hub.blocks.send(List).await?;
+    if params.all == Some(true) {
+        let open: HashSet<String> = blocks.iter().map(|block| block.id.clone()).collect();
+        blocks.extend(ended(hub, move |id| !open.contains(id)).await?);
+    } else {
+        blocks.retain(|block| block.state != State::Ended);
+    }
+    offline::sort(&mut blocks);
+    Ok(json!({"blocks": blocks}))
+}
+
+async fn ended(
+    hub: &Rc<Hub>,
+    wanted: impl Fn(&str) -> bool + Send + 'static,
+) -> Answer<Vec<Block>> {
+    let blocks =
+        hub.on_disk(move |store, settings| offline::blocks(settings, store, true, wanted)).await;
+    Ok(blocks
+        .map_err(RpcError::internal)?
+        .into_iter()
+        .filter(|block| block.state == State::Ended)
+        .collect())
+}
+
+pub async fn get(hub: &Rc<Hub>, id: &str) -> Answer<Block> {
+    if let Some(watcher) = hub.blocks.send(Find(id.to_owned())).await? {
+        let _ = watcher.refresh(Scope::Transcript).await;
+    }
+    if let Some(block) = hub.blocks.send(Get(id.to_owned())).await? {
+        return Ok(block);
+    }
+    let wanted = id.to_owned();
+    ended(hub, move |id| id == wanted).await?.pop().ok_or_else(|| unknown_block(id))
+}
+
+pub async fn open(hub: &Rc<Hub>, params: params::Open) -> Answer<Block> {
+    let spec = hub
+        .on_disk(move |store, settings| spec_of(params, store, settings))
+        .await
+        .map_err(RpcError::invalid)?;
+    let watcher = hub.blocks.send(Open(spec)).await?.ok_or_else(|| {
+        RpcError::invalid(format!("{MOST_BLOCKS} blocks are open already; close some"))
+    })?;
+    watcher.refresh(Scope::Subagents).await?;
+    get(hub, &watcher.id).await
+}
+
+fn spec_of(params: params::Open, store: &Store, settings: &Settings) -> Result<Spec> {
+    text::check_name("block", &params.block)?;
+    params.agent.iter().try_for_each(|agent| text::check_name("agent", agent))?;
+    for (name, path) in [("transcript", &params.transcript), ("cwd", &params.cwd)] {
+        ensure!(path.as_deref().is_none_or(Path::is_absolute), "`{name}` must be an absolute path");
+    }
+    let transcript = params.transcript.as_deref().map(files::canonical);
+    if let Some(path) = transcript.as_ref().filter(|path| path.exists()) {
+        ensure!(path.is_file(), "{} is not a regular file", path.display());
+    }
+    let is_valid = |(name, value): (&String, &String)| {
+        !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0')
+    };
+    ensure!(
+        params.env.iter().flatten().all(is_valid),
+        "`env` holds a name or a value that no environment can have"
+    );
+    let format = params.format.as_deref().map(Format::named).transpose()?;
+    let holds_transcript = |root: &discovery::Root| {
+        transcript.as_ref().is_some_and(|path| path.starts_with(files::canonical(&root.path)))
+    };
+    let root =
+        discovery::roots(settings, &store.learned_roots()?).into_iter().find(holds_transcript);
+    Ok(Spec {
+        id: params.block,
+        origin: Origin::Host,
+        provider: root
+            .as_ref()
+            .map(|root| root.provider.name)
+            .or(format.map(Format::provider))
+            .map(str::to_owned),
+        root: root.map(|root| root.path),
+        transcript: transcript.map(Location::File),
+        format,
+        agent: params.agent,
+        cwd: params.cwd,
+        cli: params.cli,
+        needs_env: params.env.as_ref().is_some_and(|env| !env.is_empty()),
+        env: params.env.filter(|env| !env.is_empty()),
+        unreadable: None,
+    })
+}
+
+pub async fn close(hub: &Rc<Hub>, params: params::OneBlock) -> Answer {
+    let watcher = find(hub, &params.block).await?;
+    hub.admission.send(admission::Forget(params.block, true)).await?;
+    watcher.tell(Tell::Closed);
+    let _ = watcher.refresh(Scope::Transcript).await;
+    Ok(json!({}))
+}
+
+pub async fn input(hub: &Rc<Hub>, params: params::Input) -> Answer {
+    let (watcher, hidden) = (find(hub, &params.block).await?, params.hidden == Some(true));
+    let transcript = watcher.with(move |tracker| {
+        if !hidden {
+            tracker.user_typed();
+        }
+        tracker.spec().transcript.clone()
+    });
+    let transcript = transcript.await?;
+    hub.registry
+        .send(Announce { watcher, transcript, text: params.text, hidden })
+        .await?
+        .map_err(RpcError::internal)?;
+    Ok(json!({}))
+}
+
+pub async fn activity(hub: &Rc<Hub>, params: params::Task) -> Answer {
+    let (digest, ending) =
+        tasks::activity(hub, &find(hub, &params.block).await?, &params).await.unzip();
+    Ok(json!({"digest": digest, "ending": ending}))
+}
+
+pub async fn rename(hub: &Rc<Hub>, params: params::Rename) -> Answer<Block> {
+    let title = params.title.map(|title| redact::preview(&title, LONGEST_TITLE));
+    find(hub, &params.block).await?.with(|tracker| tracker.saved.titles.rename(title)).await?;
+    get(hub, &params.block).await
+}

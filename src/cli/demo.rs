@@ -1,0 +1,98 @@
+//! `demo`: the sample sessions, replayed through a real sidecar in a scratch home.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::{Json, blocks, output};
+use crate::api::client::Client;
+use crate::api::sidecar;
+use crate::home::Home;
+use crate::settings::{Settings, Sources};
+use crate::{clock, files};
+
+/// Claude Code's records, less their times. A `registry` line stands for a change in its live registry.
+const SAMPLES: [&str; 6] = [
+    include_str!("../../examples/sessions/refunds.jsonl"),
+    include_str!("../../examples/sessions/export.jsonl"),
+    include_str!("../../examples/sessions/audit.jsonl"),
+    include_str!("../../examples/sessions/search.jsonl"),
+    include_str!("../../examples/sessions/deploy.jsonl"),
+    include_str!("../../examples/sessions/upgrade.jsonl"),
+];
+
+pub fn demo(format: Json) -> Result<()> {
+    let scratch = tempfile::Builder::new().prefix("panewise-demo-").tempdir()?;
+    let (home, root) = (Home::at(scratch.path()), scratch.path().join("claude"));
+    files::create_private_dir(&root.join("projects/demo"))?;
+    files::create_private_dir(&root.join("sessions"))?;
+    let others: String = Sources::NAMES[1..]
+        .iter()
+        .map(|name| format!("sources.{name}.enabled = false\n"))
+        .collect();
+    let settings = format!(
+        "model.enabled = false\ntmux.enabled = false\nsources.claude.roots = [{}]\n{others}",
+        json!(root)
+    );
+    files::write_atomically(&home.config_file, settings.as_bytes())?;
+
+    let (claim, settings, stop) =
+        (sidecar::claim(&home)?, Settings::load(&home.config_file)?, CancellationToken::new());
+    let (ready, is_ready) = mpsc::channel();
+    std::thread::scope(|scope| {
+        let sidecar = scope
+            .spawn(|| sidecar::run(&home, &claim, settings, &stop, move || ready.send(()).unwrap_or_default()));
+        let shown = is_ready
+            .recv()
+            .context("the sidecar did not start")
+            .and_then(|()| show(&home, &root, format));
+        stop.cancel();
+        sidecar.join().unwrap_or(Ok(())).and(shown)
+    })
+}
+
+fn show(home: &Home, root: &Path, format: Json) -> Result<()> {
+    let mut client = Client::connect_to(home.socket())?;
+    replay(root, &mut client, Duration::ZERO)?;
+    blocks::print_list(&client.blocks()?, format)?;
+    output::hint("\nThese are samples. `panewise start` does the same for your own agents.");
+    Ok(())
+}
+
+/// Writes the samples' lines in turn, as if their agents ran side by side.
+fn replay(root: &Path, client: &mut Client, pause: Duration) -> Result<()> {
+    let mut samples: Vec<_> = SAMPLES.iter().map(|sample| (sample.lines(), json!({}))).collect();
+    for _ in 0..SAMPLES.iter().map(|sample| sample.lines().count()).max().unwrap_or(0) {
+        for (number, (lines, first)) in samples.iter_mut().enumerate() {
+            let Some(mut record) = lines.next().map(serde_json::from_str::<Value>).transpose()?
+            else {
+                continue;
+            };
+            if first["sessionId"].is_null() {
+                *first = record.clone();
+            }
+            let session =
+                first["sessionId"].as_str().context("a sample starts with its session")?;
+            if record["type"] == "registry" {
+                (record["pid"], record["sessionId"]) = (std::process::id().into(), session.into());
+                std::fs::write(root.join(format!("sessions/{number}.json")), record.to_string())?;
+            } else {
+                record["timestamp"] = json!(clock::now());
+                let mut transcript = files::open_private(
+                    &root.join(format!("projects/demo/{session}.jsonl")),
+                    OpenOptions::new().append(true),
+                )?;
+                transcript.write_all(format!("{record}\n").as_bytes())?;
+            }
+        }
+        client.call::<Value>("sync", ())?;
+        std::thread::sleep(pause);
+    }
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! The command line. Each command, or family of them, has a file.
+
+mod blocks;
+mod call;
+mod config;
+mod demo;
+mod history;
+mod inspect;
+mod logs;
+mod output;
+mod service;
+mod status;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::api::client::{Client, ClientError};
+use crate::home::Home;
+use crate::settings::Settings;
+use crate::store::Store;
+
+/// How long a command that only reads waits for the sidecar.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// What each coding agent in your terminal is doing, and a memory of what it did.
+#[derive(Parser)]
+#[command(name = "panewise", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    ls: blocks::Ls,
+}
+
+#[derive(Args, Clone, Copy)]
+struct Json {
+    /// Print one JSON value
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List live blocks, those that need you first (the default)
+    Ls(blocks::Ls),
+    /// Show one block in full, with its subagents
+    Show {
+        /// A block id, a unique prefix of one, or a tmux pane id
+        block: String,
+        #[command(flatten)]
+        format: Json,
+    },
+    /// Show each agent's last prompt and activity
+    History {
+        /// Agent ids; by default, all
+        agents: Vec<String>,
+        #[command(flatten)]
+        format: Json,
+    },
+    /// Show what is read from one transcript
+    Inspect {
+        file: PathBuf,
+        #[command(flatten)]
+        format: Json,
+    },
+    /// Run the sidecar in the foreground
+    Run(service::Run),
+    /// Start the sidecar in the background
+    Start(service::Start),
+    /// Stop the sidecar
+    Stop,
+    /// Show the sidecar's health and today's model use
+    Status(Json),
+    /// Print the log
+    Logs {
+        /// Keep printing what is added
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// Print the event stream, one JSON object a line
+    Events,
+    /// Make one API call and print its result
+    Call {
+        method: String,
+        /// The parameters; `-` reads them from stdin
+        #[arg(value_name = "JSON")]
+        params: Option<String>,
+    },
+    /// Replay sample sessions in a scratch home, with no model
+    Demo(Json),
+    /// Print the settings in force
+    Config(Json),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Runs the `panewise` command with this process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    match dispatch(cli.command.unwrap_or(Command::Ls(cli.ls))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            output::hint(&format!("panewise: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(command: Command) -> Result<()> {
+    let home = Home::from_env;
+    match command {
+        Command::Ls(arguments) => blocks::ls(&home()?, &arguments),
+        Command::Show { block, format } => blocks::show(&home()?, &block, format),
+        Command::History { agents, format } => history::history(&home()?, agents, format),
+        Command::Inspect { file, format } => inspect::inspect(&home()?, &file, format),
+        Command::Run(arguments) => service::run(home()?, arguments),
+        Command::Start(arguments) => service::start(&home()?, &arguments),
+        Command::Stop => service::stop(&home()?),
+        Command::Status(format) => status::status(&home()?, format),
+        Command::Logs { follow } => logs::logs(&home()?, follow),
+        Command::Events => call::events(&home()?),
+        Command::Call { method, params } => call::call(&home()?, &method, params),
+        Command::Demo(format) => demo::demo(format),
+        Command::Config(format) => config::config(&home()?, format),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "panewise", &mut script);
+            output::print(&String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+/// The sidecar, if one runs.
+fn sidecar(home: &Home) -> Result<Option<Client>> {
+    match Client::connect_to(home.socket()) {
+        Ok(mut client) => {
+            client.set_timeout(Some(PATIENCE))?;
+            Ok(Some(client))
+        }
+        Err(ClientError::NotRunning) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// What a command needs to read for itself.
+fn read_only(home: &Home) -> Result<(Settings, Store)> {
+    Ok((Settings::load(&home.config_file)?, Store::open_or_empty(&home.state_db())?))
+}

@@ -1,0 +1,42 @@
+//! Wall-clock helpers.
+
+use std::time::{Duration, SystemTime};
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+pub fn now() -> Timestamp {
+    Timestamp::now()
+}
+
+pub fn from_system(time: SystemTime) -> Timestamp {
+    Timestamp::try_from(time).unwrap_or_default()
+}
+
+/// Times are shown and stored to the second.
+pub fn whole_seconds(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second()).unwrap_or(time)
+}
+
+/// Zero when `earlier` is in the future, as after a clock jump.
+pub fn elapsed(earlier: Timestamp, now: Timestamp) -> Duration {
+    now.duration_since(earlier).try_into().unwrap_or_default()
+}
+
+pub fn after(time: Timestamp, wait: Duration) -> Timestamp {
+    time.checked_add(wait).unwrap_or(Timestamp::MAX)
+}
+
+pub fn local_day(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).date().to_string()
+}
+
+/// `45s`, `12m`, `3h`, `2d`.
+pub fn age(earlier: Timestamp, now: Timestamp) -> String {
+    match elapsed(earlier, now).as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..86_400 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}

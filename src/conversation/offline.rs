@@ -1,0 +1,114 @@
+//! Blocks read straight from disk: for when no sidecar runs, and for those that have ended.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::follow::{Follower, Scope};
+use super::{ENDED_KEPT, Saved, Spec, Tracker};
+use crate::clock;
+use crate::protocol::{Block, Collision, State};
+use crate::settings::Settings;
+use crate::store::Store;
+use crate::transcript::Registration;
+use crate::transcript::agentmux::{self, Stores};
+use crate::transcript::discovery::{self, Survey};
+
+/// The blocks whose id is `wanted`, in rank order. With `all`, also those that ended in the last week.
+pub fn blocks(
+    settings: &Settings,
+    store: &Store,
+    all: bool,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Block>> {
+    let now = clock::now();
+    let ago = |span: Duration| now.checked_sub(span).unwrap_or_default();
+    let roots = discovery::roots(settings, &store.learned_roots()?);
+    let mut survey = Survey::of_registries(&roots);
+    for root in &roots {
+        survey.scan(root, ago(if all { ENDED_KEPT } else { settings.sweep.stale_after.0 }));
+    }
+    let hosted = store.hosted_blocks::<Saved>(ago(ENDED_KEPT))?.into_iter().map(|saved| saved.spec);
+    let of_mux = agentmux::roots(settings)
+        .into_iter()
+        .flat_map(|root| Stores::under(&root).blocks().0)
+        .map(Spec::of_mux_block);
+    let mut blocks = Vec::new();
+    let mut taken = HashSet::new();
+    for spec in hosted.chain(of_mux) {
+        taken.insert(spec.id.clone());
+        let tracker = read(spec, None, settings, store)?;
+        taken.extend(tracker.conversation().context.session.clone());
+        blocks.push(tracker.block(now, settings));
+    }
+    for sighting in survey.sightings.into_values().filter(|found| {
+        (found.stat.is_some() || found.is_running())
+            && !taken.contains(&found.session)
+            && wanted(&found.session)
+    }) {
+        blocks.push(
+            read(Spec::of_sighting(&sighting), sighting.registration, settings, store)?
+                .block(now, settings),
+        );
+    }
+    blocks.retain(|block| wanted(&block.id) && (all || block.state != State::Ended));
+    let collisions: Vec<_> =
+        blocks.iter().map(|block| collisions_of(block, blocks.iter())).collect();
+    blocks.iter_mut().zip(collisions).for_each(|(block, collisions)| block.collisions = collisions);
+    sort(&mut blocks);
+    Ok(blocks)
+}
+
+fn read(
+    spec: Spec,
+    registration: Option<Registration>,
+    settings: &Settings,
+    store: &Store,
+) -> Result<Tracker> {
+    let mut tracker = Tracker::load(spec, store)?;
+    tracker.absorb(Tracker::fetch(
+        &tracker.saved,
+        &mut Follower::default(),
+        Scope::Everything,
+        store,
+        settings,
+    ));
+    if let Some(registration) = registration {
+        tracker.register(registration, clock::now());
+    }
+    tracker.settle(clock::now(), settings);
+    Ok(tracker)
+}
+
+pub fn sort(blocks: &mut [Block]) {
+    blocks.sort_by(|a, b| a.rank().cmp(&b.rank()));
+}
+
+/// The files that `block` and another live block have both edited lately. Worktrees have different paths.
+pub fn collisions_of<'a>(block: &Block, blocks: impl Iterator<Item = &'a Block>) -> Vec<Collision> {
+    if block.editing.is_empty() || block.state == State::Ended {
+        return Vec::new();
+    }
+    let mut collisions = Vec::new();
+    for other in blocks.filter(|other| other.id != block.id && other.state != State::Ended) {
+        let shared = other.editing.iter().filter(|path| block.editing.contains(path));
+        collisions
+            .extend(shared.map(|path| Collision { block: other.id.clone(), path: path.clone() }));
+    }
+    collisions.sort_by(|a, b| (&a.block, &a.path).cmp(&(&b.block, &b.path)));
+    collisions
+}
+
+/// The one id that is `query`, else that starts with it.
+pub fn pick<'a>(query: &str, ids: impl Iterator<Item = &'a str>) -> Result<Option<&'a str>> {
+    let mut matching: Vec<&str> =
+        ids.filter(|id| !query.is_empty() && id.starts_with(query)).collect();
+    matching.sort_unstable();
+    match matching[..] {
+        [first, second, ..] if first != query => {
+            anyhow::bail!("`{query}` could be {first} or {second}; give more of the id")
+        }
+        _ => Ok(matching.first().copied()),
+    }
+}

@@ -1,0 +1,139 @@
+//! What a block is, and what it keeps across restarts.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::titles::Titles;
+use crate::transcript::agentmux::{self, MuxBlock};
+use crate::transcript::discovery::Sighting;
+use crate::transcript::{Format, Location};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// Found in a provider's folders or registry, or reported by a hook.
+    #[default]
+    Discovered,
+    /// Opened through the API.
+    Host,
+    AgentMux,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    pub id: String,
+    pub origin: Origin,
+    pub provider: Option<String>,
+    pub transcript: Option<Location>,
+    pub format: Option<Format>,
+    /// The provider's root in which the transcript lies, which decides whose login pays.
+    pub root: Option<PathBuf>,
+    pub agent: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub cli: Option<String>,
+    /// The host's environment for model calls. It is never stored; only that there was one.
+    #[serde(skip)]
+    pub env: Option<BTreeMap<String, String>>,
+    pub needs_env: bool,
+    /// Why the transcript is not read at all.
+    pub unreadable: Option<String>,
+}
+
+impl Spec {
+    pub fn of_sighting(sighting: &Sighting) -> Self {
+        Self {
+            id: sighting.session.clone(),
+            provider: Some(sighting.root.provider.name.to_owned()),
+            transcript: sighting.path.clone().map(Location::File),
+            root: Some(sighting.root.path.clone()),
+            cwd: sighting.registration.as_ref().and_then(|registration| registration.cwd.clone()),
+            ..Self::default()
+        }
+    }
+
+    pub fn of_mux_block(block: MuxBlock) -> Self {
+        Self {
+            id: block.id,
+            origin: Origin::AgentMux,
+            provider: Some(block.provider),
+            unreadable: block.transcript.clone().err(),
+            transcript: block.transcript.ok(),
+            format: Some(Format::ClaudeStream),
+            agent: block.agent,
+            cwd: block.cwd,
+            cli: Some(block.cli),
+            env: Some(block.env),
+            ..Self::default()
+        }
+    }
+
+    /// A host that opens a block again need give only what changed.
+    pub fn over(self, earlier: Self) -> Self {
+        let (transcript, root, format) = match self.transcript {
+            Some(transcript) => (Some(transcript), self.root, self.format),
+            None => (earlier.transcript, earlier.root, self.format.or(earlier.format)),
+        };
+        Self {
+            provider: self.provider.or(earlier.provider),
+            agent: self.agent.or(earlier.agent),
+            cwd: self.cwd.or(earlier.cwd),
+            cli: self.cli.or(earlier.cli),
+            needs_env: self.needs_env || (self.env.is_none() && earlier.needs_env),
+            env: self.env.or(earlier.env),
+            transcript,
+            root,
+            format,
+            ..self
+        }
+    }
+
+    /// The `[sources]` table that governs a block which `provider` writes.
+    pub fn source<'a>(&self, provider: &'a str) -> &'a str {
+        if self.origin == Origin::AgentMux && provider == "claude" {
+            agentmux::SOURCE
+        } else {
+            provider
+        }
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Saved {
+    pub spec: Spec,
+    pub titles: Titles,
+    /// The transcripts that a host's block had before, newest first.
+    pub earlier: Vec<Location>,
+    pub hidden_subagents: Vec<String>,
+    pub opened: Option<Timestamp>,
+    /// When its process was found gone, or its host closed it.
+    pub ended: Option<Timestamp>,
+}
+
+impl Saved {
+    const EARLIER_KEPT: usize = 16;
+
+    pub fn respecify(&mut self, spec: Spec) {
+        let earlier = std::mem::take(&mut self.spec);
+        let old_transcript = earlier.transcript.clone();
+        let carries_over = spec.origin != Origin::AgentMux
+            && spec.origin == earlier.origin
+            && (self.ended.is_none() || spec.origin == Origin::Discovered);
+        self.spec = if carries_over { spec.over(earlier) } else { spec };
+        if self.spec.origin == Origin::AgentMux {
+            self.ended = None;
+        }
+        // A discovered session whose file moved is still the same conversation.
+        if let Some(old) = old_transcript.filter(|old| {
+            self.spec.origin == Origin::Host && self.spec.transcript.as_ref() != Some(old)
+        }) {
+            self.titles.start_over();
+            self.earlier.insert(0, old);
+            self.earlier.truncate(Self::EARLIER_KEPT);
+        }
+    }
+}

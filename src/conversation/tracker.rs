@@ -1,0 +1,514 @@
+//! One block: its conversation, what its process and hooks say, and the [`Block`] that follows from them.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::follow::{Follower, Reading, Scope, Step};
+use super::state::{self, IDLE_SETTLES, Signals};
+use super::{Conversation, Member, Origin, Saved, Spec};
+use crate::platform::Process;
+use crate::protocol::{Block, Dispatch, Ending, RunState, State, Subagent, WaitingFor};
+use crate::settings::Settings;
+use crate::store::{Announced, Store, Topic};
+use crate::transcript::{self, Activity, Location, Registration};
+use crate::{clock, project, redact};
+
+const EDITING_LASTS: Duration = Duration::from_secs(30 * 60);
+/// A record may be written this long after its timestamp.
+const LATE_WRITE: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+struct HookWait {
+    reason: WaitingFor,
+    asking: Option<String>,
+    at: Timestamp,
+    progress: Option<u64>,
+}
+
+/// What a hidden turn forbids just now.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Secrecy {
+    None,
+    /// What a host translated itself may hold the hidden turn. What the reader gave does not.
+    HostEntries,
+    Everything,
+}
+
+/// Changes whenever the user types, by the transcript's account or by the host's.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Typing(Option<u64>, u64);
+
+/// The disk work for one block, done away from its actor.
+pub struct Fetched {
+    pub step: Step,
+    location: Option<Location>,
+    reading: Reading,
+    unreadable: Option<String>,
+    /// The project's agent and branch, when they were looked up.
+    project: Option<(String, Option<String>)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Tracker {
+    pub saved: Saved,
+    pub reading: Reading,
+    /// The names that a model gave to subagents and dispatches.
+    pub names: HashMap<String, String>,
+    pub process: Option<Process>,
+    pub pane: Option<(String, PathBuf)>,
+    pub unseen: bool,
+    pub is_recovering_title: bool,
+    /// When a process took up the session.
+    pub began: Option<Timestamp>,
+    registration: Option<Registration>,
+    hook_wait: Option<HookWait>,
+    /// Each holds while the conversation stays at the position beside it.
+    suggestion: Option<(String, Option<u64>)>,
+    note: Option<(String, Typing)>,
+    inputs_announced: u64,
+    turn_closed_at: Option<u64>,
+    turn_reported: Option<u64>,
+    project: Option<(String, Option<String>)>,
+    unreadable: Option<String>,
+    state: Option<(State, Option<WaitingFor>, Timestamp)>,
+}
+
+impl Tracker {
+    /// Takes up what was saved for this block, under the spec that it has now.
+    pub fn load(spec: Spec, store: &Store) -> Result<Self> {
+        let mut saved: Saved = store.saved_block(&spec.id)?.unwrap_or_default();
+        let prefix = format!("{}/", spec.id);
+        let names = store
+            .facts(Topic::Name, &prefix)?
+            .into_iter()
+            .map(|(key, name)| (key[prefix.len()..].to_owned(), name))
+            .collect();
+        saved.respecify(spec);
+        Ok(Self { saved, names, ..Self::default() })
+    }
+
+    pub fn of(spec: Spec) -> Self {
+        Self { saved: Saved { spec, ..Saved::default() }, ..Self::default() }
+    }
+
+    pub fn respecify(&mut self, spec: Spec) {
+        let before = self.spec().transcript.clone();
+        self.saved.respecify(spec);
+        if self.spec().transcript != before && self.spec().origin != Origin::Discovered {
+            (self.suggestion, self.note, self.hook_wait, self.turn_reported) =
+                (None, None, None, None);
+        }
+    }
+
+    pub fn spec(&self) -> &Spec {
+        &self.saved.spec
+    }
+
+    pub fn conversation(&self) -> &Conversation {
+        &self.reading.conversation
+    }
+
+    pub fn fetch(
+        saved: &Saved,
+        follower: &mut Follower,
+        scope: Scope,
+        store: &Store,
+        settings: &Settings,
+    ) -> Fetched {
+        let spec = &saved.spec;
+        let result = spec.transcript.as_ref().map(|location| {
+            follower.step(location, spec.format, store, scope, &saved.hidden_subagents)
+        });
+        let (step, unreadable) = match result {
+            Some(Ok(step)) => (step, None),
+            Some(Err(error)) if !transcript::is_missing(&error) => {
+                (Step::default(), Some(redact::preview(&format!("{error:#}"), 500)))
+            }
+            _ => (Step::default(), spec.unreadable.clone()),
+        };
+        let reading = follower.reading.clone();
+        let folder =
+            project_folder(spec, &reading).filter(|_| step.attached || scope > Scope::Transcript);
+        let project =
+            folder.map(|folder| (project::agent_of(folder, settings), project::branch_of(folder)));
+        Fetched { step, location: spec.transcript.clone(), reading, unreadable, project }
+    }
+
+    pub fn absorb(&mut self, fetched: Fetched) -> Step {
+        if fetched.location != self.spec().transcript {
+            return Step { more: true, ..Step::default() };
+        }
+        (self.reading, self.unreadable) = (fetched.reading, fetched.unreadable);
+        self.project = fetched.project.or(self.project.take());
+        if fetched.step.attached {
+            self.turn_closed_at = None;
+        }
+        self.saved.titles.observe(&self.reading.conversation);
+        let hidden: Vec<String> =
+            self.conversation().roster.hidden_keys().map(str::to_owned).collect();
+        if !hidden.is_empty() {
+            self.saved.hidden_subagents = hidden;
+        }
+        fetched.step
+    }
+
+    pub fn register(&mut self, registration: Registration, now: Timestamp) {
+        if !registration.alive {
+            // The entry of a killed process stays for ever, so it may be older than the one that runs now.
+            if self.process.is_none_or(|process| process.pid == registration.process.pid) {
+                self.process_ended(now);
+            }
+            return;
+        }
+        let unchanged =
+            self.registration.as_ref().filter(|known| known.activity == registration.activity);
+        let since = registration
+            .since
+            .map(|since| since.min(now))
+            .or(unchanged.and_then(|known| known.since))
+            .or(Some(now));
+        (self.process, self.began) =
+            (Some(registration.process), registration.began.max(self.began));
+        self.registration = Some(Registration { since, ..registration });
+    }
+
+    pub fn process_ended(&mut self, now: Timestamp) {
+        (self.process, self.registration) = (None, None);
+        self.turn_closed_at = self.conversation().moved_at;
+        if self.spec().origin == Origin::Discovered {
+            self.saved.ended = Some(now.max(self.conversation().last_activity.unwrap_or(now)));
+        }
+    }
+
+    pub fn hook_says_waiting(&mut self, reason: WaitingFor, asking: Option<String>, at: Timestamp) {
+        if asking.is_some() || self.hook_wait().is_none() {
+            self.hook_wait = Some(HookWait {
+                reason,
+                asking,
+                at,
+                progress: self.conversation().progress.map(|(offset, _)| offset),
+            });
+        }
+    }
+
+    pub fn hook_says_not_waiting(&mut self) {
+        self.hook_wait = None;
+    }
+
+    fn hook_wait(&self) -> Option<&HookWait> {
+        self.hook_wait.as_ref().filter(|wait| {
+            let written_late =
+                |at: Timestamp| at < wait.at && clock::elapsed(at, wait.at) < LATE_WRITE;
+            let moved_on = self.conversation().progress.is_some_and(|(offset, at)| {
+                Some(offset) != wait.progress && !at.is_some_and(written_late)
+            });
+            !moved_on
+                && self
+                    .registration
+                    .as_ref()
+                    .is_none_or(|registration| registration.since <= Some(wait.at))
+        })
+    }
+
+    pub fn suggestion(&self) -> Option<&str> {
+        self.suggestion
+            .as_ref()
+            .filter(|(_, turn)| *turn == self.conversation().turn_at)
+            .map(|(text, _)| text.as_str())
+    }
+
+    pub fn suggest(&mut self, text: String, turn: Option<u64>) {
+        self.suggestion = Some((text, turn));
+    }
+
+    pub fn typing(&self) -> Typing {
+        Typing(self.conversation().input_at, self.inputs_announced)
+    }
+
+    pub fn note(&self) -> Option<&str> {
+        self.note
+            .as_ref()
+            .filter(|(_, asked_at)| *asked_at == self.typing())
+            .map(|(text, _)| text.as_str())
+    }
+
+    /// Returns false if the user has typed since it was asked for.
+    pub fn set_note(&mut self, text: String, asked_at: Typing) -> bool {
+        self.note = Some((text, asked_at));
+        self.note().is_some()
+    }
+
+    pub fn user_typed(&mut self) {
+        self.inputs_announced += 1;
+        (self.suggestion, self.began, self.unseen) = (None, None, false);
+    }
+
+    pub fn is_continued(&self) -> bool {
+        self.conversation().digest.has_substance() && self.conversation().last_activity < self.began
+    }
+
+    pub fn is_turn_open(&self) -> bool {
+        self.conversation().phase.is_open() && self.turn_closed_at != self.conversation().moved_at
+    }
+
+    /// True once for each turn, when it is over.
+    pub fn take_finished_turn(&mut self) -> bool {
+        let finished = self.conversation().turn_at.filter(|_| !self.is_turn_open());
+        finished.is_some() && std::mem::replace(&mut self.turn_reported, finished) != finished
+    }
+
+    pub fn provider(&self) -> &str {
+        let read = self.reading.head.as_ref().map(|head| head.format).or(self.spec().format);
+        self.spec().provider.as_deref().or(read.map(|format| format.provider())).unwrap_or("claude")
+    }
+
+    pub fn agent(&self) -> Option<&str> {
+        self.spec().agent.as_deref().or(self.project.as_ref().map(|(agent, _)| agent.as_str()))
+    }
+
+    /// A host's block is a person's, however the host drives the CLI.
+    fn is_headless(&self) -> bool {
+        let registered = self.registration.as_ref().map(|registration| registration.headless);
+        self.spec().origin == Origin::Discovered
+            && registered.or(self.conversation().context.headless) == Some(true)
+    }
+
+    /// Why this conversation gets no model call, if it does not.
+    pub fn kept_from_model(&self, settings: &Settings) -> Option<String> {
+        let source = self.spec().source(self.provider());
+        let folders = [
+            project_folder(self.spec(), &self.reading),
+            self.conversation().context.cwd.as_deref(),
+        ];
+        if !settings.sources.allows_model(source) {
+            Some(format!("sources.{source}.model is false"))
+        } else if self.is_headless() && !settings.sources.named(source).headless {
+            Some(format!("a script runs this session, and sources.{source}.headless is false"))
+        } else if folders.into_iter().flatten().any(|folder| settings.excludes(folder)) {
+            Some("its folder is in privacy.exclude".into())
+        } else {
+            (self.spec().cli.as_deref() == Some("")).then(|| "its host names no CLI".into())
+        }
+    }
+
+    /// `latest` is the last input that the host announced, with offset 0 if that was for another transcript.
+    pub fn secrecy(&self, latest: Option<&Announced>) -> Secrecy {
+        let conversation = self.conversation();
+        match (latest, conversation.hidden_from) {
+            (Some(input), hiding)
+                if input.hidden
+                    && (hiding.is_some() || conversation.input_at < Some(input.size)) =>
+            {
+                Secrecy::Everything
+            }
+            (Some(input), Some(from)) if input.size > from => Secrecy::None,
+            (_, Some(_)) => Secrecy::HostEntries,
+            (_, None) => Secrecy::None,
+        }
+    }
+
+    fn is_ended(&self, now: Timestamp, stale_after: Duration) -> bool {
+        let last_sign = self.reading.stat.map(|stat| stat.modified).max(self.saved.opened);
+        let stale = last_sign.map_or(self.spec().origin == Origin::Discovered, |sign| {
+            clock::elapsed(sign, now) >= stale_after
+        });
+        match self.spec().origin {
+            Origin::Discovered => {
+                self.process.is_none()
+                    && (stale
+                        || (self.saved.ended.is_some()
+                            && self.saved.ended >= self.conversation().last_activity))
+            }
+            Origin::Host | Origin::AgentMux => {
+                self.saved.ended.is_some() || (self.process.is_none() && stale)
+            }
+        }
+    }
+
+    /// Brings the state up to `now`. Returns when to call again even if nothing happens.
+    pub fn settle(&mut self, now: Timestamp, settings: &Settings) -> Option<Duration> {
+        let ended = self.is_ended(now, settings.sweep.stale_after.0);
+        let registry = self.registration.as_ref().and_then(|registration| registration.activity);
+        let idle_since = self
+            .registration
+            .as_ref()
+            .filter(|_| registry == Some(Activity::Idle))
+            .and_then(|registration| registration.since);
+        let written = self.reading.stat.map(|stat| stat.modified);
+        // A time far in the future, after the clock was set back, must not keep a turn open.
+        let quiet = written
+            .max(idle_since)
+            .map_or(Duration::ZERO, |last| now.duration_since(last).unsigned_abs());
+        let conversation = &self.reading.conversation;
+        let needed =
+            state::quiet_that_ends_turn(conversation.phase, conversation.has_open_tool(), registry);
+        let remaining = needed
+            .filter(|_| self.is_turn_open() && !self.reading.holding_back)
+            .map(|needed| needed.saturating_sub(quiet));
+        if ended || remaining == Some(Duration::ZERO) {
+            self.turn_closed_at = conversation.moved_at;
+        }
+        let hook_wait = self.hook_wait().map(|wait| wait.reason);
+        let (state, waiting_for) = state::decide(&Signals {
+            ended,
+            registry,
+            hook_wait,
+            turn_open: self.is_turn_open(),
+            ending: conversation.ending(),
+        });
+        let since = match self.state {
+            Some((old, old_reason, since)) if (old, old_reason) == (state, waiting_for) => since,
+            Some((old, ..)) => {
+                let finished = matches!(old, State::Working | State::Waiting)
+                    && conversation.ending() == Some(Ending::Statement);
+                self.unseen = state == State::Idle && finished;
+                now
+            }
+            None => self
+                .registration
+                .as_ref()
+                .and_then(|registration| registration.since)
+                .or(conversation.last_activity)
+                .or(written)
+                .map_or(now, |time| time.min(now)),
+        };
+        self.state = Some((state, waiting_for, since));
+        remaining.filter(|wait| !wait.is_zero())
+    }
+
+    pub fn state(&self) -> State {
+        self.state.map_or(State::Unknown, |(state, ..)| state)
+    }
+
+    pub fn member(&self, id: &str) -> Option<&Member> {
+        self.conversation().roster.members().find(|member| member.keys().any(|key| key == id))
+    }
+
+    pub fn name_of<'a>(&'a self, member: &'a Member) -> Option<&'a str> {
+        member
+            .name
+            .as_ref()
+            .or_else(|| member.keys().find_map(|key| self.names.get(key)))
+            .map(String::as_str)
+    }
+
+    fn run_state(&self, member: &Member, now: Timestamp, stale_after: Duration) -> RunState {
+        let members = || self.conversation().roster.members();
+        let dispatch_end =
+            member.dispatch.as_deref().and_then(|id| members().find(|other| other.id() == id)?.end);
+        let heard = match member.is_dispatch {
+            true => members()
+                .filter(|other| other.dispatch.as_deref() == Some(member.id()))
+                .map(|other| other.heard)
+                .fold(member.heard, Ord::max),
+            false => member.heard,
+        };
+        // The registry says busy for as long as anything runs in the background.
+        let outlived = self.registration.as_ref().is_some_and(|registration| {
+            let settled = registration
+                .since
+                .is_some_and(|since| since > heard && clock::elapsed(since, now) > IDLE_SETTLES);
+            (registration.activity == Some(Activity::Idle) && settled)
+                || registration.began > Some(heard)
+        });
+        let lost =
+            outlived || self.state() == State::Ended || clock::elapsed(heard, now) > stale_after;
+        member.end.or(dispatch_end).unwrap_or(if lost {
+            RunState::Abandoned
+        } else {
+            RunState::Running
+        })
+    }
+
+    pub fn block(&self, now: Timestamp, settings: &Settings) -> Block {
+        let conversation = self.conversation();
+        let (state, waiting_for, since) = self.state.unwrap_or((State::Unknown, None, now));
+        let from_hook = self.hook_wait.as_ref().filter(|wait| {
+            wait.progress == conversation.progress.map(|(offset, _)| offset)
+                && conversation.hidden_from.is_none()
+        });
+        let question =
+            conversation.digest.question().filter(|_| waiting_for == Some(WaitingFor::Question));
+        let asking = from_hook
+            .and_then(|wait| wait.asking.as_deref())
+            .or(conversation.pending())
+            .or(question);
+        let (dispatches, subagents): (Vec<&Member>, Vec<&Member>) =
+            conversation.roster.members().partition(|member| member.is_dispatch);
+        let describe = |member: &Member| {
+            (
+                member.id().to_owned(),
+                self.name_of(member).map(str::to_owned),
+                self.run_state(member, now, settings.sweep.stale_after.0),
+            )
+        };
+        let title = self.saved.titles.current();
+        Block {
+            id: self.spec().id.clone(),
+            agent: self.agent().map(str::to_owned),
+            provider: self.provider().to_owned(),
+            cwd: self
+                .spec()
+                .cwd
+                .clone()
+                .filter(|_| self.spec().origin != Origin::Discovered)
+                .or(conversation.context.cwd.clone())
+                .or(self.spec().cwd.clone()),
+            branch: conversation
+                .context
+                .branch
+                .as_ref()
+                .or(self.project.as_ref().and_then(|(_, branch)| branch.as_ref()))
+                .map(|branch| redact::preview(branch, 120)),
+            pane: self.pane.as_ref().map(|(pane, _)| pane.clone()),
+            tmux_socket: self.pane.as_ref().map(|(_, socket)| socket.clone()),
+            pid: self.process.map(|process| process.pid),
+            state,
+            state_since: clock::whole_seconds(since),
+            waiting_for,
+            asking: asking.filter(|_| state == State::Waiting).map(str::to_owned),
+            ending: conversation.ending(),
+            unseen: self.unseen,
+            title: title.map(|(title, _)| title.to_owned()),
+            title_source: title.map(|(_, source)| source),
+            last_prompt: conversation.last_prompt.clone(),
+            last_activity: conversation.last_activity.map(clock::whole_seconds),
+            suggestion: self.suggestion().map(str::to_owned),
+            continued: self.is_continued(),
+            note: self.note().map(str::to_owned),
+            subagents: subagents
+                .into_iter()
+                .map(|member| (describe(member), member.dispatch.clone()))
+                .map(|((id, name, state), dispatch)| Subagent { id, name, state, dispatch })
+                .collect(),
+            dispatches: dispatches
+                .into_iter()
+                .map(describe)
+                .map(|(id, name, state)| Dispatch { id, name, state })
+                .collect(),
+            editing: conversation
+                .edits
+                .iter()
+                .filter(|(_, at)| clock::elapsed(*at, now) < EDITING_LASTS)
+                .map(|(file, _)| file.clone())
+                .collect(),
+            collisions: Vec::new(),
+            headless: self.is_headless(),
+            unreadable: self.unreadable.clone(),
+        }
+    }
+}
+
+/// The folder in which the session began. It may `cd` later, but it stays the same agent's.
+fn project_folder<'a>(spec: &'a Spec, reading: &'a Reading) -> Option<&'a Path> {
+    let first = reading.head.as_ref().and_then(|head| head.context.cwd.as_deref());
+    if spec.origin == Origin::Discovered {
+        first.or(spec.cwd.as_deref())
+    } else {
+        spec.cwd.as_deref().or(first)
+    }
+}

@@ -1,0 +1,105 @@
+//! Where panewise keeps its files.
+
+use std::env;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{files, text};
+
+/// A socket address holds 104 bytes on macOS and 108 on Linux.
+const LONGEST_SOCKET_PATH: usize = 100;
+/// Model calls run in a folder of this name, which is how they are known in an agent's registry.
+pub const CALLS_FOLDER: &str = "panewise-calls";
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    pub config_file: PathBuf,
+    data: PathBuf,
+    state: PathBuf,
+    /// Holds the socket and the lock. No XDG variable moves it: a service may not have them.
+    meeting_place: PathBuf,
+}
+
+/// A variable that holds a path, unless it is unset or empty.
+pub fn path_variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub fn user_home() -> Option<PathBuf> {
+    env::home_dir().filter(|home| home.is_absolute())
+}
+
+pub fn expand_tilde(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), user_home()) {
+        (Ok(rest), Some(home)) => home.join(rest).components().collect(),
+        _ => path.components().collect(),
+    }
+}
+
+/// The folder that an XDG variable names, else `usual` in the user's home.
+pub fn xdg_folder(variable: &str, usual: &str) -> Result<PathBuf> {
+    let named = path_variable(variable).filter(|path| path.is_absolute());
+    let folder = named.or_else(|| Some(user_home()?.join(usual)));
+    folder.context("no home folder: set HOME or PANEWISE_HOME")
+}
+
+impl Home {
+    pub fn from_env() -> Result<Self> {
+        if let Some(dir) = path_variable("PANEWISE_HOME") {
+            return Ok(Self::at(&std::path::absolute(expand_tilde(&dir))?));
+        }
+        let user = user_home().context("no home folder: set HOME or PANEWISE_HOME")?;
+        Ok(Self {
+            config_file: xdg_folder("XDG_CONFIG_HOME", ".config")?.join("panewise/config.toml"),
+            data: xdg_folder("XDG_DATA_HOME", ".local/share")?.join("panewise"),
+            state: xdg_folder("XDG_STATE_HOME", ".local/state")?.join("panewise"),
+            meeting_place: user.join(".local/state/panewise"),
+        })
+    }
+
+    pub fn at(dir: &Path) -> Self {
+        let (data, state, meeting_place) = (dir.to_owned(), dir.to_owned(), dir.to_owned());
+        Self { config_file: dir.join("config.toml"), data, state, meeting_place }
+    }
+
+    pub fn state_db(&self) -> PathBuf {
+        self.data.join("state.db")
+    }
+
+    pub fn memory(&self) -> PathBuf {
+        self.data.join("memory")
+    }
+
+    /// A file or folder that can be deleted without loss.
+    pub fn derived(&self, name: &str) -> PathBuf {
+        self.state.join(name)
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.state.join("logs/panewise.log")
+    }
+
+    pub fn sidecar_lock(&self) -> PathBuf {
+        self.meeting_place.join("panewise.lock")
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        let usual = files::canonical(&self.meeting_place).join("panewise.sock");
+        if usual.as_os_str().len() <= LONGEST_SOCKET_PATH {
+            return usual;
+        }
+        let name = text::hash(usual.as_os_str().as_encoded_bytes(), 16);
+        PathBuf::from(format!("/tmp/panewise-{}/{name}.sock", rustix::process::getuid().as_raw()))
+    }
+}
+
+/// Refuses a socket whose folder another user owns, as one under `/tmp` could be.
+pub fn check_socket_folder(socket: &Path) -> Result<()> {
+    let folder = files::folder_of(socket);
+    let owner = std::fs::symlink_metadata(folder)?.uid();
+    let ours = owner == rustix::process::getuid().as_raw();
+    ensure!(ours, "{} belongs to another user; remove it or set PANEWISE_HOME", folder.display());
+    Ok(())
+}

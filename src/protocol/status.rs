@@ -1,0 +1,65 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// The sidecar's account of itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Status {
+    pub version: String,
+    pub protocol: u32,
+    pub pid: u32,
+    pub socket: PathBuf,
+    pub config: PathBuf,
+    pub started: Timestamp,
+    /// There are no problems.
+    pub healthy: bool,
+    pub problems: Vec<Problem>,
+    /// How many blocks are live.
+    pub blocks: usize,
+    /// `events`, or `polling` when file watching has failed.
+    pub watching: String,
+    /// Restarts after a panic, by actor.
+    pub restarts: BTreeMap<String, u64>,
+    pub queue: Queue,
+    /// Counts since the start, by purpose and then by outcome.
+    pub outcomes: BTreeMap<String, BTreeMap<String, u64>>,
+    pub today: Spend,
+    pub budget: Spend,
+    /// Who pays for model calls.
+    pub login: String,
+    pub last_error: Option<String>,
+}
+
+/// Something that is wrong now.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Problem {
+    /// The part that is affected, such as `settings` or `model`.
+    pub area: String,
+    /// The cause, and what to do.
+    pub message: String,
+}
+
+/// Model calls under way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Queue {
+    pub running: usize,
+    pub waiting: usize,
+}
+
+/// Model use, or its limit, for one local day.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Spend {
+    pub calls: u64,
+    pub tokens: u64,
+    pub usd: f64,
+}

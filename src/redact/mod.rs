@@ -1,0 +1,205 @@
+//! The one redactor, for digests, previews, records, notes and logs.
+//!
+//! A single pass finds keywords. Only a rule whose keyword appears is compiled and run, which keeps
+//! a hook's start-up short.
+
+mod assignment;
+mod shapes;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex::bytes::{Regex, RegexBuilder};
+use serde_json::Value;
+
+use self::shapes::SHAPES;
+use crate::text;
+
+pub const MASK: &str = "<redacted>";
+
+static EXTRA_PATTERNS: RwLock<Vec<Regex>> = RwLock::new(Vec::new());
+static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
+
+#[derive(Clone, Copy)]
+enum Clue {
+    Private,
+    Name,
+    Shape(usize),
+}
+
+static KEYWORDS: LazyLock<(AhoCorasick, Vec<Clue>)> = LazyLock::new(|| {
+    let shapes = SHAPES.iter().enumerate().flat_map(|(index, shape)| {
+        shape.keywords.iter().map(move |word| (*word, Clue::Shape(index)))
+    });
+    let names = assignment::KEYWORDS.iter().map(|word| (*word, Clue::Name));
+    let (words, clues): (Vec<_>, Vec<_>) =
+        shapes.chain(names).chain([("<private>", Clue::Private)]).unzip();
+    let mut builder = AhoCorasick::builder();
+    builder
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
+        .prefilter(false);
+    (builder.build(words).expect("the keywords are few and fixed"), clues)
+});
+
+pub fn set_extra_patterns(patterns: Vec<Regex>) {
+    *EXTRA_PATTERNS.write().unwrap_or_else(PoisonError::into_inner) = patterns;
+}
+
+/// Printable text with its secrets masked and its `<private>` passages dropped.
+pub fn redact(text: &str) -> Cow<'_, str> {
+    // Escapes go first: one inside a secret would hide it from the rules.
+    match text::printable(text) {
+        Cow::Borrowed(clean) => mask(clean),
+        Cow::Owned(clean) => Cow::Owned(mask(&clean).into_owned()),
+    }
+}
+
+/// Redacted, then put on one line and clipped. In the other order a cut could disguise a secret.
+pub fn preview(text: &str, limit: usize) -> String {
+    text::one_line(&redact(text), limit)
+}
+
+/// Redacts each string of a JSON value where it stands, and whatever a secret-looking key holds.
+pub fn json(value: Value) -> Value {
+    match value {
+        Value::String(text) => Value::String(redact(&text).into_owned()),
+        Value::Array(items) => items.into_iter().map(json).collect(),
+        Value::Object(fields) => {
+            let masked = |(key, value): (String, Value)| {
+                let pair = value.as_str().map(|text| format!("{key:?}: {text:?}"));
+                let named_secret = pair.is_some_and(|pair| {
+                    pair.len() < 4096 && mask(&pair).ends_with(&format!(": \"{MASK}\""))
+                });
+                (redact(&key).into_owned(), if named_secret { MASK.into() } else { json(value) })
+            };
+            fields.into_iter().map(masked).collect()
+        }
+        other => other,
+    }
+}
+
+fn mask(text: &str) -> Cow<'_, str> {
+    let bytes = text.as_bytes();
+    let (keywords, clues) = &*KEYWORDS;
+    let mut secrets: Vec<Range<usize>> = Vec::new();
+    let mut suspected = [false; SHAPES.len()];
+    let mut examined_to = 0;
+    for found in keywords.find_overlapping_iter(bytes) {
+        match clues[found.pattern().as_usize()] {
+            Clue::Private => return Cow::Owned(mask(&drop_private(text)).into_owned()),
+            Clue::Shape(index) => {
+                suspected[index] |= SHAPES[index].is_plausible_at(bytes, found.range())
+            }
+            Clue::Name if found.start() >= examined_to => {
+                let name = assignment::name_around(bytes, found.range());
+                let value = assignment::secret_value(text, name.clone());
+                examined_to = value.as_ref().map_or(name.end, |value| value.end);
+                secrets.extend(value);
+            }
+            Clue::Name => {}
+        }
+    }
+    for index in (0..SHAPES.len()).filter(|index| suspected[*index]) {
+        let regex = COMPILED[index].get_or_init(|| {
+            RegexBuilder::new(SHAPES[index].pattern)
+                .unicode(false)
+                .build()
+                .expect("a test compiles every shape")
+        });
+        // The first group that took part is the secret; with none, the whole match is.
+        let found = regex
+            .captures_iter(bytes)
+            .filter_map(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)));
+        secrets.extend(
+            found
+                .filter(|secret| !assignment::is_reference(secret.as_bytes()))
+                .map(|secret| secret.range()),
+        );
+    }
+    for pattern in EXTRA_PATTERNS.read().unwrap_or_else(PoisonError::into_inner).iter() {
+        secrets.extend(
+            pattern.find_iter(bytes).map(|found| found.range()).filter(|range| !range.is_empty()),
+        );
+    }
+    replace(text, secrets)
+}
+
+fn replace(text: &str, mut secrets: Vec<Range<usize>>) -> Cow<'_, str> {
+    if secrets.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    secrets.sort_by_key(|secret| secret.start);
+    let (mut out, mut done) = (String::with_capacity(text.len()), 0);
+    for secret in secrets {
+        let start = text.floor_char_boundary(secret.start);
+        if start > done || out.is_empty() {
+            out.push_str(&text[done..start]);
+            out.push_str(MASK);
+        }
+        done = done.max(text.ceil_char_boundary(secret.end));
+    }
+    out.push_str(&text[done..]);
+    Cow::Owned(out)
+}
+
+/// Passages may nest, and one that is never closed runs to the end.
+fn drop_private(text: &str) -> String {
+    let ends_with = |text: &str, tag: &str| {
+        text.len() >= tag.len()
+            && text.as_bytes()[text.len() - tag.len()..].eq_ignore_ascii_case(tag.as_bytes())
+    };
+    let (mut out, mut depth) = (String::with_capacity(text.len()), 0);
+    for piece in text.split_inclusive('>') {
+        if depth == 0 {
+            out.push_str(piece);
+            if ends_with(&out, "<private>") {
+                out.truncate(out.len() - "<private>".len());
+                depth = 1;
+            }
+        } else if ends_with(piece, "<private>") {
+            depth += 1;
+        } else if ends_with(piece, "</private>") {
+            depth -= 1;
+        }
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shape_compiles() {
+        for shape in SHAPES {
+            assert!(
+                RegexBuilder::new(shape.pattern).unicode(false).build().is_ok(),
+                "{}",
+                shape.pattern
+            );
+        }
+    }
+
+    #[test]
+    fn the_whole_value_goes_and_the_name_stays() {
+        for (given, expected) in [
+            ("API_TOKEN=abc123 make", "API_TOKEN=<redacted> make"),
+            ("export DB_PASSWORD='two words'", "export DB_PASSWORD='<redacted>'"),
+            (r#"{"apiKey": "a\"b", "n": 1}"#, r#"{"apiKey": "<redacted>", "n": 1}"#),
+            (r#"{\"password\":\"pw\"}"#, r#"{\"password\":\"<redacted>\"}"#),
+            ("db:\n  password: correct horse\n  port: 1", "db:\n  password: <redacted>\n  port: 1"),
+            ("secret: |\n  one\n  two\nport: 1", "secret: <redacted>\nport: 1"),
+            ("run --token abc --verbose", "run --token <redacted> --verbose"),
+            ("postgres://app:p@ss@db/x", "postgres://app:<redacted>@db/x"),
+            ("use `PGPASSWORD=pw`.", "use `PGPASSWORD=<redacted>`."),
+            ("a <private>b <PRIVATE>c</private> d</private> e <private>f", "a  e "),
+            ("API_\x1b[0mTOKEN=abc", "API_TOKEN=<redacted>"),
+        ] {
+            assert_eq!(redact(given), expected);
+            assert_eq!(redact(expected), expected, "redacting twice changes nothing");
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Secrets that are known by their shape.
+
+use std::ops::Range;
+
+pub struct Shape {
+    /// The pattern runs only on text that holds one of these, in any case.
+    pub keywords: &'static [&'static str],
+    /// A byte pattern with Unicode off. If it has groups, the one that matches is the secret.
+    pub pattern: &'static str,
+    /// The keyword begins an unbroken run of at least this many bytes.
+    run: usize,
+}
+
+impl Shape {
+    /// A cheap second look, since prose is full of `sk-` and `://`.
+    pub fn is_plausible_at(&self, text: &[u8], keyword: Range<usize>) -> bool {
+        let run = text[keyword.start..].iter().take_while(|byte| !byte.is_ascii_whitespace());
+        if &text[keyword.clone()] == b"://" {
+            return run.take(512).any(|byte| *byte == b'@');
+        }
+        run.take(self.run).count() == self.run
+    }
+}
+
+const fn token(keywords: &'static [&'static str], pattern: &'static str) -> Shape {
+    Shape { keywords, pattern, run: 16 }
+}
+
+const fn phrase(keywords: &'static [&'static str], pattern: &'static str) -> Shape {
+    Shape { keywords, pattern, run: 0 }
+}
+
+pub const SHAPES: &[Shape] = &[
+    // Anthropic, OpenAI and those who copy them; Stripe.
+    token(
+        &["sk-"],
+        r"\bsk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{16,}|[\w-]*[A-Za-z0-9]{20}[\w-]*)",
+    ),
+    token(
+        &["k_live_", "k_test_", "whsec_"],
+        r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9+/=]{10,}",
+    ),
+    // GitHub, GitLab.
+    token(
+        &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
+        r"\b(?:gh[pousr]|github_pat)_\w{20,}",
+    ),
+    token(
+        &["glpat-", "glrt-", "gldt-", "glptt-"],
+        r"\bgl(?:pat|rt|dt|ptt)-[\w-]{16,}(?:\.[\w-]+)*",
+    ),
+    // AWS, Google, Azure.
+    token(&["akia", "asia"], r"\bA[KS]IA[A-Z0-9]{16,}\b"),
+    token(
+        &["aiza", "ya29.", "gocspx-"],
+        r"\b(?:AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,})",
+    ),
+    token(&["q~"], r"[\w~.-]{3}\dQ~[\w~.-]{30,}"),
+    // Slack, Discord, Telegram, SendGrid.
+    token(&["xox", "xapp-"], r"\b(?:xox[a-z]|xapp)-[\w-]{10,}"),
+    token(
+        &["slack.com/", "/api/webhooks/"],
+        r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,})",
+    ),
+    token(&[":aa"], r"\d{8,10}:AA[\w-]{30,}"),
+    token(&["sg."], r"\bSG\.[\w-]{16,}\.[\w-]{16,}"),
+    // Registries, model hosts and other services with a plain prefix.
+    token(
+        &[
+            "npm_", "hf_", "gsk_", "r8_", "xai-", "pplx-", "lin_api_", "ntn_", "shpat_", "shpss_",
+            "sbp_", "_v1_", "dapi", "glsa_",
+        ],
+        r"\b(?:npm_|hf_|gsk_|r8_|xai-|pplx-|lin_api_|ntn_|shpat_|shpss_|sbp_|do[opr]_v1_|dapi|glsa_)[A-Za-z0-9]{28}\w*",
+    ),
+    token(
+        &[
+            "pypi-",
+            "dckr_pat_",
+            "hvs.",
+            "tskey-",
+            "atatt",
+            "sntrys_",
+            "pmak-",
+            "dp.pt.",
+            "age-secret-key-",
+        ],
+        r"\b(?:pypi-Ag|dckr_pat_|hvs\.|tskey-|ATATT|sntrys_|PMAK-|dp\.pt\.|AGE-SECRET-KEY-)[\w=+/-]{20,}",
+    ),
+    // JWTs.
+    token(&["eyj"], r"\beyJ[\w-]{6,}\.[\w-]{6,}\.[\w.-]*[\w-]"),
+    // A key block whose end was cut off is masked as far as its base64 goes.
+    phrase(
+        &["-----begin"],
+        r"-----BEGIN[A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.)*?-----END[A-Z0-9 ]*-----|(?:(?:\s|\\n)*[A-Za-z0-9+/=]{16,})*(?:\n[A-Za-z0-9+/=]+)?)",
+    ),
+    // Passwords in URLs and on command lines.
+    phrase(&["://"], r#"://[^\s:/@"']*:(?:([^\s/"']+)@|([^\s@"'0-9][^\s@"']*)@)[\w\[]"#),
+    phrase(&["@tcp("], r"\w:([^\s:]+)@tcp\("),
+    phrase(&["curl "], r#"\bcurl [^\n]*?(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"#),
+    phrase(
+        &["mysql", "sshpass"],
+        r#"\b(?:mysql\w* (?:[^\n]*? )?-p|sshpass -p ?)(?:"([^"\n]+)"|'([^'\n]+)'|(\S+))"#,
+    ),
+    // Headers.
+    phrase(
+        &["authorization"],
+        r#"(?i)authorization\\?["']?[ \t]*[:=][ \t]*\\?["']?(?:(?:bearer|basic|token|bot|apikey|negotiate|ntlm)[ \t]+([^\s"'`\\]+)|(?:digest|oauth|aws4-hmac-sha256)[ \t]+([^\n'`]+)|([\w+/=.-]*[0-9_+/=-][\w+/=.-]{5,}|\w{20,}))"#,
+    ),
+    phrase(
+        &["bearer "],
+        r"(?i)\bbearer +([\w.~+/-]{8,}[0-9][\w.~+/=-]*|[\w.~+/-]*[0-9][\w.~+/=-]{12,})",
+    ),
+    phrase(
+        &["cookie:", "cookie\"", "cookie'", "cookie\\", "--cookie"],
+        r#"(?i)(?:cookie\\?["']?:|--cookie)[ \t]*\\?["']?([\w.-]+=(?:"[^"\n]*")?[^\n"'`\\]*)"#,
+    ),
+    // Signed URLs.
+    phrase(
+        &["sig=", "signature=", "credential=", "key="],
+        r#"(?i)[?&;](?:[\w-]*signature|sig|[\w-]*credential|key)=([^\s&"'`<>)]{8,})"#,
+    ),
+];

@@ -1,0 +1,20 @@
+//! Bytes to [`Event`]s: finding transcripts, framing their lines, and one decoder for each format.
+
+pub mod agentmux;
+mod claude;
+pub mod discovery;
+mod event;
+mod format;
+pub mod hidden;
+mod json;
+mod lines;
+pub mod provider;
+mod reader;
+pub mod side;
+mod source;
+
+pub use claude::registry::{Activity, Registration};
+pub use event::{Context, Event, Finality, Kind, Prompt, SubagentNews, ToolCall};
+pub use format::Format;
+pub use reader::{Head, Reader, Start};
+pub use source::{Location, Stat, Transcript, is_missing};

@@ -1,0 +1,96 @@
+//! Where each agent CLI keeps its files.
+
+use std::path::{Path, PathBuf};
+
+use super::claude::{self, registry::Registry};
+use super::event::{SubagentNews, ToolCall};
+use super::json::Field;
+use super::side::SideFile;
+use crate::settings::Settings;
+use crate::{files, home};
+
+pub struct Provider {
+    pub name: &'static str,
+    /// The root in the user's home.
+    pub usual_folder: &'static str,
+    /// The root that the environment names instead.
+    pub root_from_env: fn() -> Option<PathBuf>,
+    /// The folders from the root down to the transcripts; `*` is any one.
+    pub layout: &'static [&'static str],
+    /// Whether a file in such a folder is a session's transcript, by its name.
+    pub is_transcript: fn(&str) -> bool,
+    /// The session that a transcript holds; `None` for a subagent's.
+    pub session_of: fn(&Path) -> Option<String>,
+    /// The folder below the root where running CLIs register.
+    pub registry: Option<&'static str>,
+    /// The folder that holds only this transcript's subagents.
+    pub subagent_folder: fn(&Path) -> Option<PathBuf>,
+    pub list_subagents: fn(&Path, bool) -> Vec<SideFile>,
+    pub describe_subagent: fn(&SideFile, &Path) -> Vec<SubagentNews>,
+}
+
+pub static CLAUDE: Provider = Provider {
+    name: "claude",
+    usual_folder: ".claude",
+    root_from_env: || home::path_variable("CLAUDE_CONFIG_DIR"),
+    layout: &["projects", "*"],
+    is_transcript: |name| name.ends_with(".jsonl") && !name.starts_with("agent-"),
+    session_of: |path| Some(files::name_of(&path.with_extension("")).to_owned()),
+    registry: Some("sessions"),
+    subagent_folder: |transcript| Some(claude::subagents::folder(transcript)),
+    list_subagents: claude::subagents::list,
+    describe_subagent: claude::subagents::describe,
+};
+
+pub static ALL: [&Provider; 1] = [&CLAUDE];
+
+pub fn named(name: &str) -> Option<&'static Provider> {
+    ALL.into_iter().find(|provider| provider.name == name)
+}
+
+impl Provider {
+    pub fn usual_root(&self) -> Option<PathBuf> {
+        Some(home::user_home()?.join(self.usual_folder))
+    }
+
+    pub fn roots(&self, settings: &Settings) -> Vec<PathBuf> {
+        configured_roots(settings, self.name, || {
+            (self.root_from_env)().or_else(|| self.usual_root())
+        })
+    }
+
+    /// The root that a transcript at `path` would belong to.
+    pub fn root_of<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let mut folder = path.parent().filter(|_| (self.is_transcript)(files::name_of(path)))?;
+        for expected in self.layout.iter().rev() {
+            folder = folder
+                .parent()
+                .filter(|_| *expected == "*" || *expected == files::name_of(folder))?;
+        }
+        Some(folder)
+    }
+
+    pub fn read_registry(&self, root: &Path) -> Registry {
+        self.registry.map(|folder| claude::registry::read(&root.join(folder))).unwrap_or_default()
+    }
+}
+
+/// The roots of a source as the settings give them, else its default; none if it is switched off.
+pub fn configured_roots(
+    settings: &Settings,
+    name: &str,
+    default: impl FnOnce() -> Option<PathBuf>,
+) -> Vec<PathBuf> {
+    let source = settings.sources.named(name);
+    let roots = source.roots.clone().unwrap_or_else(|| default().into_iter().collect());
+    roots
+        .iter()
+        .filter(|_| source.enabled)
+        .filter_map(|root| std::path::absolute(home::expand_tilde(root)).ok())
+        .collect()
+}
+
+/// A tool call as a hook's payload gives it.
+pub fn tool_call(name: &str, input: &str) -> ToolCall {
+    claude::tool_call("", name, serde_json::from_str::<Field>(input).unwrap_or_default())
+}

@@ -1,0 +1,131 @@
+//! Where a transcript's bytes come from: a file, or a zone in one of AgentMux's stores.
+
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::agentmux::Zone;
+use crate::{clock, files, text};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Location {
+    File(PathBuf),
+    Zone { store: PathBuf, zone: String },
+}
+
+impl Location {
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) => Some(path),
+            Self::Zone { .. } => None,
+        }
+    }
+
+    /// Names the transcript in `state.db`, the same by whichever path it was reached.
+    pub fn key(&self) -> String {
+        match self {
+            Self::File(path) => files::canonical(path).to_string_lossy().into_owned(),
+            Self::Zone { .. } => self.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => write!(formatter, "{}", path.display()),
+            Self::Zone { store, zone } => write!(formatter, "{}#{zone}", store.display()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stat {
+    /// The first byte that can be read.
+    pub start: u64,
+    pub size: u64,
+    pub modified: Timestamp,
+    /// Changes when the content is replaced rather than appended to.
+    pub identity: u64,
+}
+
+impl Stat {
+    pub fn of_file(metadata: &std::fs::Metadata) -> Self {
+        let modified = metadata.modified().map(clock::from_system).unwrap_or_default();
+        Self {
+            start: 0,
+            size: metadata.len(),
+            modified,
+            identity: std::os::unix::fs::MetadataExt::ino(metadata),
+        }
+    }
+}
+
+enum Bytes {
+    File(File),
+    Zone(Box<Zone>),
+}
+
+/// A transcript as it was when it was opened. It is held for one read, never between reads.
+pub struct Transcript {
+    pub location: Location,
+    pub stat: Stat,
+    bytes: Bytes,
+}
+
+impl Transcript {
+    pub fn open(location: &Location) -> Result<Self> {
+        let open = || -> Result<(Stat, Bytes)> {
+            Ok(match location {
+                Location::File(path) => {
+                    let file = files::open_regular(path)?;
+                    (Stat::of_file(&file.metadata()?), Bytes::File(file))
+                }
+                Location::Zone { store, zone } => {
+                    let (zone, stat) = Zone::open(store, zone)?;
+                    (stat, Bytes::Zone(Box::new(zone)))
+                }
+            })
+        };
+        let (stat, bytes) = open().with_context(|| format!("cannot read {location}"))?;
+        Ok(Self { location: location.clone(), stat, bytes })
+    }
+
+    pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let mut buffer = Vec::new();
+        self.read_into(range, &mut buffer)?;
+        Ok(buffer)
+    }
+
+    pub fn read_into(&self, range: Range<u64>, buffer: &mut Vec<u8>) -> Result<()> {
+        buffer.resize((range.end - range.start) as usize, 0);
+        let read = match &self.bytes {
+            Bytes::File(file) => {
+                file.read_exact_at(buffer, range.start).map_err(anyhow::Error::from)
+            }
+            Bytes::Zone(zone) => zone.read(range.start, buffer),
+        };
+        read.with_context(|| format!("cannot read {}", self.location))
+    }
+
+    /// A hash of the bytes just before `offset`, which tells later whether a cursor there still holds.
+    pub fn anchor(&self, offset: u64) -> Result<Option<u64>> {
+        if !(self.stat.start..=self.stat.size).contains(&offset) {
+            return Ok(None);
+        }
+        Ok(Some(text::quick_hash(
+            self.read(offset.saturating_sub(1024).max(self.stat.start)..offset)?,
+        )))
+    }
+}
+
+pub fn is_missing(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
+}

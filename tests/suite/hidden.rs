@@ -1,0 +1,192 @@
+//! A hidden turn reaches nothing, and the turn after it shows normally.
+
+use serde_json::{Value, json};
+
+use crate::assert_has;
+use crate::support::{Recorder, Sandbox, Session, read, write};
+
+const TELLTALE: &str = "xyzzy";
+const EAGER: &str = "log.level = 'trace'\nsweep.interval = '100ms'\ntasks = {suggestion = 'always', narration = 'always'}";
+
+fn megabyte() -> String {
+    format!("{TELLTALE} remembers things\n").repeat(50_000)
+}
+
+fn marked() -> String {
+    format!(
+        "<system-reminder>\nYour memory was reinjected because your working context was just reset.\n{}</system-reminder>",
+        megabyte()
+    )
+}
+
+struct Scene {
+    sandbox: Sandbox,
+    session: Session,
+    events: Vec<Recorder>,
+}
+
+impl Scene {
+    fn new() -> Self {
+        let sandbox = Sandbox::started(EAGER);
+        Self { session: sandbox.hosted("b"), events: vec![sandbox.subscribe()], sandbox }
+    }
+
+    fn announce(&self, text: &str, hidden: bool) {
+        self.sandbox.call("block.input", json!({"block": "b", "text": text, "hidden": hidden}));
+    }
+
+    fn begin_reply(&self) {
+        self.session
+            .say(&format!("Reading {TELLTALE}."))
+            .record(json!({"type": "ai-title", "aiTitle": TELLTALE}));
+        self.session.tool(
+            &format!("Tool{TELLTALE}"),
+            json!({"command": TELLTALE, "run_in_background": true}),
+        );
+        let call = self.session.call("Agent", json!({"description": TELLTALE, "prompt": TELLTALE}));
+        self.session.subagent("subagents/agent-h1.jsonl", TELLTALE);
+        self.session.result(&call, json!({"status": "async_launched", "agentId": "h1"}));
+        self.probe();
+    }
+
+    fn end_reply(&self) {
+        self.session
+            .tool("Edit", json!({"file_path": TELLTALE}))
+            .finish(&format!("Shall I use {TELLTALE}?"));
+        self.probe();
+    }
+
+    /// Asks for everything that could show it.
+    fn probe(&self) {
+        let sandbox = &self.sandbox;
+        let methods = [
+            "sync",
+            "block.get",
+            "block.activity",
+            "task.title",
+            "task.suggest",
+            "task.continued_note",
+            "agent.history",
+        ];
+        let mut shown: Vec<Value> =
+            methods.iter().map(|method| sandbox.call(method, json!({"block": "b"}))).collect();
+        shown.push(sandbox.inspect(&self.session.path));
+        shown.extend(self.events.iter().flat_map(Recorder::all));
+        assert!(!json!(shown).to_string().contains(TELLTALE), "{shown:?}");
+        assert_eq!(sandbox.traces_of(TELLTALE), Vec::<std::path::PathBuf>::new());
+    }
+
+    fn next_turn_shows(&self) {
+        self.session
+            .turn("Now the export", "Exported.")
+            .record(json!({"type": "ai-title", "aiTitle": TELLTALE}));
+        let expected = "[user] Fix the refund rounding\n[assistant] It rounds to even now.\n[user] Now the export\n[assistant] Exported.";
+        assert_eq!(self.sandbox.call("block.activity", json!({"block": "b"}))["digest"], expected);
+        assert_eq!(self.sandbox.inspect(&self.session.path)["digest"], expected);
+        assert_eq!(self.sandbox.block("b")["subagents"], json!([]));
+        self.probe();
+    }
+}
+
+#[test]
+fn the_marker_alone_hides_it_as_a_string_or_a_block() {
+    for content in [json!(marked()), json!([{"type": "text", "text": marked()}])] {
+        let scene = Scene::new();
+        scene.session.user(content);
+        scene.begin_reply();
+        let entries = json!({"block": "b", "entries": [format!("[assistant] {TELLTALE}")]});
+        assert_eq!(scene.sandbox.call("task.title", entries)["outcome"], "hidden");
+        scene.end_reply();
+        scene.next_turn_shows();
+    }
+}
+
+#[test]
+fn the_registry_alone_hides_it_also_in_a_fork() {
+    let scene = Scene::new();
+    scene.announce(&megabyte(), true);
+    assert_eq!(
+        scene.sandbox.call("task.title", json!({"block": "b", "entries": ["[user] Anything"]}))["outcome"],
+        "hidden"
+    );
+    scene.session.user(megabyte());
+    scene.begin_reply();
+    scene.end_reply();
+    assert_eq!(scene.sandbox.call("block.activity", json!({"block": "b"}))["digest"], json!(null));
+    scene.next_turn_shows();
+    write(&scene.sandbox.path("fork.jsonl"), format!("\n{}", read(&scene.session.path)));
+    assert!(
+        !scene.sandbox.inspect(&scene.sandbox.path("fork.jsonl"))["digest"]
+            .to_string()
+            .contains(TELLTALE)
+    );
+}
+
+#[test]
+fn it_stays_hidden_across_restarts() {
+    let mut scene = Scene::new();
+    scene.announce(&megabyte(), true);
+    scene.sandbox.crash_and_restart();
+    scene.session.user(megabyte());
+    scene.begin_reply();
+    scene.sandbox.crash_and_restart();
+    scene.events.push(scene.sandbox.subscribe());
+    assert_eq!(scene.sandbox.call("task.suggest", json!({"block": "b"}))["outcome"], "hidden");
+    scene.end_reply();
+    scene.next_turn_shows();
+}
+
+#[test]
+fn a_reply_that_is_still_arriving_stays_hidden_when_the_next_input_is_announced() {
+    let scene = Scene::new();
+    scene.announce(&megabyte(), true);
+    scene.session.user(megabyte());
+    scene.begin_reply();
+    scene.announce("Now the export", false);
+    assert_has!(
+        scene.sandbox.call("block.activity", json!({"block": "b"}))["digest"],
+        "It rounds to even now."
+    );
+    scene.end_reply();
+    scene.next_turn_shows();
+}
+
+#[test]
+fn records_are_held_back_until_the_input_appears_and_only_that_one_is_hidden() {
+    let scene = Scene::new();
+    let digest = || scene.sandbox.inspect(&scene.session.path)["digest"].to_string();
+    scene.announce("Say hello", true);
+    scene.session.say("The earlier turn goes on.");
+    assert!(!digest().contains("goes on"));
+    scene.session.turn("Say hello", TELLTALE);
+    assert_has!(digest(), "goes on.\"");
+    scene.session.turn("Say hello", "Hello.");
+    assert_has!(digest(), "goes on.\\n[user] Say hello\\n[assistant] Hello.");
+}
+
+#[test]
+fn a_catch_up_ends_it_and_is_no_prompt() {
+    let scene = Scene::new();
+    scene.session.turn(&marked(), TELLTALE).turn(
+        "<system-reminder>\nAgentMux catch-up: two messages\n</system-reminder>",
+        "Caught up.",
+    );
+    let found = scene.sandbox.inspect(&scene.session.path);
+    assert_eq!(
+        found["digest"],
+        "[user] Fix the refund rounding\n[assistant] It rounds to even now.\n[assistant] Caught up."
+    );
+}
+
+#[test]
+fn the_marker_holds_however_far_back_it_is() {
+    let sandbox = Sandbox::new("");
+    let session = sandbox.session("s");
+    let filler = session
+        .turn("Before", "Done.")
+        .user(marked())
+        .line(&json!({"type": "progress", "data": "x".repeat(1 << 20)}));
+    (0..66).fold(&session, |session, _| session.raw(&filler)).finish(TELLTALE);
+    let found = sandbox.inspect(&session.path);
+    assert_eq!((&found["digest"], &found["last_prompt"]), (&json!(null), &json!(null)));
+}

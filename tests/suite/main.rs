@@ -1,0 +1,15 @@
+//! Black-box tests of the binary. They need no network, no tmux and no agent CLI.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod admission;
+mod agentmux;
+mod api;
+mod commands;
+mod hidden;
+mod history;
+mod reading;
+mod states;
+mod subagents;
+mod tasks;

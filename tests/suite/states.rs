@@ -1,0 +1,206 @@
+//! Discovery, and the states that a block goes through.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::assert_has;
+use crate::support::session::assistant;
+use crate::support::{Running, Sandbox, Session, wait_until, write};
+
+fn goes_through_its_states(sandbox: &Sandbox) {
+    let (agent, events) = (Running::sleeper(), sandbox.subscribe());
+    let (session, pid) = (sandbox.session("s"), agent.0.id());
+    session.register(pid, "idle", None);
+    sandbox.wait_for_block(json!({"id": "s", "state": "idle", "pid": pid}));
+    session.register(pid, "busy", None).user("Fix the refund test");
+    sandbox.wait_for_block(
+        json!({"state": "working", "title": "Fix the refund test", "title_source": "prompt"}),
+    );
+    let edit = session.call("Edit", json!({"file_path": "/app/ledger.py"}));
+    session.register(pid, "waiting", Some("permission prompt"));
+    sandbox.wait_for_block(json!({"state": "waiting", "waiting_for": "permission", "asking": "Edit ledger.py", "ending": "mid_tool"}));
+    session.result(&edit, json!({})).finish("Fixed. Shall I commit?").register(pid, "idle", None);
+    sandbox.wait_for_block(
+        json!({"state": "waiting", "waiting_for": "question", "asking": "Shall I commit?"}),
+    );
+    session.user("yes").record(json!({"type": "assistant", "isApiErrorMessage": true, "message": {"content": "API Error: 529"}}));
+    sandbox.wait_for_block(json!({"state": "failed"}));
+    // Esc before any output leaves nothing in the transcript.
+    session.register(pid, "busy", None).user("try again");
+    sandbox.wait_for_block(json!({"state": "working"}));
+    session.register(pid, "idle", None);
+    sandbox.wait_for_block(json!({"state": "idle", "ending": "user_last"}));
+    drop(agent);
+    assert_eq!(events.first("block.ended")["block"]["id"], "s");
+    assert!(sandbox.blocks().is_empty());
+    assert_eq!(sandbox.json(&["ls", "--all"])["blocks"][0]["state"], "ended");
+}
+
+#[test]
+fn states_follow_file_events() {
+    goes_through_its_states(&Sandbox::started("sweep.interval = '1h'"));
+}
+
+#[test]
+fn states_follow_by_polling_when_watching_fails() {
+    let mut sandbox = Sandbox::new("sweep.interval = '1h'");
+    sandbox.set_env("PANEWISE_POLL", "1");
+    sandbox.start();
+    goes_through_its_states(&sandbox);
+    assert_eq!(sandbox.status()["watching"], "polling");
+}
+
+#[test]
+fn clear_ends_one_block_and_starts_another() {
+    let (sandbox, agent, neighbour) =
+        (Sandbox::started(""), Running::sleeper(), Running::sleeper());
+    sandbox.session("old").turn("First topic", "Done.").register(agent.0.id(), "idle", None);
+    sandbox.session("other").user("Same folder").register(neighbour.0.id(), "busy", None);
+    assert_eq!(sandbox.block("old")["state"], "idle");
+    sandbox.session("new").register(agent.0.id(), "idle", None);
+    assert_eq!(sandbox.block("old")["state"], "ended");
+    // Bookkeeping that is written on the way out does not bring it back.
+    sandbox.session("old").record(json!({"type": "cost-state"}));
+    sandbox.sync();
+    let live: Vec<_> = sandbox
+        .blocks()
+        .iter()
+        .map(|block| json!([block["id"], block["state"], block["title"]]))
+        .collect();
+    assert_eq!(live, [json!(["other", "working", "Same folder"]), json!(["new", "idle", null])]);
+}
+
+#[test]
+fn a_half_written_registry_entry_or_a_reused_pid_misleads_nobody() {
+    let (sandbox, agent) = (Sandbox::started(""), Running::sleeper());
+    let entry = sandbox.path(&format!(".claude/sessions/{}.json", agent.0.id()));
+    sandbox.session("s").user("Go").register(agent.0.id(), "busy", None);
+    sandbox.sync();
+    write(&entry, "{\"pid\":");
+    assert_eq!(sandbox.block("s")["state"], "working");
+    write(
+        &entry,
+        json!({"pid": agent.0.id(), "sessionId": "s", "procStart": "1", "status": "busy"})
+            .to_string(),
+    );
+    assert_eq!(sandbox.block("s")["state"], "ended");
+}
+
+#[test]
+fn with_no_registry_quiet_ends_a_turn_and_then_the_block() {
+    let sandbox = Sandbox::started("sweep = {interval = '100ms', stale_after = '4s'}");
+    let (session, events) = (sandbox.session("s"), sandbox.subscribe());
+    session
+        .user("Explain it")
+        .record(assistant(json!({"type": "text", "text": "It rounds."}), None::<&str>));
+    events.first("block.ended");
+    let mut states: Vec<_> = events
+        .of("block.updated")
+        .iter()
+        .map(|event| event["block"]["state"].clone())
+        .skip_while(|state| state != "working")
+        .collect();
+    states.dedup();
+    assert_eq!(states, ["working", "idle", "ended"]);
+    session.user("And again");
+    sandbox.wait_for_block(json!({"id": "s", "state": "working"}));
+}
+
+#[test]
+fn a_transcript_that_is_torn_rewritten_or_moved_is_followed() {
+    let sandbox = Sandbox::started("");
+    let session = sandbox.session("s");
+    let line = session.turn("one", "Done.").line(&crate::support::session::user("two"));
+    session.raw(&line[..40]);
+    assert_eq!(sandbox.block("s")["last_prompt"], "one");
+    session.raw(&line[40..]);
+    assert_eq!(sandbox.block("s")["last_prompt"], "two");
+    write(&session.path, "");
+    session.turn(&"longer than before ".repeat(200), "Done.").user("three");
+    assert_eq!(sandbox.block("s")["last_prompt"], "three");
+    let moved =
+        Session::new("s", &sandbox.path(".claude/projects/worktree/s.jsonl"), &sandbox.path("app"));
+    fs::rename(&session.path, &moved.path).unwrap();
+    moved.user("four");
+    sandbox.wait_for_block(json!({"id": "s", "last_prompt": "four"}));
+}
+
+#[test]
+fn a_missing_root_is_named_and_is_picked_up_when_it_appears() {
+    let sandbox = Sandbox::started("sources.claude.roots = ['~/later', '~/.claude']");
+    assert_has!(sandbox.status()["problems"], "later does not exist");
+    Session::new("s", &sandbox.path("later/projects/p/s.jsonl"), &sandbox.path("app"))
+        .user("Hello");
+    sandbox.wait_for_block(json!({"id": "s"}));
+    wait_until("health", || sandbox.status()["healthy"] == true);
+}
+
+#[test]
+fn the_users_title_wins_and_survives_a_restart() {
+    let mut sandbox = Sandbox::started("");
+    let session = sandbox.session("s");
+    let title = |sandbox: &Sandbox| {
+        json!([sandbox.block("s")["title"], sandbox.block("s")["title_source"]])
+    };
+    session
+        .turn("Fix it", "Done.")
+        .record(json!({"type": "ai-title", "aiTitle": "Refund rounding"}));
+    assert_eq!(title(&sandbox), json!(["Refund rounding", "provider"]));
+    sandbox.call("block.rename", json!({"block": "s", "title": "Mine"}));
+    session.record(json!({"type": "ai-title", "aiTitle": "CSV export"}));
+    sandbox.crash_and_restart();
+    assert_eq!(title(&sandbox), json!(["Mine", "custom"]));
+    sandbox.call("block.rename", json!({"block": "s", "title": null}));
+    assert_eq!(title(&sandbox), json!(["CSV export", "provider"]));
+    session.record(json!({"type": "custom-title", "customTitle": "By /rename"}));
+    assert_eq!(title(&sandbox), json!(["By /rename", "custom"]));
+}
+
+#[test]
+fn a_session_that_a_host_shows_is_listed_once() {
+    let sandbox = Sandbox::started("");
+    let session = sandbox.session("session-id");
+    session.turn("Hello", "Hi.");
+    sandbox.sync();
+    sandbox.call("block.open", json!({"block": "pane-1", "transcript": session.path}));
+    session.user("More");
+    sandbox.sync();
+    assert_eq!(
+        sandbox.blocks().iter().map(|block| block["id"].clone()).collect::<Vec<_>>(),
+        ["pane-1"]
+    );
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn every_actor_comes_back_from_a_panic_and_status_says_so() {
+    let sandbox = Sandbox::started("");
+    let (session, events) = (sandbox.hosted("b"), sandbox.subscribe());
+    for actor in [
+        "Supervisor",
+        "Publisher",
+        "Admission",
+        "ReinjectionRegistry",
+        "HistoryMemo",
+        "SubagentNaming",
+        "Blocks",
+        "ActivitySweep",
+        "b",
+    ] {
+        assert_eq!(sandbox.call("fault.panic", json!({"actor": actor}))["panicked"], true);
+        assert_eq!(
+            sandbox.status()["restarts"][if actor == "b" { "BlockWatcher" } else { actor }],
+            1
+        );
+    }
+    assert_eq!(sandbox.status()["healthy"], false);
+    session.turn("After the panics", "Fine.");
+    wait_until("an event", || {
+        events
+            .of("block.updated")
+            .iter()
+            .any(|event| event["block"]["last_prompt"] == "After the panics")
+    });
+    assert_eq!(sandbox.call("task.suggest", json!({"block": "b"}))["outcome"], "accepted");
+}

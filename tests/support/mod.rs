@@ -1,0 +1,398 @@
+//! A scratch home with a cleared environment, in which the real binary runs.
+
+// Each test binary uses its own share of this.
+#![allow(dead_code)]
+
+pub mod session;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use panewise::{Client, ClientError};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+pub use session::Session;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_panewise");
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Polls until `probe` gives something.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(45);
+    loop {
+        match probe() {
+            Some(found) => return found,
+            None => assert!(Instant::now() < deadline, "timed out waiting for {what}"),
+        }
+        std::thread::sleep(Duration::from_millis(15));
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), signal).unwrap();
+}
+
+/// A zombie does not count: nothing reaps orphans in a container.
+pub fn is_running(pid: u32) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+pub fn write(path: &Path, content: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, content).unwrap();
+}
+
+pub fn read(path: impl AsRef<Path>) -> String {
+    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+}
+
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let below = |path: PathBuf| if path.is_dir() { files_under(&path) } else { vec![path] };
+    let mut files: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .flat_map(|entry| below(entry.path()))
+        .collect();
+    files.sort();
+    files
+}
+
+/// A child that is killed when the test ends.
+pub struct Running(pub Child);
+
+impl Running {
+    /// Stands in for an agent's process.
+    pub fn sleeper() -> Self {
+        Self(Command::new("sleep").arg("600").spawn().unwrap())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// What the fake CLI recorded of one call.
+pub struct Call {
+    pub pid: u32,
+    pub folder: PathBuf,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub prompt: String,
+}
+
+pub struct Sandbox {
+    sidecar: Option<Running>,
+    pub env: BTreeMap<String, String>,
+    pub home: PathBuf,
+    _scratch: tempfile::TempDir,
+}
+
+impl Sandbox {
+    /// `settings` are dotted TOML keys. The model is a fake CLI, and tmux is left alone, unless they say otherwise.
+    pub fn new(settings: &str) -> Self {
+        let scratch = tempfile::Builder::new().prefix("pw").tempdir().unwrap();
+        let home = scratch.path().canonicalize().unwrap();
+        for folder in [".claude/projects", ".claude/sessions", "fake", "app", "tmp"] {
+            fs::create_dir_all(home.join(folder)).unwrap();
+        }
+        std::os::unix::fs::symlink(
+            in_repository("tests/support/fake-claude"),
+            home.join("fake/claude"),
+        )
+        .unwrap();
+        let at = |folder: &str| home.join(folder).display().to_string();
+        let env = [
+            ("HOME", at("")),
+            ("PANEWISE_HOME", at("pw")),
+            ("TMPDIR", at("tmp")),
+            ("TMUX_TMPDIR", at("tmp")),
+            ("PATH", at("fake") + ":/usr/bin:/bin"),
+            ("LANG", "C.UTF-8".into()),
+        ];
+        let sandbox = Self {
+            sidecar: None,
+            env: env.map(|(name, value)| (name.to_owned(), value)).into(),
+            home,
+            _scratch: scratch,
+        };
+        sandbox.configure(settings);
+        sandbox
+    }
+
+    pub fn started(settings: &str) -> Self {
+        let mut sandbox = Self::new(settings);
+        sandbox.start();
+        sandbox
+    }
+
+    pub fn configure(&self, settings: &str) {
+        let tmux = if settings.contains("tmux.") { "" } else { "tmux.enabled = false" };
+        write(&self.path("pw/config.new"), format!("{settings}\n{tmux}\n"));
+        fs::rename(self.path("pw/config.new"), self.path("pw/config.toml")).unwrap();
+    }
+
+    pub fn set_env(&mut self, name: &str, value: impl AsRef<Path>) {
+        self.env.insert(name.into(), value.as_ref().display().to_string());
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.home.join(path)
+    }
+
+    pub fn program(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.env_clear().envs(&self.env).current_dir(self.path("app")).stdin(Stdio::null());
+        command
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.program(BINARY);
+        command.args(args);
+        command
+    }
+
+    pub fn feed(&self, args: &[&str], input: impl AsRef<[u8]>) -> Output {
+        let mut child = self
+            .command(args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let _ = child.stdin.take().unwrap().write_all(input.as_ref());
+        child.wait_with_output().unwrap()
+    }
+
+    /// The stdout of a command that succeeds.
+    #[track_caller]
+    pub fn run(&self, args: &[&str]) -> String {
+        succeeded(self.command(args).output().unwrap())
+    }
+
+    /// The stderr of a command that fails.
+    #[track_caller]
+    pub fn fail(&self, args: &[&str]) -> String {
+        let output = self.command(args).output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    #[track_caller]
+    pub fn json(&self, args: &[&str]) -> Value {
+        serde_json::from_str(&self.run(&[args, &["--json"]].concat())).unwrap()
+    }
+
+    pub fn inspect(&self, file: &Path) -> Value {
+        self.json(&["inspect", file.to_str().unwrap()])
+    }
+
+    pub fn start(&mut self) {
+        self.sidecar = Some(Running(
+            self.command(&["run"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+        ));
+        wait_until("the sidecar", || self.try_call("status", json!({})).is_ok());
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.sidecar.as_ref().unwrap().0.id()
+    }
+
+    pub fn stop(&mut self, how: Signal) -> std::process::ExitStatus {
+        signal(self.pid(), how);
+        self.sidecar.take().unwrap().0.wait().unwrap()
+    }
+
+    pub fn crash_and_restart(&mut self) {
+        self.stop(Signal::KILL);
+        self.start();
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.path("pw/panewise.sock")
+    }
+
+    pub fn try_call(&self, method: &str, params: Value) -> Result<Value, ClientError> {
+        let mut client = Client::connect_to(self.socket())?;
+        client.set_timeout(Some(Duration::from_secs(60)))?;
+        client.call(method, params)
+    }
+
+    #[track_caller]
+    pub fn call(&self, method: &str, params: Value) -> Value {
+        self.try_call(method, params).unwrap()
+    }
+
+    /// Makes a call on another thread.
+    pub fn begin(&self, method: &'static str, params: Value) -> std::thread::JoinHandle<Value> {
+        let mut client = Client::connect_to(self.socket()).unwrap();
+        std::thread::spawn(move || client.call(method, params).unwrap_or_default())
+    }
+
+    pub fn sync(&self) {
+        self.call("sync", json!({}));
+    }
+
+    pub fn status(&self) -> Value {
+        self.call("status", json!({}))
+    }
+
+    #[track_caller]
+    pub fn block(&self, id: &str) -> Value {
+        self.sync();
+        self.call("block.get", json!({"block": id}))
+    }
+
+    /// Waits, without `sync`, until a live block has these fields.
+    #[track_caller]
+    pub fn wait_for_block(&self, fields: Value) -> Value {
+        let fits = |block: &&Value| {
+            fields.as_object().unwrap().iter().all(|(name, value)| block[name] == *value)
+        };
+        wait_for(&format!("a block with {fields}"), || self.blocks().iter().find(fits).cloned())
+    }
+
+    pub fn blocks(&self) -> Vec<Value> {
+        serde_json::from_value(self.call("block.list", json!({}))["blocks"].take()).unwrap()
+    }
+
+    /// Collects every event from now on.
+    pub fn subscribe(&self) -> Recorder {
+        let (events, seen) = (
+            Client::connect_to(self.socket()).unwrap().subscribe().unwrap(),
+            Arc::<Mutex<Vec<Value>>>::default(),
+        );
+        let recorder = Recorder(Arc::clone(&seen));
+        std::thread::spawn(move || {
+            events.map_while(Result::ok).for_each(|event| seen.lock().unwrap().push(json!(event)))
+        });
+        recorder
+    }
+
+    /// A Claude Code session in the folder `app`, in the default root.
+    pub fn session(&self, id: &str) -> Session {
+        Session::new(id, &self.path(&format!(".claude/projects/app/{id}.jsonl")), &self.path("app"))
+    }
+
+    /// A block that a host has opened, with one finished exchange.
+    pub fn hosted(&self, id: &str) -> Session {
+        let session = Session::new(id, &self.path(&format!("host/{id}.jsonl")), &self.path("app"));
+        session.turn("Fix the refund rounding", "It rounds to even now.");
+        self.call("block.open", json!({"block": id, "transcript": session.path}));
+        session
+    }
+
+    /// What the fake CLI does from now on; see `fake-claude`.
+    pub fn script(&self, name: &str, shell: &str) {
+        write(&self.path(&format!("fake/{name}")), shell);
+    }
+
+    pub fn calls(&self) -> Vec<Call> {
+        let recorded =
+            files_under(&self.path("fake/calls")).into_iter().filter(|file| file.ends_with("pid"));
+        let call = |file: PathBuf| {
+            let folder = file.parent()?.to_owned();
+            Some(Call {
+                pid: read(&file).trim().parse().ok()?,
+                args: read(folder.join("args")).lines().map(str::to_owned).collect(),
+                env: read(folder.join("env"))
+                    .lines()
+                    .filter_map(|line| line.split_once('='))
+                    .map(|(name, value)| (name.into(), value.into()))
+                    .collect(),
+                prompt: read(folder.join("prompt")),
+                folder,
+            })
+        };
+        recorded.filter_map(call).collect()
+    }
+
+    pub fn calls_for(&self, purpose: &str) -> Vec<Call> {
+        self.calls().into_iter().filter(|call| call.env["PANEWISE_TASK"] == purpose).collect()
+    }
+
+    pub fn log(&self) -> String {
+        read(self.path("pw/logs/panewise.log"))
+    }
+
+    /// The files in which panewise has stored `text`, or has sent it to a model.
+    pub fn traces_of(&self, text: &str) -> Vec<PathBuf> {
+        let files = [files_under(&self.path("pw")), files_under(&self.path("fake/calls"))].concat();
+        files
+            .into_iter()
+            .filter(|file| {
+                file.is_file() && read(file).to_lowercase().contains(&text.to_lowercase())
+            })
+            .collect()
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!(
+                "log:\n{}\nblocks: {:?}",
+                self.log(),
+                self.try_call("block.list", json!({})).map(|blocks| blocks.to_string())
+            );
+        }
+        if self.sidecar.take().is_none() {
+            let _ = self.command(&["stop"]).output();
+        }
+    }
+}
+
+#[track_caller]
+pub fn succeeded(output: Output) -> String {
+    assert!(
+        output.status.success(),
+        "{}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
+
+pub struct Recorder(Arc<Mutex<Vec<Value>>>);
+
+impl Recorder {
+    pub fn all(&self) -> Vec<Value> {
+        self.0.lock().unwrap().clone()
+    }
+
+    pub fn of(&self, kind: &str) -> Vec<Value> {
+        self.all().into_iter().filter(|event| event["type"] == kind).collect()
+    }
+
+    #[track_caller]
+    pub fn first(&self, kind: &str) -> Value {
+        wait_for(kind, || self.of(kind).into_iter().next())
+    }
+}
+
+/// Asserts that some text holds another.
+#[macro_export]
+macro_rules! assert_has {
+    ($text:expr, $part:expr) => {{
+        let (text, part) = ($text.to_string(), $part.to_string());
+        assert!(text.contains(&part), "`{part}` is not in:\n{text}");
+    }};
+}
