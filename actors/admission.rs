@@ -314,11 +314,9 @@ impl Admission {
     }
 
     fn tell_if_closed(&mut self) {
-        for waiter in
-            self.closing.iter_mut().filter(|_| self.running.is_empty()).flat_map(std::mem::take)
-        {
-            let _ = waiter.send(());
-        }
+        super::wake(
+            self.closing.iter_mut().filter(|_| self.running.is_empty()).flat_map(std::mem::take),
+        );
     }
 }
 

@@ -50,7 +50,7 @@ pub fn unnamed(tracker: &Tracker) -> impl Iterator<Item = &Member> {
 pub fn offer(hub: &Hub, watcher: &Watcher, tracker: &Tracker) {
     let since = tracker.saved.opened.unwrap_or(hub.started).max(hub.started);
     let live: Vec<String> = unnamed(tracker)
-        .filter(|member| member.first_heard > since)
+        .filter(|member| !member.was_found || member.first_heard > since)
         .map(|member| member.id().to_owned())
         .collect();
     if !live.is_empty() && hub.settings().tasks.names == When::Always {

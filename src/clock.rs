@@ -23,10 +23,6 @@ pub fn elapsed(earlier: Timestamp, now: Timestamp) -> Duration {
     now.duration_since(earlier).try_into().unwrap_or_default()
 }
 
-pub fn after(time: Timestamp, wait: Duration) -> Timestamp {
-    time.checked_add(wait).unwrap_or(Timestamp::MAX)
-}
-
 pub fn local_day(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).date().to_string()
 }

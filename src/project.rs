@@ -57,7 +57,7 @@ pub fn branch_of(folder: &Path) -> Option<String> {
 }
 
 fn label(identity: &Path) -> String {
-    let hidden = files::name_of(identity).starts_with('.') && identity.join("HEAD").exists();
+    let hidden = identity.ends_with(".git") || identity.ends_with(".bare");
     let name = files::name_of(if hidden { files::folder_of(identity) } else { identity });
     let safe = |c: char| if c.is_ascii_alphanumeric() || "_.".contains(c) { c } else { '-' };
     let name: String = name.trim_end_matches(".git").chars().map(safe).take(48).collect();

@@ -46,8 +46,9 @@ pub fn demo(format: Json) -> Result<()> {
         (sidecar::claim(&home)?, Settings::load(&home.config_file)?, CancellationToken::new());
     let (ready, is_ready) = mpsc::channel();
     std::thread::scope(|scope| {
-        let sidecar = scope
-            .spawn(|| sidecar::run(&home, &claim, settings, &stop, move || ready.send(()).unwrap_or_default()));
+        let sidecar = scope.spawn(|| {
+            sidecar::run(&home, &claim, settings, &stop, move || ready.send(()).unwrap_or_default())
+        });
         let shown = is_ready
             .recv()
             .context("the sidecar did not start")

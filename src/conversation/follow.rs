@@ -136,6 +136,9 @@ impl Follower {
                 conversation.hear(news, at);
             }
         }
+        if step.attached {
+            std::sync::Arc::make_mut(&mut conversation.roster).mark_all_as_found();
+        }
         Ok(step)
     }
 

@@ -24,6 +24,8 @@ pub struct Member {
     pub end: Option<RunState>,
     pub heard: Timestamp,
     pub first_heard: Timestamp,
+    /// It was already there when its transcript was taken up.
+    pub was_found: bool,
 }
 
 impl Member {
@@ -60,6 +62,7 @@ impl Member {
             end: went_wrong.or(newer.end).or(self.end),
             heard: self.heard.max(newer.heard),
             first_heard: self.first_heard.min(newer.first_heard),
+            was_found: self.was_found || newer.was_found,
             name,
             dispatch,
         }
@@ -99,6 +102,7 @@ impl Roster {
             end: news.state,
             heard,
             first_heard: heard,
+            was_found: false,
         };
         let mut place = self.members.len();
         while let Some(known) = self.members.iter().position(|known| known.is(&member)) {
@@ -127,6 +131,10 @@ impl Roster {
 
     pub fn hidden_keys(&self) -> impl Iterator<Item = &str> {
         self.members.iter().filter(|member| member.hidden).flat_map(Member::keys)
+    }
+
+    pub fn mark_all_as_found(&mut self) {
+        self.members.iter_mut().for_each(|member| member.was_found = true);
     }
 
     /// What a model is shown to name `member`: its task, or for a dispatch its first member's.
