@@ -11,6 +11,7 @@ use tracing::Instrument;
 
 use super::blocks::{Changed, Report};
 use super::restart::keep_alive;
+use super::scribe::Record;
 use super::{Hub, subagent_naming, tasks};
 use crate::clock;
 use crate::conversation::follow::{Follower, Scope};
@@ -90,6 +91,10 @@ pub struct BlockWatcher {
     waiters: Vec<oneshot::Sender<()>>,
     stored: Option<Saved>,
     reported: Option<Report>,
+    /// What the Scribe was last asked for, and at which turn.
+    recorded: Option<(Record, Option<u64>)>,
+    /// How much of the transcript was there when it was taken up.
+    found_size: Option<u64>,
     /// A timer that was set under an earlier number is void.
     timer: u64,
     is_loaded: bool,
@@ -118,6 +123,8 @@ impl BlockWatcher {
             waiters,
             stored,
             reported,
+            recorded: None,
+            found_size: None,
             timer: 0,
             is_loaded: false,
             is_dropped: false,
@@ -156,6 +163,9 @@ impl BlockWatcher {
                     .inspect(|_| this.stored = Some(saved));
                 let before = (this.tracker.saved.clone(), this.tracker.state());
                 let step = this.tracker.absorb(fetched);
+                if step.attached || this.found_size.is_none() {
+                    this.found_size = Some(this.tracker.reading.offset);
+                }
                 let (more, is_first) = (step.more, this.reported.is_none());
                 // A process's end is not acted on before its last words have been read.
                 if more {
@@ -204,8 +214,27 @@ impl BlockWatcher {
             Tell::ProcessEnded => self.tracker.process_ended(now),
             Tell::Closed => self.tracker.saved.ended = Some(now),
             Tell::Dropped => self.is_dropped = true,
-            Tell::ReportAgain => self.reported = None,
+            Tell::ReportAgain => (self.reported, self.recorded) = (None, None),
             Tell::Retire => self.is_retired = true,
+        }
+    }
+
+    /// Whenever a turn may have finished: a new one has begun, or none is open.
+    fn ask_scribe(&mut self) {
+        let (tracker, conversation) = (&self.tracker, self.tracker.conversation());
+        let settled_to =
+            conversation.moved_at.filter(|_| !tracker.is_turn_open()).map_or(0, |last| last + 1);
+        // A fork's file starts empty and is then filled with old history.
+        let new_from =
+            self.found_size.filter(|size| *size > 0 || tracker.spec().origin == Origin::Host);
+        let asked =
+            (Record { spec: tracker.spec().clone(), new_from, settled_to }, conversation.turn_at);
+        if tracker.reading.head.is_some()
+            && !self.is_dropped
+            && self.recorded.as_ref() != Some(&asked)
+        {
+            self.hub.scribe.do_send(asked.0.clone());
+            self.recorded = Some(asked);
         }
     }
 
@@ -239,6 +268,7 @@ impl BlockWatcher {
                 tasks::note_soon(&self.hub, &watcher);
             }
         }
+        self.ask_scribe();
         let is_hosted = self.tracker.spec().origin != Origin::Discovered;
         let is_over =
             block.state == State::Ended && (!is_hosted || self.tracker.saved.ended.is_some());

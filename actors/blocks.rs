@@ -57,6 +57,9 @@ pub struct Blocks {
 message!(Changed(Report, Option<Stat>));
 message!(Open(Spec) -> Option<Watcher>);
 message!(Find(String) -> Option<Watcher>);
+message!(
+/// Has every watcher say again what it has said.
+ReportAll);
 message!(Watchers -> Vec<Watcher>);
 message!(List -> Vec<Block>);
 message!(Get(String) -> Option<Block>);
@@ -408,7 +411,7 @@ impl Supervised for Blocks {
             routes: take(&mut self.routes),
             ..Self::new(Rc::clone(&self.hub))
         };
-        self.entries.values().for_each(|entry| entry.watcher.tell(Tell::ReportAgain));
+        self.hub.blocks.do_send(ReportAll);
     }
 }
 
@@ -442,6 +445,14 @@ impl Handler<Changed> for Blocks {
             self.plan(Depth::Registries);
         }
         self.dispatch(context);
+    }
+}
+
+impl Handler<ReportAll> for Blocks {
+    type Result = ();
+
+    fn handle(&mut self, _: ReportAll, _: &mut Context<Self>) {
+        self.entries.values().for_each(|entry| entry.watcher.tell(Tell::ReportAgain));
     }
 }
 

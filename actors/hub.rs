@@ -14,6 +14,7 @@ use super::health::Health;
 use super::history_memo::HistoryMemo;
 use super::publisher::{Publish, Publisher};
 use super::reinjection_registry::ReinjectionRegistry;
+use super::scribe::Scribe;
 use super::subagent_naming::SubagentNaming;
 use super::supervisor::Supervisor;
 use crate::home::Home;
@@ -33,6 +34,7 @@ pub struct Hub {
     pub registry: Addr<ReinjectionRegistry>,
     pub history: Addr<HistoryMemo>,
     pub naming: Addr<SubagentNaming>,
+    pub scribe: Addr<Scribe>,
     pub blocks: Addr<Blocks>,
     pub sweep: Addr<ActivitySweep>,
 }

@@ -26,6 +26,7 @@ pub mod publisher;
 pub mod reinjection_registry;
 pub mod restart;
 mod scout;
+pub mod scribe;
 pub mod subagent_naming;
 pub mod supervisor;
 pub mod tasks;

@@ -80,6 +80,7 @@ pub mod fault {
         reinjection_registry::ReinjectionRegistry,
         history_memo::HistoryMemo,
         subagent_naming::SubagentNaming,
+        scribe::Scribe,
         blocks::Blocks,
         activity_sweep::ActivitySweep,
         block_watcher::BlockWatcher
@@ -93,6 +94,7 @@ pub mod fault {
             "ReinjectionRegistry" => hub.registry.clone().recipient(),
             "HistoryMemo" => hub.history.clone().recipient(),
             "SubagentNaming" => hub.naming.clone().recipient(),
+            "Scribe" => hub.scribe.clone().recipient(),
             "Blocks" => hub.blocks.clone().recipient(),
             "ActivitySweep" => hub.sweep.clone().recipient(),
             _ => return None,

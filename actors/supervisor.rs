@@ -15,6 +15,7 @@ use super::history_memo::HistoryMemo;
 use super::publisher::Publisher;
 use super::reinjection_registry::ReinjectionRegistry;
 use super::restart::{keep_alive, restarts_afresh};
+use super::scribe::{self, Scribe};
 use super::subagent_naming::SubagentNaming;
 use super::{Hub, blocking};
 use crate::home::Home;
@@ -27,8 +28,8 @@ const LONGEST_SHUTDOWN: Duration = Duration::from_secs(3);
 
 pub struct Supervisor {
     hub: Rc<Hub>,
-    /// The settings file as it was last read; `None` until it has been looked at.
-    file: Option<Option<Stat>>,
+    /// The settings file and the scrub list as they were last read; `None` until they have been looked at.
+    file: Option<[Option<Stat>; 2]>,
 }
 
 message!(
@@ -42,6 +43,7 @@ pub fn start(home: Home, settings: Settings, store: Store) -> Rc<Hub> {
         (Context::new(), Context::new(), Context::new(), Context::new());
     let (history, naming, blocks, sweep) =
         (Context::new(), Context::new(), Context::new(), Context::new());
+    let scribe = Context::new();
     let hub = Rc::new(Hub {
         home,
         store: Arc::new(store),
@@ -54,6 +56,7 @@ pub fn start(home: Home, settings: Settings, store: Store) -> Rc<Hub> {
         registry: registry.address(),
         history: history.address(),
         naming: naming.address(),
+        scribe: scribe.address(),
         blocks: blocks.address(),
         sweep: sweep.address(),
     });
@@ -64,6 +67,7 @@ pub fn start(home: Home, settings: Settings, store: Store) -> Rc<Hub> {
     keep_alive(&hub, registry, ReinjectionRegistry::new(hub.clone()), Span::none());
     keep_alive(&hub, history, HistoryMemo::new(hub.clone()), Span::none());
     keep_alive(&hub, naming, SubagentNaming::new(hub.clone()), Span::none());
+    keep_alive(&hub, scribe, Scribe::new(hub.clone()), Span::none());
     keep_alive(&hub, blocks, Blocks::new(hub.clone()), Span::none());
     keep_alive(&hub, sweep, ActivitySweep::new(hub.clone()), Span::none());
     hub
@@ -86,6 +90,7 @@ impl Supervisor {
         self.hub.health.note("log", &logging::apply(&settings.log));
         self.hub.settings.replace(Arc::new(settings));
         self.hub.admission.do_send(admission::SettingsChanged);
+        self.hub.scribe.do_send(scribe::Nudge);
         self.hub.sweep.do_send(activity_sweep::Rearm);
         self.hub.blocks.do_send(blocks::Sweep { thorough: true });
         tracing::info!("settings reloaded");
@@ -102,10 +107,11 @@ impl Handler<Reload> for Supervisor {
     type Result = AtomicResponse<Self, ()>;
 
     fn handle(&mut self, Reload(forced): Reload, _: &mut Context<Self>) -> Self::Result {
-        let (path, known) = (self.hub.home.config_file.clone(), self.file);
+        let (home, known) = (self.hub.home.clone(), self.file);
         let read = blocking(move || {
-            let stat = path.metadata().ok().map(|metadata| Stat::of_file(&metadata));
-            (forced || known != Some(stat)).then(|| (stat, Settings::load(&path)))
+            let stat = [&home.config_file, &home.scrub_list()]
+                .map(|path| path.metadata().ok().map(|metadata| Stat::of_file(&metadata)));
+            (forced || known != Some(stat)).then(|| (stat, Settings::of(&home)))
         });
         AtomicResponse::new(Box::pin(read.into_actor(self).map(move |read, this, _| {
             let Some((stat, loaded)) = read else { return };

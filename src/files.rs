@@ -69,6 +69,16 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Replaces a file that can be made again, so is not worth waiting for the disk.
+pub fn write_disposable(path: &Path, content: &[u8]) -> Result<()> {
+    let draft = path.with_extension(format!("{}.draft", std::process::id()));
+    let mut file = open_private(&draft, OpenOptions::new().write(true).truncate(true))?;
+    let written = file.write_all(content).and_then(|()| fs::rename(&draft, path));
+    written
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

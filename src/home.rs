@@ -72,6 +72,11 @@ impl Home {
         self.data.join("memory")
     }
 
+    /// The hashes of the texts that `memory scrub` was given.
+    pub fn scrub_list(&self) -> PathBuf {
+        self.data.join("scrubbed")
+    }
+
     /// A file or folder that can be deleted without loss.
     pub fn derived(&self, name: &str) -> PathBuf {
         self.state.join(name)

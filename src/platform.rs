@@ -10,6 +10,15 @@ pub struct Process {
 }
 
 impl Process {
+    /// `pid` and its ancestors, nearest first.
+    pub fn lineage(pid: u32) -> Vec<u32> {
+        std::iter::successors(Some(pid), |pid| {
+            Some(system::describe(*pid)?.parent).filter(|parent| *parent > 1)
+        })
+        .take(64)
+        .collect()
+    }
+
     pub fn is_alive(self) -> bool {
         system::describe(self.pid).is_some_and(|found| match (self.started, found.started) {
             (Some(expected), Some(actual)) => expected == actual,
@@ -19,6 +28,7 @@ impl Process {
 }
 
 struct Description {
+    parent: u32,
     started: Option<u64>,
 }
 
@@ -26,11 +36,12 @@ pub fn pid(number: u32) -> Option<rustix::process::Pid> {
     rustix::process::Pid::from_raw(i32::try_from(number).ok()?)
 }
 
-pub use system::{keep_heap_small, pid_namespace};
+pub use system::{flush_file_system, keep_heap_small, pid_namespace};
 
 #[cfg(target_os = "linux")]
 mod system {
-    use std::fs;
+    use std::path::Path;
+    use std::{fs, io};
 
     use super::Description;
 
@@ -40,7 +51,13 @@ mod system {
         let after_name = String::from_utf8_lossy(&stat[memchr::memrchr(b')', &stat)? + 1..]);
         let fields: Vec<&str> = after_name.split_whitespace().collect();
         let runs = !matches!(*fields.first()?, "Z" | "X");
-        runs.then(|| Description { started: fields.get(19).and_then(|ticks| ticks.parse().ok()) })
+        let (parent, started) =
+            (fields.get(1)?.parse().ok()?, fields.get(19).and_then(|ticks| ticks.parse().ok()));
+        runs.then_some(Description { parent, started })
+    }
+
+    pub fn flush_file_system(folder: &Path) -> io::Result<()> {
+        Ok(rustix::fs::syncfs(fs::File::open(folder)?)?)
     }
 
     /// As in `pid:[4026531836]`.
@@ -59,13 +76,37 @@ mod system {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(target_os = "macos")]
 mod system {
+    use std::io;
+    use std::path::Path;
+
     use super::Description;
 
     pub(super) fn describe(pid: u32) -> Option<Description> {
-        rustix::process::test_kill_process(super::pid(pid)?).ok()?;
-        Some(Description { started: None })
+        let mut info = std::mem::MaybeUninit::<libc::proc_bsdinfo>::zeroed();
+        let size = size_of::<libc::proc_bsdinfo>() as libc::c_int;
+        // SAFETY: the buffer has the size that is given, and all zeroes are a valid value of it.
+        let (written, info) = unsafe {
+            (
+                libc::proc_pidinfo(
+                    pid.cast_signed(),
+                    libc::PROC_PIDTBSDINFO,
+                    0,
+                    info.as_mut_ptr().cast(),
+                    size,
+                ),
+                info.assume_init(),
+            )
+        };
+        // How the registry writes a start time here has not been seen, so none is compared.
+        (written == size && info.pbi_status != libc::SZOMB)
+            .then_some(Description { parent: info.pbi_ppid, started: None })
+    }
+
+    pub fn flush_file_system(_: &Path) -> io::Result<()> {
+        rustix::fs::sync();
+        Ok(())
     }
 
     pub fn pid_namespace() -> Option<String> {

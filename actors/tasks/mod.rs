@@ -3,11 +3,13 @@
 mod agent_summary;
 mod ambient;
 mod request;
+mod summary;
 
 use std::rc::Rc;
 
 pub use agent_summary::agent_summary;
 pub use ambient::{activity, continued_note, name, narrate, suggest, title};
+pub use summary::{announce_memory, summarise};
 
 use super::Hub;
 use super::block_watcher::Watcher;

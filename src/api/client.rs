@@ -10,8 +10,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::conversation::offline;
 use crate::home::{self, Home};
 use crate::protocol::{Block, Event, RpcError, Status};
+use crate::settings::Settings;
+use crate::store::Store;
 
 /// One connection to a running sidecar.
 #[derive(Debug)]
@@ -86,7 +89,7 @@ impl Client {
         self.list_blocks(false)
     }
 
-    pub(crate) fn list_blocks(&mut self, all: bool) -> Result<Vec<Block>, ClientError> {
+    fn list_blocks(&mut self, all: bool) -> Result<Vec<Block>, ClientError> {
         let mut listed: Value = self.call("block.list", json!({"all": all}))?;
         Ok(serde_json::from_value(listed.get_mut("blocks").map(Value::take).unwrap_or_default())?)
     }
@@ -103,6 +106,31 @@ impl Client {
             return Ok(None);
         }
         Ok(Some(Value::Object(serde_json::from_str(&line)?)))
+    }
+}
+
+/// How long a command that only reads waits for the sidecar.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// The home's sidecar, if one runs.
+pub(crate) fn sidecar(home: &Home) -> Result<Option<Client>, ClientError> {
+    match Client::connect_to(home.socket()) {
+        Ok(mut client) => client.set_timeout(Some(PATIENCE)).map(|()| Some(client)),
+        Err(ClientError::NotRunning) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// From the sidecar if one runs, else from disk.
+pub(crate) fn blocks_of(home: &Home, all: bool) -> anyhow::Result<Vec<Block>> {
+    match sidecar(home)? {
+        Some(mut client) => Ok(client.list_blocks(all)?),
+        None => offline::blocks(
+            &Settings::of(home)?,
+            &Store::open_or_empty(&home.state_db())?,
+            all,
+            |_| true,
+        ),
     }
 }
 

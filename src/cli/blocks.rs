@@ -5,7 +5,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::output::{self, Colour};
-use super::{Json, read_only, sidecar};
+use super::{Json, read_only};
+use crate::api::client;
 use crate::conversation::offline;
 use crate::home::Home;
 use crate::protocol::{Block, State, Subagent};
@@ -20,18 +21,10 @@ pub struct Ls {
     format: Json,
 }
 
-fn list(home: &Home, all: bool) -> Result<Vec<Block>> {
-    match sidecar(home)? {
-        Some(mut client) => Ok(client.list_blocks(all)?),
-        None => read_only(home)
-            .and_then(|(settings, store)| offline::blocks(&settings, &store, all, |_| true)),
-    }
-}
-
 /// The block that an id, a prefix of one, or a pane id stands for.
 pub fn resolve(home: &Home, query: &str) -> Result<Block> {
     let in_pane = |block: &&Block| block.pane.as_deref() == Some(query);
-    let live = list(home, false)?;
+    let live = client::blocks_of(home, false)?;
     if let Some(block) = live.iter().find(|block| block.id == query).or(live.iter().find(in_pane)) {
         return Ok(block.clone());
     }
@@ -48,7 +41,7 @@ pub fn resolve(home: &Home, query: &str) -> Result<Block> {
 }
 
 pub fn ls(home: &Home, arguments: &Ls) -> Result<()> {
-    print_list(&list(home, arguments.all)?, arguments.format)
+    print_list(&client::blocks_of(home, arguments.all)?, arguments.format)
 }
 
 pub fn print_list(blocks: &[Block], format: Json) -> Result<()> {

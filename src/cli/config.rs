@@ -10,7 +10,9 @@ use crate::transcript::{agentmux, provider};
 pub fn config(home: &Home, format: Json) -> Result<()> {
     let running = super::sidecar(home).ok().flatten().and_then(|mut client| client.status().ok());
     let file = running.map_or_else(|| home.config_file.clone(), |status| status.config);
-    let settings = Settings::load(&file)?;
+    let mut home = home.clone();
+    home.config_file.clone_from(&file);
+    let settings = Settings::of(&home)?;
     let mut table = toml::Table::try_from(&settings)?;
     for name in Sources::NAMES {
         let roots = provider::named(name)

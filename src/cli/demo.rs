@@ -43,7 +43,7 @@ pub fn demo(format: Json) -> Result<()> {
     files::write_atomically(&home.config_file, settings.as_bytes())?;
 
     let (claim, settings, stop) =
-        (sidecar::claim(&home)?, Settings::load(&home.config_file)?, CancellationToken::new());
+        (sidecar::claim(&home)?, Settings::of(&home)?, CancellationToken::new());
     let (ready, is_ready) = mpsc::channel();
     std::thread::scope(|scope| {
         let sidecar = scope.spawn(|| {

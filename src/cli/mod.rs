@@ -5,27 +5,26 @@ mod call;
 mod config;
 mod demo;
 mod history;
+mod import;
 mod inspect;
 mod logs;
+mod memory;
 mod output;
+mod recall;
 mod service;
 mod status;
 
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::api::client::{Client, ClientError};
+use crate::api::client::sidecar;
 use crate::home::Home;
 use crate::settings::Settings;
 use crate::store::Store;
-
-/// How long a command that only reads waits for the sidecar.
-const PATIENCE: Duration = Duration::from_secs(20);
 
 /// What each coding agent in your terminal is doing, and a memory of what it did.
 #[derive(Parser)]
@@ -62,6 +61,13 @@ enum Command {
         #[command(flatten)]
         format: Json,
     },
+    /// Search the memory of this folder's agent
+    Recall(recall::Recall),
+    /// Browse and manage memory
+    #[command(subcommand)]
+    Memory(memory::MemoryCommand),
+    /// Serve memory to an agent over MCP, on stdio
+    Mcp(memory::Whose),
     /// Show what is read from one transcript
     Inspect {
         file: PathBuf,
@@ -124,6 +130,9 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Ls(arguments) => blocks::ls(&home()?, &arguments),
         Command::Show { block, format } => blocks::show(&home()?, &block, format),
         Command::History { agents, format } => history::history(&home()?, agents, format),
+        Command::Recall(arguments) => recall::recall(&home()?, arguments),
+        Command::Memory(command) => memory::memory(&home()?, command),
+        Command::Mcp(whose) => crate::hosts::mcp::serve(home()?, whose.agent),
         Command::Inspect { file, format } => inspect::inspect(&home()?, &file, format),
         Command::Run(arguments) => service::run(home()?, arguments),
         Command::Start(arguments) => service::start(&home()?, &arguments),
@@ -142,19 +151,7 @@ fn dispatch(command: Command) -> Result<()> {
     }
 }
 
-/// The sidecar, if one runs.
-fn sidecar(home: &Home) -> Result<Option<Client>> {
-    match Client::connect_to(home.socket()) {
-        Ok(mut client) => {
-            client.set_timeout(Some(PATIENCE))?;
-            Ok(Some(client))
-        }
-        Err(ClientError::NotRunning) => Ok(None),
-        Err(error) => Err(error.into()),
-    }
-}
-
 /// What a command needs to read for itself.
 fn read_only(home: &Home) -> Result<(Settings, Store)> {
-    Ok((Settings::load(&home.config_file)?, Store::open_or_empty(&home.state_db())?))
+    Ok((Settings::of(home)?, Store::open_or_empty(&home.state_db())?))
 }

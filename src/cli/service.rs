@@ -38,7 +38,7 @@ pub fn run(mut home: Home, arguments: Run) -> Result<()> {
         ensure!(file.exists(), "{} does not exist", file.display());
         home.config_file = std::path::absolute(file)?;
     }
-    let settings = Settings::load(&home.config_file)?;
+    let settings = Settings::of(&home)?;
     let claim = sidecar::claim(&home)?;
     if arguments.detached {
         rustix::process::setsid()?;

@@ -52,7 +52,10 @@ pub fn status(home: &Home, format: Json) -> Result<()> {
         ("Restarts", lines(vec![counts(&status.restarts)])),
         (
             "Queue",
-            Some(format!("{} running, {} waiting", status.queue.running, status.queue.waiting)),
+            Some(format!(
+                "{} running, {} waiting, {} summaries to make",
+                status.queue.running, status.queue.waiting, status.summaries_waiting
+            )),
         ),
         (
             "Today",

@@ -102,15 +102,13 @@ impl Memo {
         for root in agentmux::roots(settings) {
             let (agents, failure) = Stores::under(&root).agents();
             catalog.failure = failure.or(catalog.failure);
-            let spec = |zone| Spec {
-                origin: Origin::AgentMux,
-                transcript: Some(zone),
-                format: Some(Format::ClaudeStream),
-                ..Spec::default()
-            };
-            agents.into_iter().for_each(|(agent, zones)| {
-                catalog.agents.entry(agent).or_default().extend(zones.into_iter().map(spec))
-            });
+            for (agent, zones) in agents {
+                catalog
+                    .agents
+                    .entry(agent.clone())
+                    .or_default()
+                    .extend(zones.into_iter().map(|zone| Spec::of_mux_zone(&agent, zone)));
+            }
         }
         let mut agent_of_folder = HashMap::new();
         for (_, mut spec) in dated {

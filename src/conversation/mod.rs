@@ -14,6 +14,7 @@ mod spec;
 mod state;
 mod titles;
 mod tracker;
+pub mod turn;
 
 pub use digest::Digest;
 pub use fold::{Conversation, Happening};

@@ -1,9 +1,11 @@
 //! Blocks read straight from disk: for when no sidecar runs, and for those that have ended.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::follow::{Follower, Scope};
 use super::{ENDED_KEPT, Saved, Spec, Tracker};
@@ -11,9 +13,9 @@ use crate::clock;
 use crate::protocol::{Block, Collision, State};
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::transcript::Registration;
 use crate::transcript::agentmux::{self, Stores};
 use crate::transcript::discovery::{self, Survey};
+use crate::transcript::{Location, Registration};
 
 /// The blocks whose id is `wanted`, in rank order. With `all`, also those that ended in the last week.
 pub fn blocks(
@@ -79,6 +81,63 @@ fn read(
     }
     tracker.settle(clock::now(), settings);
     Ok(tracker)
+}
+
+/// Hosts' transcripts, and those that changed at or after `since`; each with whether nothing writes to it any more.
+pub fn transcripts_since(
+    since: Timestamp,
+    settings: &Settings,
+    store: &Store,
+) -> Result<Vec<(Spec, bool)>> {
+    let mut found = Vec::new();
+    for saved in store.hosted_blocks::<Saved>(since.max(Timestamp::UNIX_EPOCH))? {
+        let earlier = saved.earlier.iter().map(|location| {
+            (Spec { transcript: Some(location.clone()), ..saved.spec.clone() }, true)
+        });
+        found.extend(earlier.chain([(saved.spec.clone(), saved.ended.is_some())]));
+    }
+    found.retain(|(spec, _)| {
+        spec.transcript.as_ref().and_then(Location::file).is_some_and(Path::exists)
+    });
+    let hosted: HashSet<String> =
+        found.iter().filter_map(|(spec, _)| Some(spec.transcript.as_ref()?.key())).collect();
+    let roots = discovery::roots(settings, &store.learned_roots()?);
+    let mut survey = Survey::of_registries(&roots);
+    // A file's time can lag a little behind its last record's.
+    roots.iter().for_each(|root| {
+        survey.scan(root, since.checked_sub(Duration::from_secs(2)).unwrap_or(since))
+    });
+    for sighting in survey.sightings.values() {
+        let (spec, Some(stat)) = (Spec::of_sighting(sighting), sighting.stat) else { continue };
+        if hosted.is_empty()
+            || !spec.transcript.as_ref().is_some_and(|location| hosted.contains(&location.key()))
+        {
+            let is_over = !sighting.is_running()
+                && clock::elapsed(stat.modified, clock::now()) >= settings.sweep.stale_after.0;
+            found.extend(sighting.older.iter().map(|path| {
+                (Spec { transcript: Some(Location::File(path.clone())), ..spec.clone() }, true)
+            }));
+            found.push((spec, is_over));
+        }
+    }
+    // A fork copies turns, which should be filed under the session that had them first.
+    found.sort_by_cached_key(|(spec, _)| {
+        spec.transcript
+            .as_ref()
+            .and_then(|location| location.file()?.metadata().ok()?.created().ok())
+    });
+    Ok(found)
+}
+
+/// Every agent's zones in AgentMux's stores.
+pub fn mux_zones(settings: &Settings) -> Vec<Spec> {
+    let agents =
+        agentmux::roots(settings).into_iter().flat_map(|root| Stores::under(&root).agents().0);
+    agents
+        .flat_map(|(agent, zones)| {
+            zones.into_iter().rev().map(move |zone| Spec::of_mux_zone(&agent, zone))
+        })
+        .collect()
 }
 
 pub fn sort(blocks: &mut [Block]) {

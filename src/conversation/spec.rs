@@ -71,6 +71,18 @@ impl Spec {
         }
     }
 
+    pub fn of_mux_zone(agent: &str, zone: Location) -> Self {
+        let (id, agent) = (agent.to_owned(), Some(agent.to_owned()));
+        Self {
+            id,
+            agent,
+            origin: Origin::AgentMux,
+            transcript: Some(zone),
+            format: Some(Format::ClaudeStream),
+            ..Self::default()
+        }
+    }
+
     /// A host that opens a block again need give only what changed.
     pub fn over(self, earlier: Self) -> Self {
         let (transcript, root, format) = match self.transcript {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Conversation;
 use crate::protocol::TitleSource;
-use crate::text;
+use crate::{redact, text};
 
 pub const LONGEST_TITLE: usize = 120;
 const RECOVERY_ATTEMPTS: u8 = 3;
@@ -40,19 +40,34 @@ impl Titles {
     }
 
     pub fn observe(&mut self, conversation: &Conversation) {
-        if conversation.custom_title.is_some() && conversation.custom_title != self.custom_seen {
-            self.custom_seen.clone_from(&conversation.custom_title);
-            self.rename(conversation.custom_title.clone());
+        // A text may have been scrubbed since any of these was first redacted.
+        let [mut custom, mut provided, mut prompt] =
+            [&conversation.custom_title, &conversation.provider_title, &conversation.first_prompt]
+                .map(Clone::clone);
+        let titles = [
+            &mut self.custom,
+            &mut self.custom_seen,
+            &mut self.provider_seen,
+            &mut custom,
+            &mut provided,
+            &mut prompt,
+        ]
+        .into_iter()
+        .flatten();
+        titles
+            .chain(self.automatic.as_mut().map(|(title, _)| title))
+            .for_each(|title| *title = redact::redact(title).into_owned());
+        if custom.is_some() && custom != self.custom_seen {
+            self.custom_seen.clone_from(&custom);
+            self.rename(custom);
         }
-        if let Some(title) = conversation
-            .provider_title
-            .as_ref()
-            .filter(|title| self.provider_seen.as_ref() != Some(title))
+        if let Some(title) =
+            provided.as_ref().filter(|title| self.provider_seen.as_ref() != Some(title))
         {
             self.provider_seen = Some(title.clone());
             self.offer(title, TitleSource::Provider);
         }
-        if let (None, Some(prompt)) = (&self.automatic, &conversation.first_prompt) {
+        if let (None, Some(prompt)) = (&self.automatic, &prompt) {
             self.automatic =
                 Some((text::clip(prompt, LONGEST_TITLE).into_owned(), TitleSource::Prompt));
         }

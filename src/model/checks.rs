@@ -1,5 +1,6 @@
-//! What code makes of a one-line reply. The model's word is not taken for anything.
+//! What code makes of a reply. The model's word is not taken for anything.
 
+use crate::memory::summary::Summary;
 use crate::protocol::{Generated, Outcome, Purpose};
 use crate::{redact, text};
 
@@ -125,6 +126,13 @@ fn word_limit(purpose: Purpose) -> usize {
 pub fn judge(purpose: Purpose, reply: &str) -> Generated {
     let reject =
         |reason: &str| Generated::because(Outcome::Rejected, format!("the reply {reason}"));
+    if purpose == Purpose::Scribe {
+        return Summary::repair(reply).map_or_else(reject, |summary| Generated {
+            outcome: Outcome::Accepted,
+            text: Some(summary.markdown),
+            ..Generated::default()
+        });
+    }
     let is_skip = |text: &str| text.trim_end_matches('.').eq_ignore_ascii_case("SKIP");
     let reply = unquote(unfence(reply));
     if is_skip(reply) {
@@ -166,7 +174,7 @@ pub fn judge(purpose: Purpose, reply: &str) -> Generated {
 }
 
 /// Without a code fence that wraps the whole reply.
-pub fn unfence(reply: &str) -> &str {
+fn unfence(reply: &str) -> &str {
     let reply = reply.trim();
     let ticks = &reply[..reply.len() - reply.trim_start_matches('`').len()];
     match reply[ticks.len()..].strip_suffix(ticks).filter(|_| ticks.len() >= 3) {

@@ -9,7 +9,7 @@ const ONE_LINE: &str = "Write in the language that the developer uses. Reply wit
 ANSWER: <your text>\nor, if the material does not give you enough, just\nSKIP";
 
 /// `tag` holds only data: whatever in the material could close a fence is defused.
-pub fn fenced(tag: &str, material: &str) -> String {
+fn fenced(tag: &str, material: &str) -> String {
     format!("<{tag}>\n{}\n</{tag}>", redact::redact(material).replace("</", "<\\/"))
 }
 
@@ -78,6 +78,12 @@ pub fn agent_summary(digest: &str) -> String {
         "Say what this agent was last working on, in about 12 words.",
         &[("conversation", digest)],
     )
+}
+
+pub fn scribe(request: &str, calls: &str, response: &str) -> String {
+    let fences = [("request", request), ("tool_calls", calls), ("final_response", response)]
+        .map(|(tag, text)| fenced(tag, text));
+    format!("{}\n{}\n", include_str!("scribe_prompt.md"), fences.join("\n\n"))
 }
 
 #[cfg(test)]

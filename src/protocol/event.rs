@@ -29,6 +29,17 @@ pub enum Event {
         queue_ms: u64,
         run_ms: u64,
     },
+    /// A turn's file was written: first with `summary` "plain", and perhaps later with "model".
+    #[serde(rename = "memory.written")]
+    #[non_exhaustive]
+    MemoryWritten {
+        block: String,
+        id: String,
+        agent: String,
+        path: std::path::PathBuf,
+        title: String,
+        summary: String,
+    },
     /// The subscriber fell behind and missed events. It must list the blocks again.
     #[serde(rename = "lagged")]
     #[non_exhaustive]

@@ -25,6 +25,8 @@ pub struct Status {
     /// Restarts after a panic, by actor.
     pub restarts: BTreeMap<String, u64>,
     pub queue: Queue,
+    /// Turns that wait for a summary.
+    pub summaries_waiting: usize,
     /// Counts since the start, by purpose and then by outcome.
     pub outcomes: BTreeMap<String, BTreeMap<String, u64>>,
     pub today: Spend,

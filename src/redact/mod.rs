@@ -4,6 +4,7 @@
 //! a hook's start-up short.
 
 mod assignment;
+pub mod scrubbed;
 mod shapes;
 
 use std::borrow::Cow;
@@ -84,7 +85,7 @@ pub fn json(value: Value) -> Value {
 fn mask(text: &str) -> Cow<'_, str> {
     let bytes = text.as_bytes();
     let (keywords, clues) = &*KEYWORDS;
-    let mut secrets: Vec<Range<usize>> = Vec::new();
+    let mut secrets = scrubbed::find(bytes);
     let mut suspected = [false; SHAPES.len()];
     let mut examined_to = 0;
     for found in keywords.find_overlapping_iter(bytes) {

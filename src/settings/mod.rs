@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use values::{AgentName, Dollars, FolderGlob, Interval, Pattern};
 
+use crate::home::Home;
 use crate::{files, redact, text};
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -145,8 +146,10 @@ pub enum LogFormat {
 }
 
 impl Settings {
-    /// Reads `path`, if it exists, and gives the redactor its extra patterns.
-    pub fn load(path: &Path) -> Result<Self> {
+    /// Reads the home's settings file, if there is one, and tells the redactor what else to mask.
+    pub fn of(home: &Home) -> Result<Self> {
+        redact::scrubbed::load(&home.scrub_list());
+        let path = &home.config_file;
         let settings = match files::read_capped(path, LARGEST_FILE) {
             Ok(bytes) => Self::parse(&text::decode(&bytes), path)?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => Self::default(),

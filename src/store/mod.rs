@@ -2,6 +2,7 @@
 
 mod blocks;
 mod hidden;
+mod ledger;
 mod spend;
 
 use std::fs::OpenOptions;
@@ -14,6 +15,8 @@ use rusqlite::{Connection, OptionalExtension, params};
 use rusqlite_migration::{M, Migrations};
 
 pub use hidden::{Announced, WAIT_FOR_HIDDEN_INPUT};
+
+pub use ledger::{Cursor, Progress, QueuedJob};
 
 use crate::files;
 
@@ -110,6 +113,8 @@ impl Store {
 /// The kinds of small, keyed fact.
 #[derive(Clone, Copy)]
 pub enum Topic {
+    /// `first_run` → when the sidecar first ran.
+    Time,
     /// Path → provider.
     Root,
     /// `block/subagent` → the name that a model gave it.
@@ -123,6 +128,7 @@ pub enum Topic {
 impl Topic {
     fn name(self) -> &'static str {
         match self {
+            Self::Time => "time",
             Self::Root => "root",
             Self::Name => "name",
             Self::AgentSummary => "agent_summary",
@@ -132,7 +138,7 @@ impl Topic {
 }
 
 /// Opens a database of ours, which several processes may use at once.
-pub fn connect(path: &Path) -> Result<Connection> {
+fn connect(path: &Path) -> Result<Connection> {
     // Closing any descriptor of a database drops this process's locks on it, so only a new file is touched.
     if !path.exists() {
         files::open_private(path, OpenOptions::new().write(true))?;
@@ -145,7 +151,7 @@ pub fn connect(path: &Path) -> Result<Connection> {
         let _alone = lock_folder(path)?;
         connection.pragma_update(None, "journal_mode", "wal")?;
     }
-    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512; PRAGMA journal_size_limit = 4194304")?;
+    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -512; PRAGMA journal_size_limit = 4194304")?;
     Ok(connection)
 }
 

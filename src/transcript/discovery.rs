@@ -48,6 +48,8 @@ pub struct Sighting {
     /// Where its transcript is, or will be.
     pub path: Option<PathBuf>,
     pub stat: Option<Stat>,
+    /// Other files that hold some of it.
+    pub older: Vec<PathBuf>,
     pub registration: Option<Registration>,
 }
 
@@ -84,6 +86,7 @@ impl Survey {
                         root: root.clone(),
                         path,
                         stat: None,
+                        older: Vec::new(),
                         registration: Some(entry),
                     },
                 );
@@ -164,6 +167,7 @@ impl Survey {
             root: root.clone(),
             path: None,
             stat: None,
+            older: Vec::new(),
             registration: None,
         };
         let sighting = self.sightings.entry(session.clone()).or_insert_with(unseen);
@@ -171,7 +175,10 @@ impl Survey {
         if sighting.stat.is_none_or(|known| {
             (known.modified, sighting.path.as_ref()) < (stat.modified, Some(&path))
         }) {
+            sighting.older.extend(sighting.stat.and(sighting.path.take()));
             (sighting.root, sighting.path, sighting.stat) = (root.clone(), Some(path), Some(stat));
+        } else if sighting.path.as_ref() != Some(&path) {
+            sighting.older.push(path);
         }
     }
 

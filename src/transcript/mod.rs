@@ -17,4 +17,4 @@ pub use claude::registry::{Activity, Registration};
 pub use event::{Context, Event, Finality, Kind, Prompt, SubagentNews, ToolCall};
 pub use format::Format;
 pub use reader::{Head, Reader, Start};
-pub use source::{Location, Stat, Transcript, is_missing};
+pub use source::{Location, Stat, Transcript, Unreadable, is_missing};

@@ -11,6 +11,8 @@ use crate::{files, home};
 
 pub struct Provider {
     pub name: &'static str,
+    /// The command that reopens a session, less the session's id.
+    pub resume: &'static str,
     /// The root in the user's home.
     pub usual_folder: &'static str,
     /// The root that the environment names instead.
@@ -31,6 +33,7 @@ pub struct Provider {
 
 pub static CLAUDE: Provider = Provider {
     name: "claude",
+    resume: "claude --resume",
     usual_folder: ".claude",
     root_from_env: || home::path_variable("CLAUDE_CONFIG_DIR"),
     layout: &["projects", "*"],

@@ -9,7 +9,7 @@ use super::format::{Decoder, Format, Output};
 use super::hidden::{self, Announcements, Guard};
 use super::json;
 use super::lines::{LONGEST_LINE, Line, Lines};
-use super::source::Transcript;
+use super::source::{Transcript, Unreadable};
 
 /// A file is given this many lines and bytes to show a known record.
 const SNIFF_LINES: usize = 200;
@@ -67,7 +67,10 @@ impl Head {
             (Some((head, _)), _) => Ok(Some(head)),
             (None, _) if count == 0 && lines.scanned() == transcript.stat.size => Ok(None),
             (None, Some(format)) => Ok(Some(Self { format, context: Context::default() })),
-            (None, None) => bail!("{} is in no known transcript format", transcript.location),
+            (None, None) => bail!(Unreadable(format!(
+                "{} is in no known transcript format",
+                transcript.location
+            ))),
         }
     }
 }

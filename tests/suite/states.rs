@@ -184,6 +184,7 @@ fn every_actor_comes_back_from_a_panic_and_status_says_so() {
         "ReinjectionRegistry",
         "HistoryMemo",
         "SubagentNaming",
+        "Scribe",
         "Blocks",
         "ActivitySweep",
         "b",

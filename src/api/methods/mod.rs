@@ -1,6 +1,7 @@
 //! What each method does. `docs/api.md` describes them.
 
 mod block;
+mod memory;
 mod status;
 mod task;
 
@@ -15,7 +16,9 @@ use crate::actors::Hub;
 use crate::actors::block_watcher::Watcher;
 use crate::actors::blocks::{Find, Sweep};
 use crate::actors::history_memo::Histories;
+use crate::actors::scribe::Flush;
 use crate::actors::supervisor::Reload;
+use crate::memory::lookup;
 use crate::protocol::{RpcError, params};
 use crate::redact;
 
@@ -52,6 +55,9 @@ pub async fn call(hub: &Rc<Hub>, method: &str, params: Value) -> Answer {
                 hub.history.send(Histories(parse::<params::History>(params)?.agents)).await?;
             Ok(json!({"agents": agents.map_err(RpcError::internal)?}))
         }
+        "memory.search" => memory::look_up(hub, params, lookup::search).await,
+        "memory.map" => memory::look_up(hub, params, lookup::map).await,
+        "memory.read" => memory::look_up(hub, params, lookup::read).await,
         #[cfg(debug_assertions)]
         "fault.panic" => {
             use crate::actors::restart::fault;
@@ -72,6 +78,7 @@ pub async fn call(hub: &Rc<Hub>, method: &str, params: Value) -> Answer {
 async fn sync(hub: &Rc<Hub>) -> Answer {
     hub.supervisor.send(Reload(false)).await?;
     hub.blocks.send(Sweep { thorough: true }).await?;
+    hub.scribe.send(Flush).await?.map_err(RpcError::internal)?;
     Ok(json!({}))
 }
 

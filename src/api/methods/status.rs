@@ -1,3 +1,4 @@
+use std::rc::Rc;
 use std::time::Duration;
 
 use crate::actors::Hub;
@@ -10,7 +11,7 @@ use crate::protocol::{PROTOCOL, Problem, State, Status};
 /// `status` must answer even while an actor does not.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn status(hub: &Hub) -> Status {
+pub async fn status(hub: &Rc<Hub>) -> Status {
     let (admission, blocks) = tokio::join!(
         hub.admission.send(Describe).timeout(PATIENCE),
         hub.blocks.send(List).timeout(PATIENCE)
@@ -46,6 +47,12 @@ pub async fn status(hub: &Hub) -> Status {
         problems,
         blocks: live.len(),
         watching: if hub.health.has("watching") { "polling" } else { "events" }.into(),
+        summaries_waiting: tokio::time::timeout(
+            PATIENCE,
+            hub.on_disk(|store, _| store.job_count().unwrap_or(0)),
+        )
+        .await
+        .unwrap_or(0),
         restarts: hub.health.restarts(),
         budget: Budget::limits(&hub.settings().model),
         ..Status::default()

@@ -34,3 +34,26 @@ CREATE TABLE hidden_inputs (
 );
 CREATE INDEX hidden_inputs_by_hash ON hidden_inputs (hash);
 CREATE INDEX hidden_inputs_awaited ON hidden_inputs (transcript) WHERE offset IS NULL;
+
+-- Every turn that was ever recorded, so that none is recorded twice and a forgotten one stays so.
+CREATE TABLE turns (
+    id     TEXT PRIMARY KEY,
+    path   TEXT,            -- below the memory folder; NULL once forgotten
+    extent INTEGER NOT NULL -- how many of its events the file has; 0 until it is written
+) WITHOUT ROWID;
+
+-- Where recording goes on in each transcript: at the opener of the latest turn seen.
+CREATE TABLE cursors (
+    transcript TEXT PRIMARY KEY,
+    cursor     TEXT NOT NULL
+) WITHOUT ROWID;
+
+-- Turns that wait for a summary.
+CREATE TABLE jobs (
+    turn     TEXT PRIMARY KEY,
+    queued   INTEGER NOT NULL,
+    due      INTEGER NOT NULL,
+    attempts INTEGER NOT NULL,
+    job      TEXT NOT NULL
+);
+CREATE INDEX jobs_by_due ON jobs (due);

@@ -1,0 +1,4 @@
+//! What shows blocks and what hands memory back: tmux, hooks, MCP, and the setup of each.
+
+pub mod mcp;
+mod mcp_tools;

@@ -1,0 +1,110 @@
+//! Forgetting a memory, and masking a text wherever it was stored.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+
+use anyhow::{Context, Result};
+
+use super::Memory;
+use super::document::Document;
+use super::index::{self, Entry};
+use crate::redact::{self, scrubbed};
+use crate::store::Store;
+use crate::{files, logging, text};
+
+pub fn forget(memory: &Memory, store: &Store, entries: &[Entry]) -> Result<()> {
+    let _writer = memory.writer()?;
+    for entry in entries {
+        // The ledger first, so that no crash lets the turn be recorded again.
+        if entry.is_turn() {
+            store.forget_turn(&entry.id)?;
+        }
+        fs::remove_file(memory.path(&entry.path))
+            .or_else(
+                |error| {
+                    if error.kind() == std::io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
+                },
+            )
+            .with_context(|| format!("cannot remove {}", entry.path.display()))?;
+    }
+    index::note_changes(
+        memory,
+        &entries.iter().map(|entry| entry.relative_path().to_owned()).collect::<Vec<_>>(),
+    );
+    index::with(memory, |index| index.compact())?;
+    store.purge_log()
+}
+
+/// Makes the redactor mask these texts from now on, without keeping them.
+pub fn remember_to_mask(memory: &Memory, texts: &[&str]) -> Result<()> {
+    let lines: String = texts.iter().map(|text| scrubbed::fingerprint(text)).collect();
+    Ok(files::open_private(&memory.home.scrub_list(), OpenOptions::new().append(true))?
+        .write_all(lines.as_bytes())?)
+}
+
+/// Returns how many memory files held one of `texts`.
+pub fn scrub(memory: &Memory, store: &Store, texts: &[&str]) -> Result<usize> {
+    let mask = |content: &str| {
+        texts.iter().fold(content.to_owned(), |content, text| masked(&content, text))
+    };
+    let writer = memory.writer()?;
+    let (mut changed, mut failure) = (0, None);
+    for (path, _) in memory.owners().iter().flat_map(|owner| index::files_of(memory, owner)) {
+        let mut scrub_file = || -> Result<()> {
+            let bytes = fs::read(memory.path(&path))?;
+            let (old, new) = (text::decode(&bytes), mask(&text::decode(&bytes)));
+            if new == old {
+                return Ok(());
+            }
+            writer.write(
+                &path,
+                &if Document::unedited(&bytes).is_some() {
+                    Document::parse(&new).sealed()
+                } else {
+                    new
+                },
+            )?;
+            changed += 1;
+            // A turn's name ends in words of its request.
+            if let Some(renamed) = without_slug(&path) {
+                store.move_turn(&path, &renamed)?;
+                fs::rename(memory.path(&path), memory.path(renamed))?;
+            }
+            Ok(())
+        };
+        failure = failure.or(scrub_file().with_context(|| format!("cannot scrub {path}")).err());
+    }
+    store.scrub(&mask)?;
+    for log in logging::all_files(&memory.home.log_file()) {
+        let old = text::decode(&fs::read(&log).unwrap_or_default());
+        Some(mask(&old))
+            .filter(|new| *new != old)
+            .map(|new| files::write_atomically(&log, new.as_bytes()))
+            .transpose()?;
+    }
+    let _ = fs::remove_dir_all(memory.home.derived("spool"));
+    index::discard(memory)?;
+    index::with(memory, |index| index.refresh_all())?;
+    failure.map_or(Ok(changed), Err)
+}
+
+/// Also as JSON spells it, and where a title or a preview has cut it short.
+fn masked(content: &str, secret: &str) -> String {
+    let json = serde_json::Value::from(secret).to_string();
+    let mut content =
+        content.replace(secret, redact::MASK).replace(&json[1..json.len() - 1], redact::MASK);
+    if content.contains('…') && content.contains(text::head(secret, scrubbed::SHORTEST)) {
+        for (cut, _) in secret.char_indices().rev().filter(|(cut, _)| *cut >= scrubbed::SHORTEST) {
+            content = content.replace(&format!("{}…", &secret[..cut]), redact::MASK);
+        }
+    }
+    content
+}
+
+fn without_slug(path: &str) -> Option<String> {
+    let (folder, name) = path.rsplit_once('/')?;
+    let mut parts = name.splitn(3, '-');
+    let (time, id) =
+        (parts.next().filter(|time| time.parse::<jiff::Timestamp>().is_ok())?, parts.next()?);
+    parts.next().map(|_| format!("{folder}/{time}-{id}-scrubbed.md"))
+}
