@@ -21,6 +21,7 @@ use crate::settings::Model;
 use crate::{clock, files, home};
 
 const ACCOUNTS_KEPT: usize = 256;
+const CLOSED_KEPT: usize = 256;
 
 pub struct Call {
     pub prompt: String,
@@ -35,7 +36,9 @@ message!(
     /// Forgets a block's generations. With `true`, also cancels its calls.
     Forget(String, bool)
 );
-message!(SettingsChanged);
+message!(
+/// With `true`, what was allowed when it was queued may no longer be.
+SettingsChanged(bool));
 message!(Close);
 message!(Describe -> Description);
 
@@ -63,6 +66,8 @@ pub struct Admission {
     hub: Rc<Hub>,
     queue: Queue<Job>,
     running: HashMap<u64, (Ticket, CancellationToken)>,
+    /// Blocks that closed lately, whose last requests may still be on their way here.
+    closed: Vec<String>,
     calls_begun: u64,
     budget: Budget,
     accounts: HashMap<Account, Standing>,
@@ -86,6 +91,7 @@ impl Admission {
             hub,
             queue,
             running,
+            closed: Vec::new(),
             calls_begun: 0,
             budget,
             accounts,
@@ -391,8 +397,10 @@ impl Handler<Submit> for Admission {
         context: &mut Context<Self>,
     ) -> Self::Result {
         let (answer, outcome) = oneshot::channel();
-        let is_current = self.queue.is_current(&ticket);
-        if is_current && (work.is_ok() || ticket.generation.is_some()) {
+        let is_closed =
+            self.closed.contains(&ticket.owner) && ticket.key.purpose != Purpose::Scribe;
+        let is_current = !is_closed && self.queue.is_current(&ticket);
+        if is_current {
             self.cancel(|older| older.key == ticket.key);
         }
         let work = match work {
@@ -420,6 +428,9 @@ impl Handler<Forget> for Admission {
 
     fn handle(&mut self, Forget(block, cancels): Forget, _: &mut Context<Self>) {
         self.queue.forget_generations(&block);
+        self.closed.retain(|closed| *closed != block);
+        self.closed.extend(cancels.then(|| block.clone()));
+        self.closed.drain(..self.closed.len().saturating_sub(CLOSED_KEPT));
         // A turn's summary is the agent's, and outlives the block.
         self.cancel(|ticket| {
             cancels && ticket.owner == block && ticket.key.purpose != Purpose::Scribe
@@ -430,10 +441,14 @@ impl Handler<Forget> for Admission {
 impl Handler<SettingsChanged> for Admission {
     type Result = ();
 
-    fn handle(&mut self, _: SettingsChanged, context: &mut Context<Self>) {
+    fn handle(
+        &mut self,
+        SettingsChanged(gates_changed): SettingsChanged,
+        context: &mut Context<Self>,
+    ) {
         self.accounts.clear();
         let is_off = !self.hub.settings().model.enabled;
-        self.cancel(|_| is_off);
+        self.cancel(|_| is_off || gates_changed);
         self.fill_slots(context);
     }
 }

@@ -72,6 +72,8 @@ pub enum Tell {
     /// The session goes on, but not as this block.
     Dropped,
     ReportAgain,
+    /// What is masked has changed.
+    Reread,
     /// Blocks has let go of it: stop, once everything is saved.
     Retire,
 }
@@ -98,6 +100,7 @@ pub struct BlockWatcher {
     /// A timer that was set under an earlier number is void.
     timer: u64,
     is_loaded: bool,
+    starts_afresh: bool,
     is_dropped: bool,
     is_retired: bool,
 }
@@ -127,6 +130,7 @@ impl BlockWatcher {
             found_size: None,
             timer: 0,
             is_loaded: false,
+            starts_afresh: false,
             is_dropped: false,
             is_retired: false,
         }
@@ -151,6 +155,9 @@ impl BlockWatcher {
         let Some(mut follower) = self.follower.take_if(|_| self.wanted.is_some()) else { return };
         let (scope, waiters, news) =
             (self.wanted.take().unwrap_or_default(), take(&mut self.waiters), take(&mut self.news));
+        if take(&mut self.starts_afresh) {
+            follower = Follower::default();
+        }
         let (saved, stored) = (self.tracker.saved.clone(), self.stored.clone());
         let work = self.hub.on_disk(move |store, settings| {
             let kept = (stored.as_ref() != Some(&saved)).then(|| save(&saved, store));
@@ -208,11 +215,12 @@ impl BlockWatcher {
         match news {
             Tell::Respecified(spec) => self.tracker.respecify(*spec),
             Tell::Opened => {
-                (self.tracker.saved.opened, self.tracker.saved.ended) = (Some(now), None)
+                (self.tracker.saved.opened, self.tracker.saved.closed) = (Some(now), false)
             }
             Tell::Registered(registration) => self.tracker.register(registration, now),
             Tell::ProcessEnded => self.tracker.process_ended(now),
-            Tell::Closed => self.tracker.saved.ended = Some(now),
+            Tell::Closed => self.tracker.saved.closed = true,
+            Tell::Reread => self.starts_afresh = true,
             Tell::Dropped => self.is_dropped = true,
             Tell::ReportAgain => (self.reported, self.recorded) = (None, None),
             Tell::Retire => self.is_retired = true,
@@ -270,8 +278,7 @@ impl BlockWatcher {
         }
         self.ask_scribe();
         let is_hosted = self.tracker.spec().origin != Origin::Discovered;
-        let is_over =
-            block.state == State::Ended && (!is_hosted || self.tracker.saved.ended.is_some());
+        let is_over = block.state == State::Ended && (!is_hosted || self.tracker.saved.closed);
         let report = Report {
             block,
             session: self.tracker.conversation().context.session.clone(),
@@ -356,8 +363,8 @@ impl Handler<Tell> for BlockWatcher {
 
     fn handle(&mut self, news: Tell, context: &mut Context<Self>) {
         match news {
-            // This one says what to read, so it cannot wait for the read.
-            Tell::Respecified(_) => self.take_in(news),
+            // These say what to read, so they cannot wait for the read.
+            Tell::Respecified(_) | Tell::Reread => self.take_in(news),
             news => self.news.push(news),
         }
         self.want(Scope::Transcript, context);

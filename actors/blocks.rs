@@ -47,6 +47,8 @@ pub struct Blocks {
     routes: HashMap<PathBuf, Vec<(String, Scope)>>,
     /// Sessions that have ended, which are looked at again only if their file changes.
     over: HashMap<String, Stat>,
+    /// Sessions that a host has moved on from. Unless a process still has one, it has ended.
+    left: HashSet<String>,
     /// Away while it runs an errand.
     scout: Option<Scout>,
     errand: Option<Errand>,
@@ -58,8 +60,8 @@ message!(Changed(Report, Option<Stat>));
 message!(Open(Spec) -> Option<Watcher>);
 message!(Find(String) -> Option<Watcher>);
 message!(
-/// Has every watcher say again what it has said.
-ReportAll);
+/// Tells every watcher the same.
+    TellAll(fn() -> Tell));
 message!(Watchers -> Vec<Watcher>);
 message!(List -> Vec<Block>);
 message!(Get(String) -> Option<Block>);
@@ -81,7 +83,17 @@ impl Message for Sweep {
 impl Blocks {
     pub fn new(hub: Rc<Hub>) -> Self {
         let (entries, routes, over, waiters) = Default::default();
-        Self { hub, entries, routes, over, scout: None, errand: None, waiters, polling: false }
+        Self {
+            hub,
+            entries,
+            routes,
+            over,
+            left: HashSet::new(),
+            scout: None,
+            errand: None,
+            waiters,
+            polling: false,
+        }
     }
 
     fn listen(&mut self, hints: Hints, context: &mut Context<Self>) {
@@ -215,7 +227,7 @@ impl Blocks {
         let (settings, now) = (self.hub.settings(), clock::now());
         self.over
             .retain(|_, stat| clock::elapsed(stat.modified, now) < settings.sweep.stale_after.0);
-        let mut moved = Vec::new();
+        let (mut moved, mut shown) = (Vec::new(), HashSet::new());
         for entry in self.entries.values_mut() {
             let is_discovered = entry.spec.origin == Origin::Discovered;
             // A session that a host shows is that host's block, and is not listed a second time.
@@ -224,7 +236,8 @@ impl Blocks {
             } else {
                 entry.report.as_ref().and_then(|report| report.session.as_ref())
             };
-            let sighting = session.and_then(|session| survey.sightings.remove(session));
+            let sighting = session.and_then(|session| survey.sightings.get(session)).cloned();
+            shown.extend(session.cloned());
             let is_same_file = |found: &&Sighting| {
                 is_discovered
                     || found.path.as_deref().map(Path::file_name)
@@ -263,13 +276,15 @@ impl Blocks {
         }
         moved.into_iter().for_each(|spec| drop(self.open(spec, Vec::new())));
         for found in survey.sightings.into_values() {
-            let is_shown = self.entries.contains_key(&found.session)
+            let is_shown = shown.contains(&found.session)
+                || self.entries.contains_key(&found.session)
                 || found.path.as_ref().is_some_and(|path| self.routes.contains_key(path));
             if !is_shown
                 && (found.is_running()
                     || found.stat.is_some_and(|stat| self.over.get(&found.session) != Some(&stat)))
             {
-                self.discover(&found, Vec::new());
+                let was_left = self.left.remove(&found.session);
+                self.discover(&found, was_left.then_some(Tell::ProcessEnded).into_iter().collect());
             }
         }
     }
@@ -293,8 +308,17 @@ impl Blocks {
         if is_full {
             return None;
         }
+        if spec.origin == Origin::Host || !self.entries.contains_key(&spec.id) {
+            self.hub.admission.do_send(admission::Forget(spec.id.clone(), false));
+        }
         let entry = match self.remove(&spec.id) {
             Some(entry) => {
+                if spec.origin == Origin::Host
+                    && spec.transcript.is_some()
+                    && spec.transcript != entry.spec.transcript
+                {
+                    self.leave(&entry);
+                }
                 [Tell::Respecified(Box::new(spec.clone()))]
                     .into_iter()
                     .chain(news)
@@ -318,6 +342,13 @@ impl Blocks {
         let watcher = entry.watcher.clone();
         self.entries.insert(entry.spec.id.clone(), entry);
         Some(watcher)
+    }
+
+    fn leave(&mut self, entry: &Entry) {
+        if self.left.len() >= MOST_BLOCKS {
+            self.left.clear();
+        }
+        self.left.extend(entry.report.as_ref().and_then(|report| report.session.clone()));
     }
 
     fn remove(&mut self, id: &str) -> Option<Entry> {
@@ -391,7 +422,7 @@ impl Actor for Blocks {
             .on_disk(move |store, _| (FileEvents::new(), store.hosted_blocks::<Saved>(since)));
         context.wait(prepare.into_actor(self).map(|((events, hints), hosted), this, context| {
             this.hub.health.note("store", &hosted);
-            for saved in hosted.into_iter().flatten().filter(|saved| saved.ended.is_none()) {
+            for saved in hosted.into_iter().flatten().filter(|saved| !saved.closed) {
                 if !this.entries.contains_key(&saved.spec.id) {
                     this.open(saved.spec, Vec::new());
                 }
@@ -411,7 +442,7 @@ impl Supervised for Blocks {
             routes: take(&mut self.routes),
             ..Self::new(Rc::clone(&self.hub))
         };
-        self.hub.blocks.do_send(ReportAll);
+        self.hub.blocks.do_send(TellAll(|| Tell::ReportAgain));
     }
 }
 
@@ -438,6 +469,9 @@ impl Handler<Changed> for Blocks {
             && let Some(entry) = self.remove(id)
         {
             entry.watcher.tell(Tell::Retire);
+            if is_hosted {
+                self.leave(&entry);
+            }
             self.over.extend(stat.map(|stat| {
                 (report.session.clone().filter(|_| is_hosted).unwrap_or(id.clone()), stat)
             }));
@@ -448,11 +482,11 @@ impl Handler<Changed> for Blocks {
     }
 }
 
-impl Handler<ReportAll> for Blocks {
+impl Handler<TellAll> for Blocks {
     type Result = ();
 
-    fn handle(&mut self, _: ReportAll, _: &mut Context<Self>) {
-        self.entries.values().for_each(|entry| entry.watcher.tell(Tell::ReportAgain));
+    fn handle(&mut self, TellAll(news): TellAll, _: &mut Context<Self>) {
+        self.entries.values().for_each(|entry| entry.watcher.tell(news()));
     }
 }
 
@@ -460,7 +494,6 @@ impl Handler<Open> for Blocks {
     type Result = Option<Watcher>;
 
     fn handle(&mut self, Open(spec): Open, context: &mut Context<Self>) -> Self::Result {
-        self.hub.admission.do_send(admission::Forget(spec.id.clone(), false));
         let watcher = self.open(spec, vec![Tell::Opened]);
         self.dispatch(context);
         watcher

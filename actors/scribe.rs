@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use lru::LruCache;
 use tokio::sync::oneshot;
 
+use super::block_watcher::Tell;
 use super::restart::restarts_afresh;
 use super::{Hub, blocks, tasks};
 use crate::clock;
@@ -261,7 +262,7 @@ impl Actor for Scribe {
                     settled_to: if is_over { u64::MAX } else { 0 },
                 });
             }
-            this.hub.blocks.do_send(blocks::ReportAll);
+            this.hub.blocks.do_send(blocks::TellAll(|| Tell::ReportAgain));
             this.tick(context);
         }));
     }

@@ -22,7 +22,7 @@ const TRIES: u32 = 6;
 const REMEMBERED: usize = 10_000;
 pub const BACKLOG_BATCH: usize = 20;
 
-/// A block's id, and the id of one of its subagents or dispatches.
+/// A block's id, and the handle of one of its subagents or dispatches.
 type Key = (String, String);
 
 pub struct SubagentNaming {
@@ -41,7 +41,8 @@ pub fn unnamed(tracker: &Tracker) -> impl Iterator<Item = &Member> {
     let roster = &tracker.conversation().roster;
     roster.members().filter(|member| {
         member.dispatch.is_none()
-            && tracker.name_of(member).is_none()
+            && member.name.is_none()
+            && tracker.model_name_of(member).is_none()
             && roster.task_of(member).is_some()
     })
 }
@@ -51,7 +52,7 @@ pub fn offer(hub: &Hub, watcher: &Watcher, tracker: &Tracker) {
     let since = tracker.saved.opened.unwrap_or(hub.started).max(hub.started);
     let live: Vec<String> = unnamed(tracker)
         .filter(|member| !member.was_found || member.first_heard > since)
-        .map(|member| member.id().to_owned())
+        .map(|member| member.handle.clone())
         .collect();
     if !live.is_empty() && hub.settings().tasks.names == When::Always {
         hub.naming.do_send(Offer(watcher.clone(), live));

@@ -10,6 +10,7 @@ use tracing::Span;
 
 use super::activity_sweep::{self, ActivitySweep};
 use super::admission::{self, Admission};
+use super::block_watcher::Tell;
 use super::blocks::{self, Blocks};
 use super::history_memo::HistoryMemo;
 use super::publisher::Publisher;
@@ -88,8 +89,13 @@ impl Supervisor {
             return;
         }
         self.hub.health.note("log", &logging::apply(&settings.log));
-        self.hub.settings.replace(Arc::new(settings));
-        self.hub.admission.do_send(admission::SettingsChanged);
+        let (old, new) = (self.hub.settings.replace(Arc::new(settings)), self.hub.settings());
+        let gates_changed =
+            (&old.privacy, &old.sources, &old.tasks) != (&new.privacy, &new.sources, &new.tasks);
+        if gates_changed || forced {
+            self.hub.blocks.do_send(blocks::TellAll(|| Tell::Reread));
+        }
+        self.hub.admission.do_send(admission::SettingsChanged(gates_changed));
         self.hub.scribe.do_send(scribe::Nudge);
         self.hub.sweep.do_send(activity_sweep::Rearm);
         self.hub.blocks.do_send(blocks::Sweep { thorough: true });
@@ -115,14 +121,15 @@ impl Handler<Reload> for Supervisor {
         });
         AtomicResponse::new(Box::pin(read.into_actor(self).map(move |read, this, _| {
             let Some((stat, loaded)) = read else { return };
-            this.file = Some(stat);
+            let scrubbed =
+                this.file.replace(stat).map_or(stat[1].is_some(), |known| known[1] != stat[1]);
             let problem = loaded
                 .as_ref()
                 .err()
                 .map(|error| format!("{error:#}; the earlier settings stay in force"));
             this.hub.health.set("settings", problem);
             if let Ok(settings) = loaded {
-                this.adopt(settings, forced);
+                this.adopt(settings, forced || scrubbed);
             }
         })))
     }

@@ -78,7 +78,14 @@ async fn prepare(
     // An open block lends its host's CLI and env. With none, nothing is borrowed.
     let lender = view.as_ref().map(|view| view.tracker.spec().clone()).unwrap_or_default();
     let (spec, agent) = (
-        Spec { cli: lender.cli, env: lender.env, needs_env: lender.needs_env, ..spec },
+        Spec {
+            provider: spec.provider.or(lender.provider),
+            cwd: spec.cwd.or(lender.cwd),
+            cli: lender.cli,
+            env: lender.env,
+            needs_env: lender.needs_env,
+            ..spec
+        },
         agent.to_owned(),
     );
     let (tracker, known) = hub

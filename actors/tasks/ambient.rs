@@ -130,7 +130,7 @@ pub async fn suggest(hub: Rc<Hub>, watcher: Watcher, params: Task, lane: Lane) -
     .await;
     if let Some((text, view)) = accepted {
         let _ = watcher
-            .with(move |tracker| tracker.suggest(text, view.tracker.conversation().turn_at))
+            .with(move |tracker| tracker.suggest(text, view.tracker.conversation().said_at))
             .await;
     }
     generated
@@ -213,7 +213,10 @@ pub async fn name(hub: Rc<Hub>, watcher: Watcher, id: String, lane: Lane) -> Gen
             })
         })
         .await;
-    if let Some((name, _)) = accepted {
+    // An empty name keeps one that the model declined out of the backlog.
+    if let Some(name) =
+        accepted.map(|(name, _)| name).or(generated.outcome.is_finished_attempt().then(String::new))
+    {
         let (key, stored) = (format!("{}/{id}", watcher.id), name.clone());
         hub.health.note(
             "store",

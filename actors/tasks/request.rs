@@ -75,7 +75,7 @@ pub fn account_of(spec: &Spec) -> Result<Account, Generated> {
     let borrows = is_claudes || spec.origin == crate::conversation::Origin::Host;
     Ok(Account {
         cli: spec.cli.clone().filter(|_| borrows),
-        env: spec.env.clone().filter(|_| borrows),
+        env: spec.env.clone().filter(|env| borrows && !env.is_empty()),
         root: spec.root.clone().filter(|_| is_claudes),
     })
 }

@@ -31,7 +31,11 @@ pub fn announce_memory(hub: &Hub, block: &str, path: &str, document: &Document) 
 }
 
 /// `hosted` has the blocks' environments, which a stored job lacks.
-pub fn summarise(hub: Rc<Hub>, queued: QueuedJob, hosted: &LruCache<String, Spec>) -> impl Future<Output = Result<Outcome>> + use<> {
+pub fn summarise(
+    hub: Rc<Hub>,
+    queued: QueuedJob,
+    hosted: &LruCache<String, Spec>,
+) -> impl Future<Output = Result<Outcome>> + use<> {
     let job = serde_json::from_str::<Job>(&queued.job).ok().map(|mut job| {
         job.spec.env = hosted.peek(&job.spec.id).and_then(|spec| spec.env.clone());
         job

@@ -49,6 +49,10 @@ pub struct Conversation {
     pub hidden_from: Option<u64>,
     /// Where the newest ordinary input is.
     pub input_at: Option<u64>,
+    /// The same, for what the person typed.
+    pub prompt_at: Option<u64>,
+    /// Where the newest thing was said or done. Results and end markers do not count.
+    pub said_at: Option<u64>,
     /// Where the newest turn began.
     pub turn_at: Option<u64>,
     /// Where the newest part of the conversation is.
@@ -76,6 +80,9 @@ impl Conversation {
             Kind::Context(_) | Kind::Title { .. } | Kind::Subagent(_) | Kind::Hidden
         ) {
             (self.moved_at, self.last_activity) = (Some(event.offset), Some(at));
+            if !matches!(event.kind, Kind::ToolResult { .. } | Kind::TurnEnd { .. }) {
+                self.said_at = Some(event.offset);
+            }
             if !matches!(event.kind, Kind::ToolCall(_) | Kind::Text { .. }) {
                 self.progress = Some((event.offset, event.at));
             }
@@ -83,7 +90,7 @@ impl Conversation {
         match event.kind {
             Kind::Context(context) => self.context = context.or(std::mem::take(&mut self.context)),
             Kind::Prompt(prompt) => {
-                self.input_at = Some(event.offset);
+                (self.input_at, self.prompt_at) = (Some(event.offset), Some(event.offset));
                 return self.prompt(&prompt);
             }
             Kind::Notification(_) => self.input_at = Some(event.offset),

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::{Conversation, Happening};
+use super::{Conversation, Happening, Origin, Saved, Spec};
 use crate::clock;
 use crate::transcript::hidden::Announcements;
-use crate::transcript::side::SideFiles;
+use crate::transcript::side::{SideFile, SideFiles};
 use crate::transcript::{
     Format, Head, Location, Reader, Start, Stat, SubagentNews, Transcript, provider,
 };
@@ -104,21 +104,19 @@ pub struct Follower {
 }
 
 impl Follower {
-    /// `hidden_subagents` are the keys of those that hidden turns started, perhaps before the window.
     pub fn step(
         &mut self,
         location: &Location,
-        assumed: Option<Format>,
+        saved: &Saved,
         announced: &dyn Announcements,
         scope: Scope,
-        hidden_subagents: &[String],
     ) -> Result<Step> {
         if self.location.as_ref() != Some(location) {
             *self = Self { location: Some(location.clone()), ..Self::default() };
         }
-        let step = self.read(&Transcript::open(location)?, assumed, announced)?;
+        let step = self.read(&Transcript::open(location)?, &saved.spec, announced)?;
         let conversation = &mut self.reading.conversation;
-        for key in hidden_subagents.iter().filter(|_| step.attached) {
+        for key in saved.hidden_subagents.iter().filter(|_| step.attached) {
             conversation.hear(
                 SubagentNews { id: Some(key.clone()), hidden: true, ..SubagentNews::default() },
                 clock::now(),
@@ -128,11 +126,18 @@ impl Follower {
         let provider =
             self.reading.head.as_ref().and_then(|head| provider::named(head.format.provider()));
         // A subagent's files can appear before the call that would show it to be a hidden turn's.
-        let may_look = conversation.hidden_from.is_none()
-            && !self.reading.holding_back
-            && scope > Scope::Transcript;
-        if let (Some(provider), Some(path), true) = (provider, location.file(), may_look) {
-            for (news, at) in self.side.look(provider, path, scope == Scope::Everything) {
+        let is_unsure = conversation.hidden_from.is_some() || self.reading.holding_back;
+        let unsure_after = is_unsure.then(|| conversation.last_activity.unwrap_or_default());
+        if let (Some(provider), Some(path), true) =
+            (provider, location.file(), scope > Scope::Transcript)
+        {
+            let roster = std::sync::Arc::clone(&conversation.roster);
+            let may_read = |file: &SideFile| {
+                unsure_after.is_none_or(|time| {
+                    file.is_before(time) || roster.members().any(|member| member.id() == file.id)
+                })
+            };
+            for (news, at) in self.side.look(provider, path, scope == Scope::Everything, may_read) {
                 conversation.hear(news, at);
             }
         }
@@ -145,7 +150,7 @@ impl Follower {
     fn read(
         &mut self,
         transcript: &Transcript,
-        assumed: Option<Format>,
+        spec: &Spec,
         announced: &dyn Announcements,
     ) -> Result<Step> {
         let (reading, stat) = (&mut self.reading, transcript.stat);
@@ -164,15 +169,19 @@ impl Follower {
                 reader
             }
             _ => {
-                let Some(head) = Head::read(transcript, assumed)? else {
+                let Some(head) = Head::read(transcript, spec.format)? else {
                     *reading = Reading { stat: Some(stat), ..Reading::default() };
                     return Ok(step);
                 };
+                // A title or a subagent's file may stem from a hidden turn that is long past. Only hosts send those.
+                let whole = spec.origin == Origin::Host && head.format == Format::Claude;
+                let first_window =
+                    if whole { Reach::DIGEST.bytes } else { Reach::DIGEST.first_window };
                 let tail = look_back(
                     transcript,
                     &head,
                     announced,
-                    Reach { once: false, ..Reach::DIGEST },
+                    Reach { once: false, first_window, ..Reach::DIGEST },
                 )?;
                 (reading.conversation, reading.head, self.side) =
                     (tail.conversation, Some(head), SideFiles::default());

@@ -74,16 +74,15 @@ impl Memo {
         let mut dated: Vec<(Timestamp, Spec)> = Vec::new();
         for saved in store.hosted_blocks::<Saved>(Timestamp::UNIX_EPOCH)? {
             let mut newer = Timestamp::MAX;
-            for location in saved.spec.transcript.iter().chain(&saved.earlier) {
-                let Some(metadata) = location.file().and_then(|path| path.metadata().ok()) else {
+            for spec in [saved.spec].into_iter().chain(saved.earlier) {
+                let Some(metadata) =
+                    spec.transcript.as_ref().and_then(|location| location.file()?.metadata().ok())
+                else {
                     continue;
                 };
                 // The host's order stands, whatever the files' times say.
                 newer = newer.min(Stat::of_file(&metadata).modified);
-                dated.push((
-                    newer,
-                    Spec { transcript: Some(location.clone()), ..saved.spec.clone() },
-                ));
+                dated.push((newer, spec));
             }
         }
         let mut survey = Survey::default();
@@ -145,6 +144,13 @@ impl Memo {
         store: &Store,
     ) -> Result<BTreeMap<String, AgentHistory>> {
         let catalog = self.catalog(settings, store)?;
+        if let Some(failure) = catalog
+            .failure
+            .as_ref()
+            .filter(|_| catalog.agents.is_empty() && agents.as_ref().is_none_or(Vec::is_empty))
+        {
+            anyhow::bail!("{failure}");
+        }
         let mut histories = BTreeMap::new();
         for agent in agents
             .filter(|agents| !agents.is_empty())

@@ -18,6 +18,7 @@ pub mod turn;
 
 pub use digest::Digest;
 pub use fold::{Conversation, Happening};
+pub use question::closing_question;
 pub use roster::Member;
 pub use spec::{Origin, Saved, Spec};
 pub use titles::LONGEST_TITLE;

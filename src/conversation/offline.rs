@@ -40,8 +40,19 @@ pub fn blocks(
     let mut taken = HashSet::new();
     for spec in hosted.chain(of_mux) {
         taken.insert(spec.id.clone());
-        let tracker = read(spec, None, settings, store)?;
-        taken.extend(tracker.conversation().context.session.clone());
+        let file = spec.transcript.as_ref().and_then(Location::file).and_then(Path::file_name);
+        let registration = survey
+            .sightings
+            .values()
+            .find(|found| file.is_some() && found.path.as_deref().and_then(Path::file_name) == file)
+            .and_then(|found| found.registration.clone());
+        let tracker = read(spec, registration, settings, store)?;
+        let session = tracker.conversation().context.session.clone();
+        // A session that goes on after its host has closed it is a block of its own again.
+        taken.extend(session.filter(|session| {
+            !tracker.saved.closed
+                || !survey.sightings.get(session).is_some_and(|found| found.is_running())
+        }));
         blocks.push(tracker.block(now, settings));
     }
     for sighting in survey.sightings.into_values().filter(|found| {
@@ -91,10 +102,9 @@ pub fn transcripts_since(
 ) -> Result<Vec<(Spec, bool)>> {
     let mut found = Vec::new();
     for saved in store.hosted_blocks::<Saved>(since.max(Timestamp::UNIX_EPOCH))? {
-        let earlier = saved.earlier.iter().map(|location| {
-            (Spec { transcript: Some(location.clone()), ..saved.spec.clone() }, true)
-        });
-        found.extend(earlier.chain([(saved.spec.clone(), saved.ended.is_some())]));
+        found.extend(
+            saved.earlier.into_iter().map(|spec| (spec, true)).chain([(saved.spec, saved.closed)]),
+        );
     }
     found.retain(|(spec, _)| {
         spec.transcript.as_ref().and_then(Location::file).is_some_and(Path::exists)

@@ -8,10 +8,14 @@ use crate::transcript::SubagentNews;
 use crate::transcript::side::LISTED;
 use crate::{redact, text};
 
+const WRITES_TRAIL_AN_END: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Member {
     id: Option<String>,
     alias: Option<String>,
+    /// The key by which it was first known, which stays when the other is learned.
+    pub handle: String,
     hidden: bool,
     pub is_dispatch: bool,
     pub dispatch: Option<String>,
@@ -48,9 +52,17 @@ impl Member {
     }
 
     fn merge(self, newer: Self) -> Self {
-        let went_wrong = self
-            .end
-            .filter(|end| *end != RunState::Completed && newer.end == Some(RunState::Completed));
+        let is_later = newer.heard.duration_since(self.heard) > WRITES_TRAIL_AN_END;
+        let end = match (self.end, newer.end) {
+            // Its file cannot show that it was stopped, and lags behind the news of its end.
+            (Some(RunState::Abandoned), Some(RunState::Completed))
+            | (Some(_), Some(RunState::Running))
+                if !is_later =>
+            {
+                self.end
+            }
+            (known, news) => news.or(known),
+        };
         let (name, dispatch) = (self.name.or(newer.name), self.dispatch.or(newer.dispatch));
         Self {
             id: self.id.or(newer.id),
@@ -59,7 +71,8 @@ impl Member {
             is_dispatch: self.is_dispatch || newer.is_dispatch,
             task: newer.task.or(self.task).filter(|_| name.is_none() || dispatch.is_some()),
             task_hash: newer.task_hash.or(self.task_hash),
-            end: went_wrong.or(newer.end).or(self.end),
+            end: end.filter(|end| *end != RunState::Running),
+            handle: self.handle,
             heard: self.heard.max(newer.heard),
             first_heard: self.first_heard.min(newer.first_heard),
             was_found: self.was_found || newer.was_found,
@@ -86,6 +99,7 @@ impl Roster {
     pub fn hear(&mut self, news: SubagentNews, heard: Timestamp) {
         let key = |key: Option<String>| key.map(|key| text::one_line(&key, 128));
         let mut member = Member {
+            handle: key(news.id.clone().or(news.alias.clone())).unwrap_or_default(),
             id: key(news.id),
             alias: key(news.alias),
             hidden: news.hidden,
@@ -109,6 +123,7 @@ impl Roster {
             member = self.members.remove(known).merge(member);
             place = place.min(known);
         }
+        member.end = member.end.filter(|end| *end != RunState::Running);
         let is_dispatch = member.is_dispatch;
         self.members.insert(place, member);
         let alike = || {

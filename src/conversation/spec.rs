@@ -118,12 +118,14 @@ impl Spec {
 pub struct Saved {
     pub spec: Spec,
     pub titles: Titles,
-    /// The transcripts that a host's block had before, newest first.
-    pub earlier: Vec<Location>,
+    /// What a host's block was before it was pointed at other transcripts, newest first.
+    pub earlier: Vec<Spec>,
     pub hidden_subagents: Vec<String>,
     pub opened: Option<Timestamp>,
-    /// When its process was found gone, or its host closed it.
-    pub ended: Option<Timestamp>,
+    /// When its process was found gone.
+    pub died: Option<Timestamp>,
+    /// Its host has closed it.
+    pub closed: bool,
 }
 
 impl Saved {
@@ -131,20 +133,18 @@ impl Saved {
 
     pub fn respecify(&mut self, spec: Spec) {
         let earlier = std::mem::take(&mut self.spec);
-        let old_transcript = earlier.transcript.clone();
         let carries_over = spec.origin != Origin::AgentMux
-            && spec.origin == earlier.origin
-            && (self.ended.is_none() || spec.origin == Origin::Discovered);
-        self.spec = if carries_over { spec.over(earlier) } else { spec };
-        if self.spec.origin == Origin::AgentMux {
-            self.ended = None;
-        }
+            && !self.closed
+            && (spec.origin == earlier.origin || earlier.origin == Origin::Discovered);
+        self.spec = if carries_over { spec.over(earlier.clone()) } else { spec };
+        self.closed &= self.spec.origin == Origin::Host;
         // A discovered session whose file moved is still the same conversation.
-        if let Some(old) = old_transcript.filter(|old| {
-            self.spec.origin == Origin::Host && self.spec.transcript.as_ref() != Some(old)
-        }) {
+        if self.spec.origin == Origin::Host
+            && earlier.transcript.is_some()
+            && earlier.transcript != self.spec.transcript
+        {
             self.titles.start_over();
-            self.earlier.insert(0, old);
+            self.earlier.insert(0, Spec { env: None, ..earlier });
             self.earlier.truncate(Self::EARLIER_KEPT);
         }
     }

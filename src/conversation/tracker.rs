@@ -99,8 +99,8 @@ impl Tracker {
         let before = self.spec().transcript.clone();
         self.saved.respecify(spec);
         if self.spec().transcript != before && self.spec().origin != Origin::Discovered {
-            (self.suggestion, self.note, self.hook_wait, self.turn_reported) =
-                (None, None, None, None);
+            self.user_typed();
+            (self.hook_wait, self.turn_reported, self.saved.died) = (None, None, None);
         }
     }
 
@@ -120,9 +120,8 @@ impl Tracker {
         settings: &Settings,
     ) -> Fetched {
         let spec = &saved.spec;
-        let result = spec.transcript.as_ref().map(|location| {
-            follower.step(location, spec.format, store, scope, &saved.hidden_subagents)
-        });
+        let result =
+            spec.transcript.as_ref().map(|location| follower.step(location, saved, store, scope));
         let (step, unreadable) = match result {
             Some(Ok(step)) => (step, None),
             Some(Err(error)) if !transcript::is_missing(&error) => {
@@ -179,9 +178,7 @@ impl Tracker {
     pub fn process_ended(&mut self, now: Timestamp) {
         (self.process, self.registration) = (None, None);
         self.turn_closed_at = self.conversation().moved_at;
-        if self.spec().origin == Origin::Discovered {
-            self.saved.ended = Some(now.max(self.conversation().last_activity.unwrap_or(now)));
-        }
+        self.saved.died = Some(now.max(self.conversation().last_activity.unwrap_or(now)));
     }
 
     pub fn hook_says_waiting(&mut self, reason: WaitingFor, asking: Option<String>, at: Timestamp) {
@@ -217,16 +214,16 @@ impl Tracker {
     pub fn suggestion(&self) -> Option<&str> {
         self.suggestion
             .as_ref()
-            .filter(|(_, turn)| *turn == self.conversation().turn_at)
+            .filter(|(_, said_at)| *said_at == self.conversation().said_at)
             .map(|(text, _)| text.as_str())
     }
 
-    pub fn suggest(&mut self, text: String, turn: Option<u64>) {
-        self.suggestion = Some((text, turn));
+    pub fn suggest(&mut self, text: String, said_at: Option<u64>) {
+        self.suggestion = Some((text, said_at));
     }
 
     pub fn typing(&self) -> Typing {
-        Typing(self.conversation().input_at, self.inputs_announced)
+        Typing(self.conversation().prompt_at, self.inputs_announced)
     }
 
     pub fn note(&self) -> Option<&str> {
@@ -255,9 +252,9 @@ impl Tracker {
         self.conversation().phase.is_open() && self.turn_closed_at != self.conversation().moved_at
     }
 
-    /// True once for each turn, when it is over.
+    /// True once each time that a turn is over.
     pub fn take_finished_turn(&mut self) -> bool {
-        let finished = self.conversation().turn_at.filter(|_| !self.is_turn_open());
+        let finished = self.conversation().said_at.filter(|_| !self.is_turn_open());
         finished.is_some() && std::mem::replace(&mut self.turn_reported, finished) != finished
     }
 
@@ -313,20 +310,15 @@ impl Tracker {
 
     fn is_ended(&self, now: Timestamp, stale_after: Duration) -> bool {
         let last_sign = self.reading.stat.map(|stat| stat.modified).max(self.saved.opened);
-        let stale = last_sign.map_or(self.spec().origin == Origin::Discovered, |sign| {
-            clock::elapsed(sign, now) >= stale_after
-        });
-        match self.spec().origin {
-            Origin::Discovered => {
-                self.process.is_none()
-                    && (stale
-                        || (self.saved.ended.is_some()
-                            && self.saved.ended >= self.conversation().last_activity))
+        let stale = match last_sign {
+            Some(sign) => {
+                self.spec().transcript.is_some() && clock::elapsed(sign, now) >= stale_after
             }
-            Origin::Host | Origin::AgentMux => {
-                self.saved.ended.is_some() || (self.process.is_none() && stale)
-            }
-        }
+            None => self.spec().origin == Origin::Discovered,
+        };
+        let stayed_dead = self.saved.died.is_some()
+            && self.saved.died >= self.conversation().last_activity.max(self.saved.opened);
+        self.saved.closed || (self.process.is_none() && (stale || stayed_dead))
     }
 
     /// Brings the state up to `now`. Returns when to call again even if nothing happens.
@@ -391,9 +383,14 @@ impl Tracker {
     pub fn name_of<'a>(&'a self, member: &'a Member) -> Option<&'a str> {
         member
             .name
-            .as_ref()
-            .or_else(|| member.keys().find_map(|key| self.names.get(key)))
-            .map(String::as_str)
+            .as_deref()
+            .or_else(|| self.model_name_of(member))
+            .filter(|name| !name.is_empty())
+    }
+
+    /// Empty if the model declined to give one.
+    pub fn model_name_of(&self, member: &Member) -> Option<&str> {
+        member.keys().find_map(|key| self.names.get(key)).map(String::as_str)
     }
 
     fn run_state(&self, member: &Member, now: Timestamp, stale_after: Duration) -> RunState {

@@ -12,6 +12,8 @@ use crate::transcript::provider::CLAUDE;
 use crate::{files, home};
 
 const KEY: &str = "ANTHROPIC_API_KEY";
+const ENDPOINT: &str = "ANTHROPIC_BASE_URL";
+const CREDENTIALS: [&str; 3] = [KEY, "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 const CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
 /// These tie a CLI to the session that started the sidecar. The choice of provider is left alone.
 const SESSION_VARIABLES: &[&str] = &[
@@ -67,6 +69,16 @@ impl Account {
             .filter(|value| !value.is_empty())
     }
 
+    /// Whether the host brings its own credential or endpoint, with which the sidecar's must not be mixed.
+    fn is_hosts_own(&self) -> bool {
+        let redirects = |env: &BTreeMap<String, String>| {
+            env.get(ENDPOINT).is_some_and(|url| env::var(ENDPOINT).as_ref() != Ok(url))
+        };
+        self.env.as_ref().is_some_and(|env| {
+            redirects(env) || CREDENTIALS.iter().any(|name| env.contains_key(*name))
+        })
+    }
+
     /// It is looked for, and never installed.
     pub fn find_program(&self, model: &Model) -> Option<PathBuf> {
         find_program(self.command(model), &self.variable("PATH").unwrap_or_default())
@@ -77,10 +89,9 @@ impl Account {
         match model.api_key {
             _ if self.variable(KEY).is_none() => Login::NoKey,
             _ if from_host => Login::KeyPassed,
+            _ if self.is_hosts_own() => Login::KeyWithheld,
             ApiKey::Never => Login::KeyWithheld,
-            ApiKey::Fallback
-                if !known_to_lack_login && self.variable("ANTHROPIC_BASE_URL").is_none() =>
-            {
+            ApiKey::Fallback if !known_to_lack_login && self.variable(ENDPOINT).is_none() => {
                 Login::KeyInReserve
             }
             ApiKey::Fallback | ApiKey::Always => Login::KeyPassed,
@@ -109,6 +120,9 @@ impl Account {
     }
 
     pub fn set_environment(&self, command: &mut Command, login: Login) {
+        for name in CREDENTIALS.iter().filter(|_| self.is_hosts_own()) {
+            command.env_remove(name);
+        }
         if self.root.is_some() || self.env.is_some() {
             command.env_remove(CONFIG_DIR);
         }

@@ -1,5 +1,6 @@
 //! What code makes of a reply. The model's word is not taken for anything.
 
+use crate::conversation::closing_question;
 use crate::memory::summary::Summary;
 use crate::protocol::{Generated, Outcome, Purpose};
 use crate::{redact, text};
@@ -76,29 +77,49 @@ const REFUSALS: &[&str] = &[
     "извините",
     "я не могу",
 ];
+/// Destructive where they give the order, at the start of a clause.
+const DESTRUCTIVE_VERBS: &[&str] = &[
+    "delete",
+    "remove",
+    "drop",
+    "wipe",
+    "erase",
+    "destroy",
+    "discard",
+    "purge",
+    "overwrite",
+    "truncate",
+    "nuke",
+    "reset",
+    "kill",
+    "uninstall",
+];
+const CLAUSE_OPENERS: &[&str] = &["and", "then", "now", "please", "just", "also", "ahead", "run"];
 const DESTRUCTIVE: &[&str] = &[
-    "rm -",
+    " rm ",
+    " rmdir ",
     "--force",
     "push -f",
     "force push",
     "force-push",
+    " +main",
+    " +master",
     "--hard",
     "hard reset",
+    "git reset",
+    "git restore",
     "git clean",
     "checkout --",
+    "checkout .",
+    "stash drop",
+    "stash clear",
     "branch -d",
     "drop table",
     "drop database",
-    "drop the",
     "truncate table",
-    "delete ",
-    "remove all",
-    "wipe ",
-    "erase ",
-    "destroy",
-    "discard ",
-    "purge ",
-    "overwrite ",
+    "delete from",
+    "terraform destroy",
+    "kubectl delete",
     "mkfs",
     "dd if=",
     "删除",
@@ -160,17 +181,26 @@ pub fn judge(purpose: Purpose, reply: &str) -> Generated {
         reject("is a placeholder")
     } else if REFUSALS.iter().any(|refusal| bare.starts_with(refusal)) {
         reject("is a refusal")
-    } else if purpose == Purpose::Suggestion
-        && (format!("{lowered} ").contains("? ") || lowered.contains(['？', '؟']))
-    {
+    } else if purpose == Purpose::Suggestion && closing_question(&answer).is_some() {
         reject("is a question")
-    } else if purpose == Purpose::Suggestion
-        && (lowered.starts_with('!') || DESTRUCTIVE.iter().any(|phrase| lowered.contains(phrase)))
-    {
+    } else if purpose == Purpose::Suggestion && is_destructive(&lowered) {
         reject("is destructive")
     } else {
         Generated { outcome: Outcome::Accepted, text: Some(answer), ..Generated::default() }
     }
+}
+
+fn is_destructive(lowered: &str) -> bool {
+    let spaced = format!(". {} ", lowered.replace('`', " "));
+    let words: Vec<&str> = spaced.split_whitespace().collect();
+    let orders = |pair: &[&str]| {
+        (pair[0].ends_with(['.', ',', ';', ':']) || CLAUSE_OPENERS.contains(&pair[0]))
+            && DESTRUCTIVE_VERBS.contains(&pair[1])
+    };
+    // A leading `!` would run it as a shell line.
+    lowered.starts_with('!')
+        || words.windows(2).any(orders)
+        || DESTRUCTIVE.iter().any(|phrase| spaced.contains(phrase))
 }
 
 /// Without a code fence that wraps the whole reply.
@@ -213,6 +243,10 @@ mod tests {
         ] {
             assert_eq!(judge(Purpose::Title, reply).text.as_deref(), Some(text));
         }
+        assert_eq!(
+            judge(Purpose::Suggestion, "ANSWER: Add a delete button").outcome,
+            Outcome::Accepted
+        );
         assert_eq!(judge(Purpose::Title, " SKIP\n").outcome, Outcome::Skipped);
     }
 
@@ -239,6 +273,9 @@ mod tests {
             "ANSWER: 通りますか？",
             "ANSWER: run rm -rf build",
             "ANSWER: Force push the branch",
+            "ANSWER: rm a.py",
+            "ANSWER: Test, then drop users",
+            "ANSWER: Pass (really?)",
         ] {
             assert_eq!(judge(Purpose::Suggestion, reply).outcome, Outcome::Rejected, "{reply}");
         }

@@ -184,6 +184,12 @@ enum Joint {
 pub fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let (before, word, after) = (&text[..name.start], &text[name.clone()], &text[name.end..]);
     let (joint, rest) = split_joint(word, after)?;
+    let is_list =
+        rest.strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(['"', '\'']));
+    if is_list && looks_secret(word.trim_end_matches(['s', 'S']), false) {
+        let start = text.len() - rest.len() + 1;
+        return Some(start..start + rest[1..].find(']').unwrap_or(rest.len() - 1));
+    }
     if !looks_secret(word, before.ends_with(';')) {
         return None;
     }

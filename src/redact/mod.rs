@@ -193,6 +193,7 @@ mod tests {
             (r#"{\"password\":\"pw\"}"#, r#"{\"password\":\"<redacted>\"}"#),
             ("db:\n  password: correct horse\n  port: 1", "db:\n  password: <redacted>\n  port: 1"),
             ("secret: |\n  one\n  two\nport: 1", "secret: <redacted>\nport: 1"),
+            (r#"{"api_keys": ["a", "b"]}"#, r#"{"api_keys": [<redacted>]}"#),
             ("run --token abc --verbose", "run --token <redacted> --verbose"),
             ("postgres://app:p@ss@db/x", "postgres://app:<redacted>@db/x"),
             ("use `PGPASSWORD=pw`.", "use `PGPASSWORD=<redacted>`."),

@@ -70,25 +70,38 @@ impl Store {
 }
 
 impl Announcements for Store {
-    fn awaited_from(&self, transcript: &str) -> Result<Option<u64>> {
+    fn awaited_from(&self, transcript: &str, size: u64) -> Result<Option<u64>> {
         let query = "SELECT min(size) FROM hidden_inputs WHERE transcript = ?1 AND offset IS NULL AND abs(?2 - announced) < ?3";
         let values = params![
             transcript,
             clock::now().as_millisecond(),
             WAIT_FOR_HIDDEN_INPUT.as_millis() as i64
         ];
-        Ok(self
+        let from = self
             .row(query, values, |row| row.get::<_, Option<i64>>(0))?
             .flatten()
-            .map(i64::cast_unsigned))
+            .map(i64::cast_unsigned);
+        // The size that the reader has may be from just before the announcement, so the file is asked again.
+        let has_shrunk = |from: &u64| {
+            *from > size && std::fs::metadata(transcript).is_ok_and(|file| file.len() < *from)
+        };
+        if from.as_ref().is_some_and(has_shrunk) {
+            self.execute(
+                "UPDATE hidden_inputs SET size = 0 WHERE transcript = ?1 AND offset IS NULL",
+                [transcript],
+            )?;
+            return Ok(Some(0));
+        }
+        Ok(from)
     }
 
     fn claims(&self, transcript: &str, hashes: &[String], record: &Event) -> Result<bool> {
         // One that matched here before, else the oldest that is still awaited here.
         let here = "SELECT rowid, offset IS NULL FROM hidden_inputs WHERE hash = ?1 AND transcript = ?2
             AND (offset = ?3 OR offset IS NULL AND (size <= ?3 OR ?3 = 0)) ORDER BY offset IS NULL, rowid";
-        // A fork keeps a record's id, a move or an archive keeps its offset, and the CLI's own file keeps its text.
-        let elsewhere = "SELECT 1 FROM hidden_inputs WHERE hash = ?1 AND (record = ?4 OR transcript != ?2 AND (long OR offset = ?3))";
+        // A fork keeps a record's id, a move or an archive keeps its offset, and a rewrite or the CLI's own file its text.
+        let elsewhere = "SELECT 1 FROM hidden_inputs WHERE hash = ?1 AND (record = ?4 OR long AND offset IS NULL
+            OR transcript != ?2 AND (long OR offset = ?3))";
         let offset = record.offset.cast_signed();
         for hash in hashes {
             if let Some((row, awaited)) =

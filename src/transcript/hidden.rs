@@ -15,7 +15,8 @@ const HOST_PREFIXES: [&str; 4] = ["# Session Context", "[JEKT:", "[BROADCAST:", 
 /// The hidden inputs that hosts have announced. An error stops the read, so nothing gets through.
 pub trait Announcements {
     /// The offset of the earliest one in `transcript` whose record is still awaited.
-    fn awaited_from(&self, transcript: &str) -> Result<Option<u64>>;
+    /// One that lies past `size` is for a transcript that has been replaced, and is awaited from its start.
+    fn awaited_from(&self, transcript: &str, size: u64) -> Result<Option<u64>>;
     /// Whether this record is an announced one. The first match is remembered.
     fn claims(&self, transcript: &str, hashes: &[String], record: &Event) -> Result<bool>;
 }
@@ -26,7 +27,7 @@ pub struct NoAnnouncements;
 
 #[cfg(test)]
 impl Announcements for NoAnnouncements {
-    fn awaited_from(&self, _: &str) -> Result<Option<u64>> {
+    fn awaited_from(&self, _: &str, _: u64) -> Result<Option<u64>> {
         Ok(None)
     }
 
@@ -68,7 +69,7 @@ enum Sight {
 
 pub struct Guard {
     sight: Sight,
-    /// The record whose remaining events are dropped.
+    /// The host's latest record. Nothing more comes of it, nor of a slash command before it that the reply seems to answer.
     muted: Option<u64>,
     /// The provider's title, and whether it first appeared during a hidden turn and so may quote it.
     title: Option<(String, bool)>,
@@ -102,12 +103,12 @@ impl Guard {
             Kind::Input(texts) => {
                 let announced = announced.claims(transcript, &input_hashes(texts), &event)?;
                 let kind = self.judge(texts, announced);
-                self.muted = kind.is_some().then_some(event.offset);
+                self.muted = kind.is_some().then_some(event.offset).or(self.muted);
                 return Ok(kind
                     .filter(|kind| *kind == Kind::Hidden || self.sight == Sight::Visible)
                     .map(|kind| Event { kind, ..event }));
             }
-            _ if self.muted == Some(event.offset) => false,
+            _ if self.muted >= Some(event.offset) => false,
             Kind::Subagent(news) if self.sight == Sight::Hidden => {
                 // Its own files would give it away, so its keys are passed on. Those of others may end meanwhile.
                 let (id, alias) = (news.id.clone(), news.alias.clone());

@@ -218,7 +218,9 @@ impl Reader {
         transcript: &Transcript,
         announced: &dyn Announcements,
     ) -> Result<Option<u64>> {
-        let Some(from) = announced.awaited_from(&self.key)? else { return Ok(None) };
+        let Some(from) = announced.awaited_from(&self.key, transcript.stat.size)? else {
+            return Ok(None);
+        };
         let resumed = self.lookahead.take().filter(|(awaited, _)| *awaited == from);
         let mut lines = resumed.map_or(Lines::at(from), |(_, lines)| lines);
         let mut decoding = Decoding::new(self.format);
@@ -231,6 +233,6 @@ impl Reader {
             Ok(())
         })?;
         self.lookahead = Some((from, lines));
-        announced.awaited_from(&self.key)
+        announced.awaited_from(&self.key, transcript.stat.size)
     }
 }

@@ -15,6 +15,8 @@ use crate::{files, text};
 
 /// How many subagents of a block are listed.
 pub const LISTED: usize = 200;
+/// How many files are opened to find them, where other sessions' lie among them.
+const EXAMINED: usize = 2000;
 const HEAD_BYTES: u64 = 2 << 20;
 const TAIL_BYTES: u64 = 256 << 10;
 
@@ -47,6 +49,11 @@ impl SideFile {
         Some(Self { id, kept, path, modified: own.modified, version })
     }
 
+    /// Whether it was last written well before `time`. File times lag by a few milliseconds.
+    pub fn is_before(&self, time: Timestamp) -> bool {
+        time.duration_since(self.modified).as_millis() > 50
+    }
+
     pub fn news(&self) -> SubagentNews {
         let dispatch =
             if let Kept::Member(dispatch) = &self.kept { Some(dispatch.clone()) } else { None };
@@ -62,37 +69,40 @@ impl SideFile {
 
 #[derive(Default)]
 pub struct SideFiles {
-    versions: HashMap<PathBuf, u64>,
+    /// The version of each file that was read, and whether it is this session's.
+    read: HashMap<PathBuf, (u64, bool)>,
 }
 
 impl SideFiles {
-    /// News from the files that changed since the last look, each with its file's time.
+    /// News from the files that changed since the last look, oldest first, each with its file's time.
     pub fn look(
         &mut self,
         provider: &Provider,
         transcript: &Path,
         shared_too: bool,
+        may_read: impl Fn(&SideFile) -> bool,
     ) -> Vec<(SubagentNews, Timestamp)> {
         let mut found = (provider.list_subagents)(transcript, shared_too);
-        found.sort_by(|a, b| (Reverse(a.modified), &b.id).cmp(&(Reverse(b.modified), &a.id)));
-        let (mut dispatches, mut agents): (Vec<_>, Vec<_>) =
-            found.into_iter().partition(|file| file.kept == Kept::Dispatch);
-        dispatches.truncate(LISTED);
-        agents.truncate(LISTED);
-        if self.versions.len() > 8 * LISTED {
-            self.versions.clear();
+        // Dispatches will end up last, since their journals speak of members.
+        found.sort_by_cached_key(|file| {
+            Reverse((file.kept == Kept::Dispatch, file.modified, file.id.clone()))
+        });
+        if self.read.len() > 2 * EXAMINED {
+            self.read.clear();
         }
-        let mut news = Vec::new();
-        // Dispatches come last, since their journals speak of members.
-        for file in agents.iter().rev().chain(dispatches.iter().rev()) {
-            if self.versions.insert(file.path.clone(), file.version) != Some(file.version) {
-                news.extend(
-                    (provider.describe_subagent)(file, transcript)
-                        .into_iter()
-                        .map(|item| (item, file.modified)),
-                );
+        let (mut news, mut listed) = (Vec::new(), [0, 0]);
+        for file in found.iter().take(EXAMINED).filter(|file| may_read(file)) {
+            let listed = &mut listed[usize::from(file.kept == Kept::Dispatch)];
+            if *listed < LISTED
+                && self.read.get(&file.path).is_none_or(|(version, _)| *version != file.version)
+            {
+                let described = (provider.describe_subagent)(file, transcript);
+                self.read.insert(file.path.clone(), (file.version, !described.is_empty()));
+                news.extend(described.into_iter().rev().map(|item| (item, file.modified)));
             }
+            *listed += usize::from(self.read.get(&file.path).is_some_and(|(_, is_ours)| *is_ours));
         }
+        news.reverse();
         news
     }
 }

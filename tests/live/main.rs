@@ -6,4 +6,5 @@
 mod support;
 
 mod claude;
+mod memory;
 mod rig;

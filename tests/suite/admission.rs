@@ -301,3 +301,43 @@ fn an_inherited_key_is_passed_on_only_when_there_is_no_login() {
     );
     assert_has!(sandbox.status()["login"], "ANTHROPIC_API_KEY");
 }
+
+#[test]
+fn the_sidecars_credentials_never_go_to_a_hosts_endpoint() {
+    let mut sandbox = Sandbox::new("model.api_key = 'always'");
+    ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"]
+        .iter()
+        .for_each(|name| sandbox.set_env(name, "the-sidecars"));
+    sandbox.start();
+    sandbox.hosted("b");
+    for env in [json!({"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}), json!({})] {
+        sandbox.call("block.open", json!({"block": "b", "env": env}));
+        title(&sandbox, "b");
+    }
+    assert_eq!(
+        sandbox
+            .calls()
+            .iter()
+            .map(|call| call.env.values().any(|value| value == "the-sidecars"))
+            .collect::<Vec<_>>(),
+        [false, true]
+    );
+}
+
+#[test]
+fn a_queued_call_is_withdrawn_when_its_folder_is_excluded() {
+    let sandbox = Sandbox::started("model.interactive_slots = 1");
+    sandbox.script("script", "hold");
+    let calls = ["a", "b"]
+        .map(|block| sandbox.begin("task.title", json!({"block": sandbox.hosted(block).id})));
+    wait_until("a queue", || {
+        sandbox.status()["queue"] == json!({"running": 1, "waiting": 1})
+            && sandbox.calls().len() == 1
+    });
+    sandbox.configure("model.interactive_slots = 1\nprivacy.exclude = ['~/app']");
+    sandbox.sync();
+    assert_eq!(
+        (calls.map(|call| call.join().unwrap()["outcome"].clone()), sandbox.calls().len()),
+        ([json!("superseded"), json!("superseded")], 1)
+    );
+}

@@ -190,3 +190,50 @@ fn the_marker_holds_however_far_back_it_is() {
     let found = sandbox.inspect(&session.path);
     assert_eq!((&found["digest"], &found["last_prompt"]), (&json!(null), &json!(null)));
 }
+
+#[test]
+fn no_wrapper_or_neighbour_disguises_it() {
+    let pasted = |text: String| {
+        json!(format!("\n<pasted_content id=\"1\">\n{text}\n</pasted_content id=\"1\">"))
+    };
+    let beside_a_result =
+        json!([{"type": "tool_result", "tool_use_id": "t"}, {"type": "text", "text": marked()}]);
+    for (announced, content) in
+        [(true, pasted(megabyte())), (false, pasted(marked())), (false, beside_a_result)]
+    {
+        let scene = Scene::new();
+        scene.session.user("<command-name>/mcp</command-name>");
+        if announced {
+            scene.announce(&megabyte(), true);
+        }
+        scene.session.user(content);
+        scene.end_reply();
+    }
+}
+
+#[test]
+fn it_is_hidden_in_a_transcript_that_was_replaced_after_the_announcement() {
+    for text in [megabyte(), TELLTALE.to_owned()] {
+        let scene = Scene::new();
+        scene.session.turn(&"Long ".repeat(500), "Done.");
+        scene.announce(&text, true);
+        write(&scene.session.path, "{\"type\":\"system\"}\n");
+        scene.session.user(text);
+        scene.end_reply();
+    }
+}
+
+#[test]
+fn its_title_and_subagents_stay_hidden_long_after() {
+    let scene = Scene::new();
+    let session = Session::new("far", &scene.sandbox.path("far.jsonl"), &scene.sandbox.path("app"));
+    let title = json!({"type": "ai-title", "aiTitle": TELLTALE});
+    let call =
+        session.user(marked()).record(title.clone()).call("Agent", json!({"prompt": TELLTALE}));
+    session.result(&call, json!({"agentId": "h1"})).subagent("subagents/agent-h1.jsonl", TELLTALE);
+    session.record(json!({"type": "progress", "data": "x".repeat(2 << 20)}));
+    (0..10).fold(&session, |session, _| session.turn("Go on", "Done.")).record(title);
+    let block =
+        scene.sandbox.call("block.open", json!({"block": "far", "transcript": session.path}));
+    assert_eq!((&block["title"], &block["subagents"]), (&json!("Go on"), &json!([])));
+}

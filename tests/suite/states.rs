@@ -205,3 +205,35 @@ fn every_actor_comes_back_from_a_panic_and_status_says_so() {
     });
     assert_eq!(sandbox.call("task.suggest", json!({"block": "b"}))["outcome"], "accepted");
 }
+
+#[test]
+fn a_host_can_adopt_a_session_move_on_from_it_and_see_it_die() {
+    let (mut sandbox, agent) = (Sandbox::started(""), Running::sleeper());
+    let first = sandbox.session("one");
+    first.turn("First", "Done.").register(agent.0.id(), "idle", None);
+    sandbox.sync();
+    sandbox.call("block.open", json!({"block": "one", "agent": "ledger"}));
+    first.user("Second");
+    assert_eq!(sandbox.block("one")["last_prompt"], "Second");
+    let second = sandbox.session("two");
+    second.user("After /clear");
+    sandbox.call("block.open", json!({"block": "one", "transcript": second.path}));
+    second.register(agent.0.id(), "waiting", Some("permission prompt"));
+    assert_eq!(
+        (sandbox.block("one")["state"].as_str(), sandbox.blocks().len()),
+        (Some("waiting"), 1)
+    );
+    drop(agent);
+    assert_eq!(sandbox.block("one")["state"], "ended");
+    sandbox.crash_and_restart();
+    assert_eq!(sandbox.block("one")["state"], "ended");
+}
+
+#[test]
+fn a_new_redaction_pattern_applies_to_what_was_already_read() {
+    let sandbox = Sandbox::started("");
+    sandbox.session("s").turn("Look at ACME-123456", "Done.");
+    sandbox.sync();
+    sandbox.configure("privacy.redact = ['ACME-[0-9]+']");
+    assert!(!sandbox.block("s").to_string().contains("123456"));
+}

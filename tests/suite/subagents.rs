@@ -172,3 +172,35 @@ fn a_failed_naming_is_tried_again_and_a_name_is_paid_for_once() {
         (2, [true, false, true])
     );
 }
+
+#[test]
+fn a_name_is_paid_for_once_though_the_id_comes_late_or_the_model_declines() {
+    let sandbox = Sandbox::started("");
+    let session = sandbox.hosted("b");
+    sandbox.script("script", "hold; answer SKIP");
+    let call = session.user("Go").call("Agent", json!({"prompt": "Check the totals"}));
+    wait_until("the call", || sandbox.calls().len() == 1);
+    session.result(&call, json!({"status": "async_launched", "agentId": "a1"}));
+    sandbox.sync();
+    assert_eq!(sandbox.call("task.name_backlog", json!({})), json!({"queued": 1}));
+    write(&sandbox.path("fake/go"), "");
+    wait_until("the attempt", || {
+        sandbox.status()["outcomes"]["subagent_name"] == json!({"skipped": 1})
+    });
+    wait_until("an empty backlog", || {
+        sandbox.call("task.name_backlog", json!({})) == json!({"queued": 0})
+    });
+    assert_eq!(sandbox.calls().len(), 1);
+}
+
+#[test]
+fn a_subagent_that_recovers_from_an_error_completes() {
+    let sandbox = Sandbox::started("tasks.names = 'off'");
+    let subagent = sandbox.hosted("b").subagent("subagents/agent-a1.jsonl", "Check");
+    subagent.record(
+        json!({"type": "assistant", "isApiErrorMessage": true, "message": {"content": "529"}}),
+    );
+    assert_eq!(sandbox.block("b")["subagents"][0]["state"], "failed");
+    subagent.finish("Checked.");
+    assert_eq!(sandbox.block("b")["subagents"][0]["state"], "completed");
+}

@@ -135,3 +135,13 @@ fn a_resumed_session_gets_a_note() {
     write(&sandbox.path(&format!(".claude/sessions/{}.json", agent.0.id())), entry.to_string());
     sandbox.wait_for_block(json!({"continued": true, "note": "Made for continued_note"}));
 }
+
+#[test]
+fn a_suggestion_goes_when_the_turn_continues() {
+    let sandbox = Sandbox::started("");
+    let session = sandbox.hosted("b");
+    sandbox.call("task.suggest", json!({"block": "b"}));
+    assert_eq!(sandbox.block("b")["suggestion"], "Made for suggestion");
+    session.finish("A Stop hook made me go on.");
+    assert_eq!(sandbox.block("b")["suggestion"], json!(null));
+}

@@ -28,7 +28,7 @@ pub fn in_repository(path: &str) -> PathBuf {
 /// Polls until `probe` gives something.
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(45);
+    let deadline = Instant::now() + Duration::from_secs(40);
     loop {
         match probe() {
             Some(found) => return found,
@@ -107,7 +107,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// `settings` are dotted TOML keys. The model is a fake CLI, and tmux is left alone, unless they say otherwise.
+    /// `settings` are dotted TOML keys. Unless they say otherwise, the model is a fake CLI, no turn is
+    /// summarised, and tmux is left alone.
     pub fn new(settings: &str) -> Self {
         let scratch = tempfile::Builder::new().prefix("pw").tempdir().unwrap();
         let home = scratch.path().canonicalize().unwrap();
@@ -146,7 +147,12 @@ impl Sandbox {
 
     pub fn configure(&self, settings: &str) {
         let tmux = if settings.contains("tmux.") { "" } else { "tmux.enabled = false" };
-        write(&self.path("pw/config.new"), format!("{settings}\n{tmux}\n"));
+        let scribe = if settings.contains("scribe") || settings.contains("tasks = ") {
+            ""
+        } else {
+            "tasks.scribe = 'on-demand'"
+        };
+        write(&self.path("pw/config.new"), format!("{settings}\n{tmux}\n{scribe}\n"));
         fs::rename(self.path("pw/config.new"), self.path("pw/config.toml")).unwrap();
     }
 
@@ -329,6 +335,29 @@ impl Sandbox {
         self.calls().into_iter().filter(|call| call.env["PANEWISE_TASK"] == purpose).collect()
     }
 
+    /// The text of every turn's file, oldest first.
+    pub fn turns(&self) -> Vec<String> {
+        self.turn_files().iter().map(read).collect()
+    }
+
+    pub fn turn_files(&self) -> Vec<PathBuf> {
+        let is_turn = |file: &PathBuf| {
+            file.to_string_lossy().contains("/turns/")
+                && file.extension().is_some_and(|extension| extension == "md")
+        };
+        files_under(&self.path("pw/memory")).into_iter().filter(is_turn).collect()
+    }
+
+    /// The titles of the hits, best first.
+    pub fn recall(&self, args: &[&str]) -> Vec<String> {
+        let hits = self.json(&[&["recall"], args].concat())["hits"].take();
+        hits.as_array()
+            .unwrap()
+            .iter()
+            .map(|hit| hit["title"].as_str().unwrap().to_owned())
+            .collect()
+    }
+
     pub fn log(&self) -> String {
         read(self.path("pw/logs/panewise.log"))
     }
@@ -395,4 +424,16 @@ macro_rules! assert_has {
         let (text, part) = ($text.to_string(), $part.to_string());
         assert!(text.contains(&part), "`{part}` is not in:\n{text}");
     }};
+}
+
+/// Repeatable random numbers (SplitMix64).
+pub struct Seeded(pub u64);
+
+impl Seeded {
+    pub fn below(&mut self, limit: u64) -> u64 {
+        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+        (mixed ^ (mixed >> 31)) % limit
+    }
 }

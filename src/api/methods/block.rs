@@ -15,6 +15,7 @@ use crate::conversation::{LONGEST_TITLE, Origin, Spec, offline};
 use crate::protocol::{Block, RpcError, State, params};
 use crate::settings::Settings;
 use crate::store::Store;
+use crate::transcript::provider::CLAUDE;
 use crate::transcript::{Format, Location, discovery};
 use crate::{files, redact, text};
 
@@ -87,8 +88,15 @@ fn spec_of(params: params::Open, store: &Store, settings: &Settings) -> Result<S
     let holds_transcript = |root: &discovery::Root| {
         transcript.as_ref().is_some_and(|path| path.starts_with(files::canonical(&root.path)))
     };
-    let root =
-        discovery::roots(settings, &store.learned_roots()?).into_iter().find(holds_transcript);
+    let root = discovery::roots(settings, &store.learned_roots()?)
+        .into_iter()
+        .find(holds_transcript)
+        .or_else(|| {
+            let path = CLAUDE.root_of(transcript.as_deref()?).filter(|root| {
+                root.join(".credentials.json").exists() || root.join(".claude.json").exists()
+            })?;
+            Some(discovery::Root { provider: &CLAUDE, path: path.to_owned() })
+        });
     Ok(Spec {
         id: params.block,
         origin: Origin::Host,
@@ -104,13 +112,19 @@ fn spec_of(params: params::Open, store: &Store, settings: &Settings) -> Result<S
         cwd: params.cwd,
         cli: params.cli,
         needs_env: params.env.as_ref().is_some_and(|env| !env.is_empty()),
-        env: params.env.filter(|env| !env.is_empty()),
+        env: params.env,
         unreadable: None,
     })
 }
 
 pub async fn close(hub: &Rc<Hub>, params: params::OneBlock) -> Answer {
     let watcher = find(hub, &params.block).await?;
+    if watcher.with(|tracker| tracker.spec().origin).await? != Origin::Host {
+        return Err(RpcError::invalid(format!(
+            "block {} was not opened by a host, and ends with its agent",
+            params.block
+        )));
+    }
     hub.admission.send(admission::Forget(params.block, true)).await?;
     watcher.tell(Tell::Closed);
     let _ = watcher.refresh(Scope::Transcript).await;

@@ -58,7 +58,7 @@ async fn name(hub: &Rc<Hub>, block: &str, id: String, is_dispatch: bool) -> Answ
         tracker
             .member(&id)
             .filter(|member| member.is_dispatch == is_dispatch)
-            .map(|member| member.id().to_owned())
+            .map(|member| member.handle.clone())
     });
     let id = found.await?.ok_or_else(|| RpcError::invalid(unknown))?;
     Ok(hub.naming.send(Name(watcher, id, Lane::Interactive)).await?)
@@ -79,7 +79,7 @@ pub async fn name_backlog(hub: &Rc<Hub>, params: params::Backlog) -> Answer {
                 && tracker.kept_from_model(&settings).is_none();
             subagent_naming::unnamed(tracker)
                 .filter(|_| may_name)
-                .map(|member| (member.heard, member.id().to_owned()))
+                .map(|member| (member.heard, member.handle.clone()))
                 .collect::<Vec<_>>()
         });
         backlog.extend(

@@ -190,6 +190,15 @@ impl Stores {
                 }));
             }
         }
+        for block in self.blocks().0 {
+            let unlisted = block
+                .transcript
+                .ok()
+                .filter(|location| found.iter().all(|(.., known)| known != location));
+            found.extend(
+                block.agent.zip(unlisted).map(|(agent, location)| (u64::MAX - 1, agent, location)),
+            );
+        }
         found.sort_by_key(|(age, ..)| std::cmp::Reverse(*age));
         let mut agents: BTreeMap<String, Vec<Location>> = BTreeMap::new();
         found

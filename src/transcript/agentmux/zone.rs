@@ -27,7 +27,8 @@ pub fn open_read_only(store: &Path) -> Result<Connection> {
         store,
         OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
     )?;
-    connection.busy_timeout(Duration::from_secs(5))?;
+    // Briefly: all of its blocks wait at once, on threads that the others need, and the next poll tries again.
+    connection.busy_timeout(Duration::from_millis(250))?;
     // One snapshot for all that is read through this connection, which is not kept.
     connection.execute_batch("BEGIN")?;
     Ok(connection)

@@ -145,6 +145,9 @@ impl ClaudeDecoder {
             out.push(Kind::ToolResult { call: call.clone(), failed });
             out.push(Kind::Subagent(news_from_result(call, failed, outcome.object())));
         }
+        if !texts.is_empty() && !record.is_summary.is_true() {
+            out.push(typed::input(&texts));
+        }
         if texts.iter().any(|text| typed::is_interrupt(text)) {
             self.answered(out);
             self.failed = true;
@@ -169,9 +172,6 @@ impl ClaudeDecoder {
             }
             typed => typed,
         };
-        if !has_results {
-            out.push(Kind::Input(texts));
-        }
         self.said(typed, origin == "human", has_results, out);
     }
 
@@ -254,7 +254,7 @@ impl ClaudeDecoder {
 
     fn queued(&mut self, texts: Vec<String>, is_typed: bool, out: &mut Output) {
         let typed = typed::classify(&texts, false);
-        out.push(Kind::Input(texts));
+        out.push(typed::input(&texts));
         if matches!(typed, Typed::Notification(_))
             || (is_typed && matches!(typed, Typed::Prompt(_)))
         {

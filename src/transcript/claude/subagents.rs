@@ -77,12 +77,13 @@ fn describe_agent(file: &SideFile, transcript: &Path) -> Option<SubagentNews> {
     });
     let meta = side::read_text(&file.path.with_extension("meta.json"));
     let meta: Fields = json::object(meta.trim()).unwrap_or_default();
+    let state = state_at_end(&file.path);
     let finished = meta.get("finished").is_true().then_some(RunState::Completed);
     Some(SubagentNews {
         alias: meta.get("toolUseId").string(),
         name: meta.get("description").string(),
         task,
-        state: state_at_end(&file.path).or(finished),
+        state: state.filter(|state| *state != RunState::Running).or(finished).or(state),
         ..file.news()
     })
 }
@@ -97,10 +98,11 @@ fn state_at_end(path: &Path) -> Option<RunState> {
             "assistant" if record.is_api_error.is_true() => Some(RunState::Failed),
             "assistant" => (message.stop_reason.word() == "end_turn" && !texts.is_empty())
                 .then_some(RunState::Completed),
-            "user" => texts
-                .iter()
-                .any(|text| super::typed::is_interrupt(text))
-                .then_some(RunState::Abandoned),
+            "user" => Some(if texts.iter().any(|text| super::typed::is_interrupt(text)) {
+                RunState::Abandoned
+            } else {
+                RunState::Running
+            }),
             _ => state,
         };
     });

@@ -1,7 +1,7 @@
 //! Tells what a person typed from the scaffolding that Claude Code also writes as the user.
 
 use crate::text::{self, tagged};
-use crate::transcript::event::{Prompt, SubagentNews};
+use crate::transcript::event::{Kind, Prompt, SubagentNews};
 
 /// Wrappers that are dropped together with what they hold.
 const SCAFFOLDING: &[&str] = &[
@@ -61,6 +61,11 @@ pub fn is_interrupt(text: &str) -> bool {
 pub fn is_caveat(text: &str) -> bool {
     text.starts_with("<local-command-caveat>")
         || text.starts_with("Caveat: The messages below were generated")
+}
+
+/// A host's input may have been taken for a paste, which must not disguise it.
+pub fn input(texts: &[String]) -> Kind {
+    Kind::Input(texts.iter().map(|text| with_pastes(text).text).collect())
 }
 
 pub fn classify(texts: &[String], has_image: bool) -> Typed {
