@@ -15,7 +15,7 @@ use super::scribe::Record;
 use super::{Hub, subagent_naming, tasks};
 use crate::clock;
 use crate::conversation::follow::{Follower, Scope};
-use crate::conversation::{Origin, Saved, Spec, Tracker};
+use crate::conversation::{Hint, Origin, Saved, Spec, Tracker};
 use crate::protocol::State;
 use crate::store::Store;
 use crate::transcript::{Location, Registration};
@@ -67,6 +67,7 @@ pub enum Tell {
     Respecified(Box<Spec>),
     Opened,
     Registered(Registration),
+    Hinted(Box<Hint>),
     ProcessEnded,
     Closed,
     /// The session goes on, but not as this block.
@@ -158,7 +159,7 @@ impl BlockWatcher {
         if take(&mut self.starts_afresh) {
             follower = Follower::default();
         }
-        let (saved, stored) = (self.tracker.saved.clone(), self.stored.clone());
+        let (saved, stored) = (self.tracker.storable(&self.hub.settings()), self.stored.clone());
         let work = self.hub.on_disk(move |store, settings| {
             let kept = (stored.as_ref() != Some(&saved)).then(|| save(&saved, store));
             (Tracker::fetch(&saved, &mut follower, scope, store, settings), follower, saved, kept)
@@ -218,6 +219,7 @@ impl BlockWatcher {
                 (self.tracker.saved.opened, self.tracker.saved.closed) = (Some(now), false)
             }
             Tell::Registered(registration) => self.tracker.register(registration, now),
+            Tell::Hinted(hint) => self.tracker.take_hint(*hint),
             Tell::ProcessEnded => self.tracker.process_ended(now),
             Tell::Closed => self.tracker.saved.closed = true,
             Tell::Reread => self.starts_afresh = true,

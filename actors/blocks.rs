@@ -16,6 +16,7 @@ use super::{Hub, admission, tasks};
 use crate::clock;
 use crate::conversation::follow::Scope;
 use crate::conversation::{ENDED_KEPT, Origin, Saved, Spec, offline};
+use crate::platform::Process;
 use crate::protocol::{Block, Event, State};
 use crate::transcript::agentmux::MuxBlock;
 use crate::transcript::discovery::{Sighting, Survey};
@@ -35,7 +36,7 @@ struct Entry {
 pub struct Report {
     pub block: Block,
     pub session: Option<String>,
-    pub process: Option<crate::platform::Process>,
+    pub process: Option<Process>,
     /// Its host has closed it, or it was discovered and has ended.
     pub is_over: bool,
 }
@@ -69,6 +70,20 @@ message!(
     /// The quick, frequent check. Answers whether anything has to be polled.
     Pulse -> bool
 );
+
+/// A hook has spoken of a session.
+pub struct Hooked {
+    pub sighting: Sighting,
+    pub cwd: Option<PathBuf>,
+    pub news: Tell,
+    /// This process has left whatever session it had before.
+    pub replaces: Option<Process>,
+    pub has_new_root: bool,
+}
+
+impl Message for Hooked {
+    type Result = ();
+}
 
 /// Answers when discovery has run and every watcher has caught up.
 pub struct Sweep {
@@ -223,7 +238,7 @@ impl Blocks {
         }
     }
 
-    fn take_in(&mut self, mut survey: Survey) {
+    fn take_in(&mut self, survey: Survey) {
         let (settings, now) = (self.hub.settings(), clock::now());
         self.over
             .retain(|_, stat| clock::elapsed(stat.modified, now) < settings.sweep.stale_after.0);
@@ -497,6 +512,52 @@ impl Handler<Open> for Blocks {
         let watcher = self.open(spec, vec![Tell::Opened]);
         self.dispatch(context);
         watcher
+    }
+}
+
+impl Handler<Hooked> for Blocks {
+    type Result = ();
+
+    fn handle(
+        &mut self,
+        Hooked { sighting, cwd, news, replaces, has_new_root }: Hooked,
+        context: &mut Context<Self>,
+    ) {
+        let has_left = |entry: &&Entry| {
+            entry.spec.id != sighting.session
+                && replaces.is_some()
+                && entry.report.as_ref().is_some_and(|report| report.process == replaces)
+        };
+        self.entries
+            .values()
+            .filter(has_left)
+            .for_each(|entry| entry.watcher.tell(Tell::ProcessEnded));
+        let shows_it = |entry: &&Entry| {
+            entry
+                .report
+                .as_ref()
+                .is_some_and(|report| report.session.as_ref() == Some(&sighting.session))
+        };
+        let by_path = sighting
+            .path
+            .as_ref()
+            .and_then(|path| self.entries.get(&self.routes.get(path)?.first()?.0));
+        match (
+            self.entries
+                .get(&sighting.session)
+                .or(by_path)
+                .or_else(|| self.entries.values().find(shows_it)),
+            news,
+        ) {
+            // The registry is about to say so, and would otherwise bring the block back.
+            (Some(Entry { registration: Some(_), .. }) | None, Tell::ProcessEnded) => {}
+            (Some(entry), news) => entry.watcher.tell(news),
+            (None, news) => {
+                drop(self.open(Spec { cwd, ..Spec::of_sighting(&sighting) }, vec![news]))
+            }
+        }
+        self.plan(if has_new_root { Depth::Everything } else { Depth::Registries });
+        self.dispatch(context);
     }
 }
 

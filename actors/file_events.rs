@@ -118,6 +118,13 @@ impl FileEvents {
         added.into_iter().map(|(folder, _)| folder).collect()
     }
 
+    /// Whether a folder can be watched at all.
+    pub fn probe() -> Result<(), String> {
+        let (mut events, _hints) = Self::new();
+        events.watch_only(&HashMap::from([(Path::new("/"), RecursiveMode::NonRecursive)]));
+        events.failure.map_or(Ok(()), Err)
+    }
+
     pub fn awaited_folder_appeared(&self) -> bool {
         self.awaited.iter().any(|folder| folder.is_dir())
     }

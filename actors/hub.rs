@@ -1,6 +1,6 @@
 //! What every actor is handed: the others' addresses, the settings in force, and the store.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -27,6 +27,7 @@ pub struct Hub {
     pub store: Arc<Store>,
     pub started: Timestamp,
     pub health: Health,
+    pub delivered_tokens: Cell<u64>,
     pub(super) settings: RefCell<Arc<Settings>>,
     pub supervisor: Addr<Supervisor>,
     pub publisher: Addr<Publisher>,

@@ -18,7 +18,7 @@ pub mod activity_sweep;
 pub mod admission;
 pub mod block_watcher;
 pub mod blocks;
-mod file_events;
+pub mod file_events;
 mod health;
 pub mod history_memo;
 mod hub;

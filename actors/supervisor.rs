@@ -50,6 +50,7 @@ pub fn start(home: Home, settings: Settings, store: Store) -> Rc<Hub> {
         store: Arc::new(store),
         started: clock::now(),
         health: Default::default(),
+        delivered_tokens: 0.into(),
         settings: RefCell::new(Arc::new(settings)),
         supervisor: supervisor.address(),
         publisher: publisher.address(),

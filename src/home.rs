@@ -72,6 +72,11 @@ impl Home {
         self.data.join("memory")
     }
 
+    /// What `setup` added, and how to take it back.
+    pub fn setup_record(&self) -> PathBuf {
+        self.data.join("setup.json")
+    }
+
     /// The hashes of the texts that `memory scrub` was given.
     pub fn scrub_list(&self) -> PathBuf {
         self.data.join("scrubbed")

@@ -10,6 +10,27 @@ pub struct Process {
 }
 
 impl Process {
+    pub fn find(pid: u32) -> Option<Self> {
+        system::describe(pid).map(|found| Self { pid, started: found.started })
+    }
+
+    /// The program that ran this one, looking past the shells in between.
+    pub fn caller() -> Option<u32> {
+        let is_go_between = |name: &str| {
+            matches!(name, "sh" | "bash" | "dash" | "zsh" | "fish" | "env" | "timeout")
+        };
+        let parent = std::os::unix::process::parent_id();
+        let ancestors =
+            std::iter::successors(Some((parent, system::describe(parent)?)), |(_, child)| {
+                Some((child.parent, system::describe(child.parent)?))
+            });
+        ancestors
+            .take(4)
+            .find(|(_, found)| !is_go_between(&found.name))
+            .map(|(pid, _)| pid)
+            .filter(|pid| *pid > 1)
+    }
+
     /// `pid` and its ancestors, nearest first.
     pub fn lineage(pid: u32) -> Vec<u32> {
         std::iter::successors(Some(pid), |pid| {
@@ -27,7 +48,10 @@ impl Process {
     }
 }
 
+pub const USES_LAUNCHD: bool = cfg!(target_os = "macos");
+
 struct Description {
+    name: String,
     parent: u32,
     started: Option<u64>,
 }
@@ -48,12 +72,13 @@ mod system {
     pub(super) fn describe(pid: u32) -> Option<Description> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         // The name, in brackets, may hold anything; the fields after it are plain.
-        let after_name = String::from_utf8_lossy(&stat[memchr::memrchr(b')', &stat)? + 1..]);
+        let stat = String::from_utf8_lossy(&stat);
+        let (name, after_name) = stat.split_once('(')?.1.rsplit_once(')')?;
         let fields: Vec<&str> = after_name.split_whitespace().collect();
         let runs = !matches!(*fields.first()?, "Z" | "X");
         let (parent, started) =
             (fields.get(1)?.parse().ok()?, fields.get(19).and_then(|ticks| ticks.parse().ok()));
-        runs.then_some(Description { parent, started })
+        runs.then(|| Description { name: name.to_owned(), parent, started })
     }
 
     pub fn flush_file_system(folder: &Path) -> io::Result<()> {
@@ -99,9 +124,14 @@ mod system {
                 info.assume_init(),
             )
         };
+        let name =
+            info.pbi_comm.iter().take_while(|c| **c != 0).map(|c| char::from(*c as u8)).collect();
         // How the registry writes a start time here has not been seen, so none is compared.
-        (written == size && info.pbi_status != libc::SZOMB)
-            .then_some(Description { parent: info.pbi_ppid, started: None })
+        (written == size && info.pbi_status != libc::SZOMB).then_some(Description {
+            name,
+            parent: info.pbi_ppid,
+            started: None,
+        })
     }
 
     pub fn flush_file_system(_: &Path) -> io::Result<()> {

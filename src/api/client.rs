@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{error, fmt};
 
+use anyhow::Context;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -119,6 +120,25 @@ pub(crate) fn sidecar(home: &Home) -> Result<Option<Client>, ClientError> {
         Err(ClientError::NotRunning) => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+/// Tells the sidecar something, if one runs, without ever waiting for it.
+pub(crate) fn notify(home: &Home, method: &str, params: &impl Serialize) -> anyhow::Result<()> {
+    use rustix::io::Errno;
+    use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
+    // `UnixStream::connect` would block on a frozen sidecar whose backlog is full.
+    let (path, mut stream) = (
+        home.socket(),
+        UnixStream::from(rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?),
+    );
+    stream.set_nonblocking(true)?;
+    match rustix::net::connect(&stream, &SocketAddrUnix::new(&path)?) {
+        Err(Errno::NOENT | Errno::CONNREFUSED) => return Ok(()),
+        connected => connected.context("the sidecar does not take connections")?,
+    }
+    home::check_socket_folder(&path)?;
+    let line = json!({"jsonrpc": "2.0", "method": method, "params": serde_json::to_value(params)?});
+    stream.write_all(format!("{line}\n").as_bytes()).context("the sidecar does not read")
 }
 
 /// From the sidecar if one runs, else from disk.

@@ -3,18 +3,15 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::Path;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
-use super::{Json, blocks, output};
+use super::{Json, blocks, output, scratch};
 use crate::api::client::Client;
-use crate::api::sidecar;
 use crate::home::Home;
-use crate::settings::{Settings, Sources};
+use crate::settings::Model;
 use crate::{clock, files};
 
 /// Claude Code's records, less their times. A `registry` line stands for a change in its live registry.
@@ -28,33 +25,8 @@ const SAMPLES: [&str; 6] = [
 ];
 
 pub fn demo(format: Json) -> Result<()> {
-    let scratch = tempfile::Builder::new().prefix("panewise-demo-").tempdir()?;
-    let (home, root) = (Home::at(scratch.path()), scratch.path().join("claude"));
-    files::create_private_dir(&root.join("projects/demo"))?;
-    files::create_private_dir(&root.join("sessions"))?;
-    let others: String = Sources::NAMES[1..]
-        .iter()
-        .map(|name| format!("sources.{name}.enabled = false\n"))
-        .collect();
-    let settings = format!(
-        "model.enabled = false\ntmux.enabled = false\nsources.claude.roots = [{}]\n{others}",
-        json!(root)
-    );
-    files::write_atomically(&home.config_file, settings.as_bytes())?;
-
-    let (claim, settings, stop) =
-        (sidecar::claim(&home)?, Settings::of(&home)?, CancellationToken::new());
-    let (ready, is_ready) = mpsc::channel();
-    std::thread::scope(|scope| {
-        let sidecar = scope.spawn(|| {
-            sidecar::run(&home, &claim, settings, &stop, move || ready.send(()).unwrap_or_default())
-        });
-        let shown = is_ready
-            .recv()
-            .context("the sidecar did not start")
-            .and_then(|()| show(&home, &root, format));
-        stop.cancel();
-        sidecar.join().unwrap_or(Ok(())).and(shown)
+    scratch::with_sidecar(Model { enabled: false, ..Model::default() }, |home, root| {
+        show(home, root, format)
     })
 }
 

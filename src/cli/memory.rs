@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::output::{self, Colour};
-use super::{Json, import};
+use super::{Json, delivery, import};
 use crate::home::Home;
 use crate::memory::index::{self, Entry};
 use crate::memory::notes::{self, Author};
@@ -84,6 +84,8 @@ pub enum MemoryCommand {
     Reindex,
     /// Record the turns of old transcripts
     Import(import::Import),
+    /// Show what a session that starts here would be given
+    Preview(delivery::Preview),
 }
 
 pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
@@ -119,6 +121,7 @@ pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
             index::discard(&memory)?;
             output::line(&format!("Indexed {} files", browse::list(&memory, None)?.len()))
         }
+        MemoryCommand::Preview(arguments) => delivery::preview(home, &arguments),
         MemoryCommand::Import(arguments) => import::import(home, &arguments),
     }
 }

@@ -3,7 +3,9 @@
 mod blocks;
 mod call;
 mod config;
+mod delivery;
 mod demo;
+mod doctor;
 mod history;
 mod import;
 mod inspect;
@@ -11,7 +13,9 @@ mod logs;
 mod memory;
 mod output;
 mod recall;
+mod scratch;
 mod service;
+mod setup;
 mod status;
 
 use std::io;
@@ -23,6 +27,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::api::client::sidecar;
 use crate::home::Home;
+use crate::hosts::{hook, mcp};
 use crate::settings::Settings;
 use crate::store::Store;
 
@@ -66,6 +71,20 @@ enum Command {
     /// Browse and manage memory
     #[command(subcommand)]
     Memory(memory::MemoryCommand),
+    /// Print a block's running summary, to start another session or another agent from
+    Handoff {
+        /// A block id, a unique prefix of one, or a tmux pane id
+        block: String,
+    },
+    /// Add the hooks, the MCP server and the tmux snippet, after showing what will change
+    Setup(setup::Setup),
+    /// Check every part, and say how to mend what is wrong
+    Doctor(doctor::Doctor),
+    /// What agents' hooks run, with the payload on stdin: `session-start --part N` or `event`
+    Hook {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Serve memory to an agent over MCP, on stdio
     Mcp(memory::Whose),
     /// Show what is read from one transcript
@@ -107,8 +126,19 @@ enum Command {
 
 /// Runs the `panewise` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    match dispatch(cli.command.unwrap_or(Command::Ls(cli.ls))) {
+    let words: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let command = match words.split_first() {
+        // A usage error exits 2, which would block the agent's prompt.
+        Some((first, rest)) if first == "hook" && rest != ["--help"] => {
+            Command::Hook { arguments: rest.to_vec() }
+        }
+        _ => {
+            let cli = Cli::parse();
+            cli.command.unwrap_or(Command::Ls(cli.ls))
+        }
+    };
+    match dispatch(command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error)
             if error
@@ -132,7 +162,14 @@ fn dispatch(command: Command) -> Result<()> {
         Command::History { agents, format } => history::history(&home()?, agents, format),
         Command::Recall(arguments) => recall::recall(&home()?, arguments),
         Command::Memory(command) => memory::memory(&home()?, command),
-        Command::Mcp(whose) => crate::hosts::mcp::serve(home()?, whose.agent),
+        Command::Handoff { block } => delivery::handoff(&home()?, &block),
+        Command::Setup(arguments) => setup::setup(&home()?, &arguments),
+        Command::Doctor(arguments) => doctor::doctor(&home()?, &arguments),
+        Command::Hook { arguments } => {
+            hook::run(&arguments);
+            Ok(())
+        }
+        Command::Mcp(whose) => mcp::serve(home()?, whose.agent),
         Command::Inspect { file, format } => inspect::inspect(&home()?, &file, format),
         Command::Run(arguments) => service::run(home()?, arguments),
         Command::Start(arguments) => service::start(&home()?, &arguments),

@@ -47,6 +47,14 @@ pub fn wants_colour() -> bool {
     io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
+pub fn painted(text: &str, colour: Colour) -> String {
+    if colour != Colour::Plain && wants_colour() {
+        format!("\x1b[{}m{text}\x1b[0m", colour as u8)
+    } else {
+        text.to_owned()
+    }
+}
+
 /// At most `columns` wide; a cut ends in `…`.
 pub fn fit(text: &str, columns: usize) -> String {
     if text.width() <= columns {
@@ -89,18 +97,14 @@ pub fn table(headings: &[&str], rows: Vec<Vec<(String, Colour)>>) -> Result<()> 
     let widths: Vec<usize> = (0..headings.len())
         .map(|column| rows.iter().map(|row| row[column].0.width()).max().unwrap_or(0))
         .collect();
-    let (mut table, coloured) = (String::new(), wants_colour());
+    let mut table = String::new();
     for row in &rows {
         let (mut line, mut room) = (String::new(), screen.unwrap_or(usize::MAX));
         for &column in &shown {
             let (cell, colour) = (fit(&row[column].0, room), row[column].1);
             let gap = " ".repeat((widths[column] + 2).min(room).saturating_sub(cell.width()));
             room = room.saturating_sub(widths[column] + 2);
-            line += &if coloured && colour != Colour::Plain {
-                format!("\x1b[{}m{cell}\x1b[0m{gap}", colour as u8)
-            } else {
-                cell + &gap
-            };
+            line.extend([painted(&cell, colour), gap]);
         }
         table.extend([line.trim_end(), "\n"]);
     }

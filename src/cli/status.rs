@@ -64,6 +64,7 @@ pub fn status(home: &Home, format: Json) -> Result<()> {
                 today.calls, budget.calls, today.tokens, budget.tokens, today.usd, budget.usd
             )),
         ),
+        ("Delivered", Some(format!("about {} tokens of memory", status.delivered_tokens))),
         ("Paid by", Some(status.login.clone())),
         (
             "Outcomes",

@@ -22,7 +22,7 @@ pub use question::closing_question;
 pub use roster::Member;
 pub use spec::{Origin, Saved, Spec};
 pub use titles::LONGEST_TITLE;
-pub use tracker::{Secrecy, Tracker};
+pub use tracker::{Hint, Secrecy, Tracker};
 
 /// The most characters in a one-line view of a prompt or a question.
 pub const PREVIEW: usize = 240;

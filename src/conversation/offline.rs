@@ -24,6 +24,23 @@ pub fn blocks(
     all: bool,
     wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Block>> {
+    let mut blocks: Vec<Block> = trackers(settings, store, all, wanted)?
+        .iter()
+        .map(|tracker| tracker.block(clock::now(), settings))
+        .collect();
+    let collisions: Vec<_> =
+        blocks.iter().map(|block| collisions_of(block, blocks.iter())).collect();
+    blocks.iter_mut().zip(collisions).for_each(|(block, collisions)| block.collisions = collisions);
+    sort(&mut blocks);
+    Ok(blocks)
+}
+
+pub fn trackers(
+    settings: &Settings,
+    store: &Store,
+    all: bool,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Tracker>> {
     let now = clock::now();
     let ago = |span: Duration| now.checked_sub(span).unwrap_or_default();
     let roots = discovery::roots(settings, &store.learned_roots()?);
@@ -31,12 +48,16 @@ pub fn blocks(
     for root in &roots {
         survey.scan(root, ago(if all { ENDED_KEPT } else { settings.sweep.stale_after.0 }));
     }
-    let hosted = store.hosted_blocks::<Saved>(ago(ENDED_KEPT))?.into_iter().map(|saved| saved.spec);
+    let hosted = store
+        .hosted_blocks::<Saved>(ago(ENDED_KEPT))?
+        .into_iter()
+        .filter(|saved| !saved.closed || saved.spec.transcript.is_some())
+        .map(|saved| saved.spec);
     let of_mux = agentmux::roots(settings)
         .into_iter()
         .flat_map(|root| Stores::under(&root).blocks().0)
         .map(Spec::of_mux_block);
-    let mut blocks = Vec::new();
+    let mut trackers = Vec::new();
     let mut taken = HashSet::new();
     for spec in hosted.chain(of_mux) {
         taken.insert(spec.id.clone());
@@ -53,24 +74,18 @@ pub fn blocks(
             !tracker.saved.closed
                 || !survey.sightings.get(session).is_some_and(|found| found.is_running())
         }));
-        blocks.push(tracker.block(now, settings));
+        trackers.push(tracker);
     }
     for sighting in survey.sightings.into_values().filter(|found| {
         (found.stat.is_some() || found.is_running())
             && !taken.contains(&found.session)
             && wanted(&found.session)
     }) {
-        blocks.push(
-            read(Spec::of_sighting(&sighting), sighting.registration, settings, store)?
-                .block(now, settings),
-        );
+        trackers.push(read(Spec::of_sighting(&sighting), sighting.registration, settings, store)?);
     }
-    blocks.retain(|block| wanted(&block.id) && (all || block.state != State::Ended));
-    let collisions: Vec<_> =
-        blocks.iter().map(|block| collisions_of(block, blocks.iter())).collect();
-    blocks.iter_mut().zip(collisions).for_each(|(block, collisions)| block.collisions = collisions);
-    sort(&mut blocks);
-    Ok(blocks)
+    trackers
+        .retain(|tracker| wanted(&tracker.spec().id) && (all || tracker.state() != State::Ended));
+    Ok(trackers)
 }
 
 fn read(

@@ -34,9 +34,18 @@ impl Titles {
         self.custom = title.filter(|title| !title.is_empty());
     }
 
+    /// For a conversation whose words are not to be stored.
+    pub fn only_the_users(&self) -> Self {
+        Self {
+            custom: self.custom.clone(),
+            custom_seen: self.custom_seen.clone(),
+            ..Self::default()
+        }
+    }
+
     /// A new conversation in the same block keeps only the name that the user gave.
     pub fn start_over(&mut self) {
-        *self = Self { custom: self.custom.take(), ..Self::default() };
+        *self = Self { custom_seen: None, ..self.only_the_users() };
     }
 
     pub fn observe(&mut self, conversation: &Conversation) {

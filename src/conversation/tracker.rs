@@ -29,6 +29,17 @@ struct HookWait {
     progress: Option<u64>,
 }
 
+/// What a hook said.
+pub struct Hint {
+    pub at: Timestamp,
+    pub process: Option<Process>,
+    pub pane: Option<(String, PathBuf)>,
+    /// Why it waits, and what it asks.
+    pub wait: Option<(WaitingFor, Option<String>)>,
+    pub ends_wait: bool,
+    pub resumes: bool,
+}
+
 /// What a hidden turn forbids just now.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Secrecy {
@@ -181,19 +192,25 @@ impl Tracker {
         self.saved.died = Some(now.max(self.conversation().last_activity.unwrap_or(now)));
     }
 
-    pub fn hook_says_waiting(&mut self, reason: WaitingFor, asking: Option<String>, at: Timestamp) {
-        if asking.is_some() || self.hook_wait().is_none() {
-            self.hook_wait = Some(HookWait {
-                reason,
-                asking,
-                at,
-                progress: self.conversation().progress.map(|(offset, _)| offset),
-            });
+    pub fn take_hint(&mut self, hint: Hint) {
+        self.saved.opened = self.saved.opened.or(Some(hint.at));
+        self.process = self.process.or(hint.process);
+        self.pane = self.pane.take().or(hint.pane);
+        self.began = self.began.max(hint.resumes.then_some(hint.at));
+        match hint.wait {
+            // A reminder says less than the request that came before it.
+            Some((_, None)) if self.hook_wait().is_some() => {}
+            Some((reason, asking)) => {
+                self.hook_wait = Some(HookWait {
+                    reason,
+                    asking,
+                    at: hint.at,
+                    progress: self.conversation().progress.map(|(offset, _)| offset),
+                })
+            }
+            None if hint.ends_wait => self.hook_wait = None,
+            None => {}
         }
-    }
-
-    pub fn hook_says_not_waiting(&mut self) {
-        self.hook_wait = None;
     }
 
     fn hook_wait(&self) -> Option<&HookWait> {
@@ -274,22 +291,45 @@ impl Tracker {
             && registered.or(self.conversation().context.headless) == Some(true)
     }
 
+    pub fn project_folder(&self) -> Option<&Path> {
+        project_folder(self.spec(), &self.reading)
+    }
+
+    /// Why this conversation leaves no trace, if it is to leave none.
+    fn kept_private(&self, settings: &Settings) -> Option<String> {
+        let source = self.spec().source(self.provider());
+        if self.is_headless() && !settings.sources.named(source).headless {
+            return Some(format!(
+                "a script runs this session, and sources.{source}.headless is false"
+            ));
+        }
+        let mut folders = [self.project_folder(), self.conversation().context.cwd.as_deref()]
+            .into_iter()
+            .flatten();
+        folders
+            .any(|folder| settings.excludes(folder))
+            .then(|| "its folder is in privacy.exclude".into())
+    }
+
     /// Why this conversation gets no model call, if it does not.
     pub fn kept_from_model(&self, settings: &Settings) -> Option<String> {
         let source = self.spec().source(self.provider());
-        let folders = [
-            project_folder(self.spec(), &self.reading),
-            self.conversation().context.cwd.as_deref(),
-        ];
         if !settings.sources.allows_model(source) {
-            Some(format!("sources.{source}.model is false"))
-        } else if self.is_headless() && !settings.sources.named(source).headless {
-            Some(format!("a script runs this session, and sources.{source}.headless is false"))
-        } else if folders.into_iter().flatten().any(|folder| settings.excludes(folder)) {
-            Some("its folder is in privacy.exclude".into())
-        } else {
-            (self.spec().cli.as_deref() == Some("")).then(|| "its host names no CLI".into())
+            return Some(format!("sources.{source}.model is false"));
         }
+        self.kept_private(settings).or_else(|| {
+            (self.spec().cli.as_deref() == Some("")).then(|| "its host names no CLI".into())
+        })
+    }
+
+    /// What may go into the store.
+    pub fn storable(&self, settings: &Settings) -> Saved {
+        let titles = if self.kept_private(settings).is_some() {
+            self.saved.titles.only_the_users()
+        } else {
+            self.saved.titles.clone()
+        };
+        Saved { titles, ..self.saved.clone() }
     }
 
     /// `latest` is the last input that the host announced, with offset 0 if that was for another transcript.

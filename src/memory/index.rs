@@ -29,7 +29,9 @@ const SCHEMA: &str = "
     CREATE INDEX documents_by_id ON documents (id);
     CREATE INDEX documents_by_time ON documents (key >> 44, created);
     CREATE TABLE term_lists (key INTEGER PRIMARY KEY, heading_length INTEGER NOT NULL, codes BLOB NOT NULL);
-    CREATE VIRTUAL TABLE terms USING fts5(text, content = '', contentless_delete = 1, detail = none, tokenize = ascii);";
+    CREATE VIRTUAL TABLE terms USING fts5(text, content = '', contentless_delete = 1, detail = none, tokenize = ascii, prefix = 4);";
+/// Words that share this many first letters are taken to be related, as "photo" and "photography" are.
+pub const BEGINNING: usize = 4;
 /// A document's key is owner, conversation and position, from the high bits down. An owner is so a range
 /// of rowids, which FTS5 can seek, and a match needs no join to show its conversation and its neighbours.
 pub const POSITION_BITS: u32 = 20;
@@ -129,7 +131,11 @@ pub struct Index<'a> {
 
 /// Runs `work` on the index. One that turns out to be damaged is deleted, and `work` run again on a new one.
 pub fn with<T>(memory: &Memory, mut work: impl FnMut(&mut Index) -> Result<T>) -> Result<T> {
-    let mut attempt = || work(&mut Index::open(memory)?);
+    let mut attempt = || {
+        let lock = lock_file(memory)?;
+        lock.lock_shared()?;
+        work(&mut Index::open(memory)?)
+    };
     let result = match attempt() {
         Err(error) if is_damage(&error) => discard(memory).and_then(|()| attempt()),
         result => result,
@@ -157,7 +163,17 @@ fn file_of(memory: &Memory) -> PathBuf {
     memory.home.derived("index.db")
 }
 
+/// Shared by all who use the index, so that it is not deleted under them.
+fn lock_file(memory: &Memory) -> Result<fs::File> {
+    files::open_private(
+        &memory.home.derived("index.lock"),
+        OpenOptions::new().read(true).write(true),
+    )
+}
+
 pub fn discard(memory: &Memory) -> Result<()> {
+    let lock = lock_file(memory)?;
+    lock.lock()?;
     let _ = fs::remove_dir_all(memory.home.derived("recent"));
     let _ = fs::remove_file(file_of(memory).with_extension("db-journal"));
     match fs::remove_file(file_of(memory)) {

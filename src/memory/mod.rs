@@ -2,6 +2,7 @@
 
 pub mod browse;
 mod dates;
+pub mod delivery;
 pub mod document;
 pub mod erase;
 pub mod index;

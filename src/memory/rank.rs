@@ -9,23 +9,25 @@ use jiff::Timestamp;
 use super::dates::Period;
 use super::index::POSITION_BITS;
 
-fn w(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
-/// A query's terms are the bits of a `u64`.
-pub const MOST_TERMS: usize = 64;
-/// BM25's saturation.
-const K1: f64 = 1.2;
+/// A query's terms, and their beginnings, are the bits of a `u64`.
+pub const MOST_TERMS: usize = 32;
+/// BM25's saturation, for a turn and for a conversation, and how much length matters.
+const TURN_K1: f64 = 1.2;
+const CONVERSATION_K1: f64 = 2.0;
+const LENGTH_MATTERS: f64 = 0.6;
+/// Each against a term in the turn itself: one that only begins alike, one in a neighbour, and two close together.
+const BEGINNING: f64 = 0.5;
+const NEIGHBOUR: f64 = 0.4;
+const CLOSENESS: f64 = 0.6;
 /// Within this share of a score, with the same terms, the newer of two comes first: decisions get reversed.
-const ABOUT_EQUAL: f64 = 0.8;
+const ABOUT_EQUAL: f64 = 0.85;
 const NEAR: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Candidate {
     pub key: i64,
     terms: u64,
-    /// What its conversation and its neighbours add.
+    /// What its conversation, its neighbours and words that begin alike add.
     context: f64,
     pub score: f64,
     pub created: Timestamp,
@@ -43,14 +45,16 @@ pub struct Ranking {
     /// Of each term, among turns.
     pub rarity: Vec<f64>,
     average_length: f64,
+    /// The query names a time, so newer is not better.
+    pub is_dated: bool,
 }
 
 fn rarity(holding: usize, all: f64) -> f64 {
     (1.0 + (all - holding as f64 + 0.5).max(0.5) / (holding as f64 + 0.5)).ln()
 }
 
-fn saturated(count: f64, relative_length: f64, length_matters: f64) -> f64 {
-    count * (K1 + 1.0) / (count + K1 * (1.0 - length_matters + length_matters * relative_length))
+fn saturated(count: f64, relative_length: f64, k1: f64) -> f64 {
+    count * (k1 + 1.0) / (count + k1 * (1.0 - LENGTH_MATTERS + LENGTH_MATTERS * relative_length))
 }
 
 fn bits(mut terms: u64) -> impl Iterator<Item = usize> {
@@ -62,19 +66,29 @@ fn bits(mut terms: u64) -> impl Iterator<Item = usize> {
 }
 
 impl Ranking {
-    /// `postings` has each term's document keys, in ascending order.
-    pub fn first_pass(postings: &[Vec<i64>], conversations: &HashMap<i64, Size>) -> Self {
+    /// `postings` has each term's document keys, in ascending order. Those after the first `whole` are of beginnings.
+    pub fn first_pass(
+        postings: &[Vec<i64>],
+        whole: usize,
+        conversations: &HashMap<i64, Size>,
+    ) -> Self {
         let (turns, length) = conversations
             .values()
             .fold((0.0, 0.0), |(turns, length), size| (turns + size.turns, length + size.length));
         let in_conversations = |keys: &Vec<i64>| {
             keys.chunk_by(|a, b| a >> POSITION_BITS == b >> POSITION_BITS).count()
         };
-        let wide_rarity: Vec<f64> = postings
-            .iter()
-            .map(|keys| rarity(in_conversations(keys), conversations.len() as f64))
-            .collect();
-        let rarity: Vec<f64> = postings.iter().map(|keys| rarity(keys.len(), turns)).collect();
+        let weighted = |of: &dyn Fn(&Vec<i64>) -> f64| -> Vec<f64> {
+            postings
+                .iter()
+                .enumerate()
+                .map(|(term, keys)| of(keys) * if term < whole { 1.0 } else { BEGINNING })
+                .collect()
+        };
+        let wide_rarity =
+            weighted(&|keys| rarity(in_conversations(keys), conversations.len() as f64));
+        let rarity = weighted(&|keys| rarity(keys.len(), turns));
+        let whole_terms = (1 << whole) - 1;
         let weight = |terms: u64| bits(terms).map(|term| rarity[term]).sum::<f64>();
 
         let mut pairs: Vec<(i64, u64)> = postings
@@ -89,7 +103,6 @@ impl Ranking {
             .collect();
 
         let mut candidates = Vec::with_capacity(matches.len());
-        let (wc, wn, bc) = (w("WC", 1.0), w("WN", 0.4), w("BC", 0.6));
         for group in matches.chunk_by(|a, b| a.0 >> POSITION_BITS == b.0 >> POSITION_BITS) {
             let size =
                 conversations.get(&(group[0].0 >> POSITION_BITS)).copied().unwrap_or_default();
@@ -99,14 +112,20 @@ impl Ranking {
             };
             let anywhere = group.iter().fold(0, |all, (_, terms)| all | terms);
             let conversation: f64 = bits(anywhere)
-                .map(|term| wide_rarity[term] * saturated(count(term), relative_length, bc))
+                .map(|term| {
+                    wide_rarity[term] * saturated(count(term), relative_length, CONVERSATION_K1)
+                })
                 .sum();
-            for (at, &(key, terms)) in group.iter().enumerate() {
+            for (at, &(key, terms)) in
+                group.iter().enumerate().filter(|(_, (_, terms))| terms & whole_terms != 0)
+            {
                 let beside = group[at.saturating_sub(1)..group.len().min(at + 2)]
                     .iter()
                     .filter(|(other, _)| (other - key).abs() == 1);
                 let neighbours = beside.fold(0, |all, (_, terms)| all | terms) & !terms;
-                let context = wc * conversation + wn * weight(neighbours);
+                let context =
+                    conversation + NEIGHBOUR * weight(neighbours) + weight(terms & !whole_terms);
+                let terms = terms & whole_terms;
                 candidates.push(Candidate {
                     key,
                     terms,
@@ -116,7 +135,7 @@ impl Ranking {
                 });
             }
         }
-        Self { candidates, rarity, average_length: length / f64::max(turns, 1.0) }
+        Self { candidates, rarity, is_dated: false, average_length: length / f64::max(turns, 1.0) }
     }
 
     pub fn keep_best(&mut self, count: usize) {
@@ -161,11 +180,10 @@ impl Ranking {
         let own: f64 = counts
             .iter()
             .zip(&self.rarity)
-            .map(|(count, rarity)| rarity * saturated(*count, relative_length, w("BT", 0.4)))
+            .map(|(count, rarity)| rarity * saturated(*count, relative_length, TURN_K1))
             .sum();
         let timely = period.map_or(0.0, |period| period.nearness(candidate.created));
-        (candidate.context + own + w("WP", 0.4) * closeness.iter().sum::<f64>())
-            * (1.0 + w("WD", 1.0) * timely)
+        (candidate.context + own + CLOSENESS * closeness.iter().sum::<f64>()) * (1.0 + timely)
     }
 
     /// Best first, with scores that never rise.
@@ -176,10 +194,10 @@ impl Ranking {
         let ranked = &mut self.candidates;
         ranked.sort_by(by_score);
         let original: Vec<f64> = ranked.iter().map(|candidate| candidate.score).collect();
-        let mut is_placed = vec![false; ranked.len()];
+        let mut is_placed = vec![self.is_dated; ranked.len()];
         for leader in 0..ranked.len() {
             let peers = (leader..ranked.len())
-                .take_while(|at| original[*at] >= w("AE", ABOUT_EQUAL) * original[leader]);
+                .take_while(|at| original[*at] >= ABOUT_EQUAL * original[leader]);
             let places: Vec<usize> = peers
                 .filter(|at| {
                     !is_placed[leader]

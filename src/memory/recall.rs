@@ -179,14 +179,21 @@ fn rank(
     limit: usize,
     period: Option<Period>,
 ) -> Result<Ranking> {
-    let (mut postings, mut conversations) = (vec![Vec::new(); terms.len()], HashMap::new());
+    // A term holds only letters and digits, so between quotes it is never syntax.
+    let is_word = |term: &&String| {
+        term.len() >= index::BEGINNING && term.bytes().all(|byte| byte.is_ascii_alphabetic())
+    };
+    let beginnings =
+        terms.iter().filter(is_word).map(|term| format!("\"{}\" *", &term[..index::BEGINNING]));
+    let phrases: Vec<String> =
+        terms.iter().map(|term| format!("\"{term}\"")).chain(beginnings).collect();
+    let (mut postings, mut conversations) = (vec![Vec::new(); phrases.len()], HashMap::new());
     for range in ranges {
-        for (term, keys) in terms.iter().zip(&mut postings) {
-            // A term holds only letters and digits, so between quotes it is never syntax.
+        for (phrase, keys) in phrases.iter().zip(&mut postings) {
             let select = "SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid BETWEEN ?2 AND ?3";
             keys.extend(index.rows(
                 select,
-                params![format!("\"{term}\""), range.start(), range.end()],
+                params![phrase, range.start(), range.end()],
                 |row| row.get::<_, i64>(0),
             )?);
         }
@@ -196,7 +203,8 @@ fn rank(
             Ok((row.get::<_, i64>(0)?, Size { turns: row.get(1)?, length: row.get(2)? }))
         })?);
     }
-    let mut ranking = Ranking::first_pass(&postings, &conversations);
+    let mut ranking = Ranking::first_pass(&postings, terms.len(), &conversations);
+    ranking.is_dated = period.is_some();
     ranking.candidates.retain(|candidate| {
         allowed.as_ref().is_none_or(|allowed| allowed.contains(&candidate.key))
     });

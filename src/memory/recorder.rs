@@ -132,10 +132,7 @@ impl Recorder<'_> {
             .clone()
             .or_else(remembered)
             .or_else(|| Some(project::agent_of(folder.as_ref()?, self.settings)));
-        // A host's stream may name no session, and its records no id. Its turns must still differ from another's.
-        head.context
-            .session
-            .get_or_insert_with(|| crate::text::hash(transcript.location.key(), 16));
+        head.context = head.context_or_stand_in(transcript);
         head.context.cwd = folder;
         let start = cursor
             .filter(|cursor| cursor.offset > 0)

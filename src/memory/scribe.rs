@@ -47,13 +47,17 @@ pub struct Job {
     pub response: String,
 }
 
+/// Whether the developer's words state a wish or a decision. It knows English only; longer turns count anyway.
+pub fn settles_something(words: &str) -> bool {
+    let words = words.to_lowercase();
+    SETTLING_WORDS.iter().any(|word| words.contains(word))
+}
+
 /// Whether a turn did real work or settled something.
 pub fn is_worth_a_summary(turn: &Turn) -> bool {
-    let (request, response) = (turn.request.to_lowercase(), turn.response());
+    let (request, response) = (&turn.request, turn.response());
     let is_long = request.chars().count() + response.chars().count() >= SUBSTANTIAL_CHARS;
-    turn.call_count > 0
-        || (!response.is_empty()
-            && (is_long || SETTLING_WORDS.iter().any(|word| request.contains(word))))
+    turn.call_count > 0 || (!response.is_empty() && (is_long || settles_something(request)))
 }
 
 impl Job {

@@ -13,7 +13,9 @@ const LONGEST_TERM: usize = 64;
 const STEMS_KEPT: usize = 50_000;
 const STOP_WORDS: &str = "a about an and any are as at be been being but by can could did do does for from had has have he her him his how i if in into is it its \
     me my of on or our s she should so t than that the their them then there these they this those to us was we were what when where which who whom whose why \
-    will with would you your";
+    will with would you your \
+    according after all also before both during ever kind kinds like likely many mention mentioned much often other recently regarding said say some something \
+    tell thing things told";
 /// Forms that no stemmer reaches, each after its base.
 const IRREGULAR: &str = "begin began begun,break broke broken,bring brought,build built,buy bought,catch caught,child children,choose chose chosen,come came,\
     draw drew drawn,drive drove driven,eat ate eaten,fall fell fallen,feel felt,find found,fly flew flown,forget forgot forgotten,freeze froze frozen,\
@@ -92,17 +94,27 @@ fn cut(text: &str, with_single_characters: bool, each: &mut dyn FnMut(&str)) {
     } else {
         text.nfkd().filter(|c| !is_accent(c)).nfc().collect()
     };
-    for mut rest in folded.split(|c: char| !is_word_character(c) && c != '_') {
-        while let Some(first) = rest.chars().next() {
-            let in_pairs = is_cut_into_pairs(first);
-            let (run, after) = rest
-                .split_at(rest.find(|c| is_cut_into_pairs(c) != in_pairs).unwrap_or(rest.len()));
-            if in_pairs {
-                pairs(run, with_single_characters, each)
-            } else {
-                identifier(run, each)
+    for name in folded
+        .split(|c: char| !is_word_character(c) && c != '_' && c != '.')
+        .map(|name| name.trim_matches('.'))
+    {
+        for mut rest in name.split('.') {
+            while let Some(first) = rest.chars().next() {
+                let in_pairs = is_cut_into_pairs(first);
+                let (run, after) = rest.split_at(
+                    rest.find(|c| is_cut_into_pairs(c) != in_pairs).unwrap_or(rest.len()),
+                );
+                if in_pairs {
+                    pairs(run, with_single_characters, each)
+                } else {
+                    identifier(run, each)
+                }
+                rest = after;
             }
-            rest = after;
+        }
+        // A file name, a version or an address is more telling than its parts.
+        if name.contains('.') && name.is_ascii() {
+            each(text::head(&name.replace(['.', '_'], "").to_ascii_lowercase(), LONGEST_TERM));
         }
     }
 }

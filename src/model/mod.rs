@@ -9,7 +9,7 @@ mod queue;
 mod reply;
 pub mod runner;
 
-pub use account::{Account, Login};
+pub use account::{Account, Login, find_program};
 pub use breaker::Breaker;
 pub use budget::Budget;
 pub use queue::{Key, Lane, Queue, Ticket};

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Outcome, Purpose, Tokens};
+use super::{Block, DeliveredItem, Outcome, Purpose, Tokens};
 
 /// What subscribers are told.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,17 @@ pub enum Event {
         path: std::path::PathBuf,
         title: String,
         summary: String,
+    },
+    /// A session's hooks have printed its memory. `tokens` is an estimate.
+    #[serde(rename = "memory.delivered")]
+    #[non_exhaustive]
+    MemoryDelivered {
+        session: String,
+        agent: String,
+        source: String,
+        parts: usize,
+        tokens: u64,
+        items: Vec<DeliveredItem>,
     },
     /// The subscriber fell behind and missed events. It must list the blocks again.
     #[serde(rename = "lagged")]

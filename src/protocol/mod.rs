@@ -36,6 +36,7 @@ macro_rules! string_enum {
 }
 
 mod block;
+mod delivery;
 mod event;
 mod history;
 pub(crate) mod params;
@@ -46,6 +47,7 @@ mod task;
 pub use block::{
     Block, Collision, Dispatch, Ending, RunState, State, Subagent, TitleSource, WaitingFor,
 };
+pub use delivery::{DeliveredItem, Fate, ItemKind};
 pub use event::Event;
 pub use history::{AgentHistory, HistoryStatus};
 pub use rpc::RpcError;

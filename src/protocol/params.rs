@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::{DeliveredItem, WaitingFor};
 
 #[derive(Deserialize)]
 pub struct List {
@@ -85,4 +87,41 @@ pub struct OneAgent {
 #[derive(Deserialize)]
 pub struct History {
     pub agents: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+pub struct Fallback {
+    pub block: String,
+    pub reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct HookEvent {
+    pub provider: String,
+    pub event: String,
+    pub session: String,
+    pub source: Option<String>,
+    pub transcript: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
+    pub config_dir: Option<PathBuf>,
+    pub pid: Option<u32>,
+    pub pane: Option<String>,
+    pub tmux_socket: Option<PathBuf>,
+    pub waiting_for: Option<WaitingFor>,
+    pub asking: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Delivered {
+    pub session: String,
+    pub agent: String,
+    pub source: String,
+    pub parts: usize,
+    pub tokens: u64,
+    pub items: Vec<DeliveredItem>,
+}
+
+/// As in `%3`.
+pub fn is_pane_id(text: &str) -> bool {
+    text.strip_prefix('%').is_some_and(|digits| digits.parse::<u32>().is_ok())
 }

@@ -31,6 +31,8 @@ pub struct Status {
     pub outcomes: BTreeMap<String, BTreeMap<String, u64>>,
     pub today: Spend,
     pub budget: Spend,
+    /// An estimate of the memory that hooks have given to sessions since the start.
+    pub delivered_tokens: u64,
     /// Who pays for model calls.
     pub login: String,
     pub last_error: Option<String>,

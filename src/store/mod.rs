@@ -73,6 +73,17 @@ impl Store {
         self.with(|connection| connection.prepare_cached(query)?.query_row(values, read).optional())
     }
 
+    pub fn check_integrity(&self) -> Result<()> {
+        let verdict: Option<String> = self.row("PRAGMA quick_check", [], |row| row.get(0))?;
+        ensure!(
+            verdict.as_deref() == Some("ok"),
+            "{} is damaged: {}",
+            self.path.display(),
+            verdict.unwrap_or_default()
+        );
+        Ok(())
+    }
+
     pub fn fact(&self, topic: Topic, key: &str) -> Result<Option<String>> {
         self.row(
             "SELECT value FROM facts WHERE topic = ?1 AND key = ?2",
@@ -115,6 +126,8 @@ impl Store {
 pub enum Topic {
     /// `first_run` → when the sidecar first ran.
     Time,
+    /// The socket of a tmux server that a hook reported.
+    TmuxSocket,
     /// Path → provider.
     Root,
     /// `block/subagent` → the name that a model gave it.
@@ -129,6 +142,7 @@ impl Topic {
     fn name(self) -> &'static str {
         match self {
             Self::Time => "time",
+            Self::TmuxSocket => "tmux_socket",
             Self::Root => "root",
             Self::Name => "name",
             Self::AgentSummary => "agent_summary",

@@ -110,6 +110,11 @@ pub fn records(line: &[u8], mut decode: impl FnMut(&str) -> bool) -> bool {
     whole
 }
 
+/// JSON that a CLI wrote, with a BOM, bad UTF-8 or half an emoji forgiven.
+pub fn parse_leniently<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    object(mend_surrogates(String::from_utf8_lossy(bytes)).trim_start_matches('\u{FEFF}').trim())
+}
+
 /// A crash leaves a record without its newline, or half of one, with the next written straight after.
 fn salvage(mut text: &str, decode: &mut impl FnMut(&str) -> bool) -> bool {
     let mut whole = true;

@@ -16,5 +16,6 @@ mod source;
 pub use claude::registry::{Activity, Registration};
 pub use event::{Context, Event, Finality, Kind, Prompt, SubagentNews, ToolCall};
 pub use format::Format;
+pub use json::parse_leniently;
 pub use reader::{Head, Reader, Start};
 pub use source::{Location, Stat, Transcript, Unreadable, is_missing};

@@ -10,7 +10,9 @@ use crate::settings::Settings;
 use crate::{files, home};
 
 pub struct Provider {
+    /// Also its program's.
     pub name: &'static str,
+    pub title: &'static str,
     /// The command that reopens a session, less the session's id.
     pub resume: &'static str,
     /// The root in the user's home.
@@ -25,6 +27,14 @@ pub struct Provider {
     pub session_of: fn(&Path) -> Option<String>,
     /// The folder below the root where running CLIs register.
     pub registry: Option<&'static str>,
+    /// How many hook commands carry a delivery, and the most UTF-16 units in each.
+    pub parts: usize,
+    pub part_units: usize,
+    /// The files that it loads at the start of a session, from the working folder upwards. The first is also in its root.
+    pub startup_files: &'static [&'static str],
+    pub reads_above_repository: bool,
+    /// What the user must still do by hand.
+    pub after_setup: Option<&'static str>,
     /// The folder that holds only this transcript's subagents.
     pub subagent_folder: fn(&Path) -> Option<PathBuf>,
     pub list_subagents: fn(&Path, bool) -> Vec<SideFile>,
@@ -33,6 +43,7 @@ pub struct Provider {
 
 pub static CLAUDE: Provider = Provider {
     name: "claude",
+    title: "Claude Code",
     resume: "claude --resume",
     usual_folder: ".claude",
     root_from_env: || home::path_variable("CLAUDE_CONFIG_DIR"),
@@ -40,6 +51,11 @@ pub static CLAUDE: Provider = Provider {
     is_transcript: |name| name.ends_with(".jsonl") && !name.starts_with("agent-"),
     session_of: |path| Some(files::name_of(&path.with_extension("")).to_owned()),
     registry: Some("sessions"),
+    parts: 8,
+    part_units: 9000,
+    startup_files: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"],
+    reads_above_repository: true,
+    after_setup: None,
     subagent_folder: |transcript| Some(claude::subagents::folder(transcript)),
     list_subagents: claude::subagents::list,
     describe_subagent: claude::subagents::describe,

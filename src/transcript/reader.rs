@@ -25,6 +25,14 @@ pub struct Head {
 }
 
 impl Head {
+    /// A host's stream may name no session, and its records no id. Its turns must still differ from another's.
+    pub fn context_or_stand_in(&self, transcript: &Transcript) -> Context {
+        self.context.clone().or(Context {
+            session: Some(crate::text::hash(transcript.location.key(), 16)),
+            ..Context::default()
+        })
+    }
+
     /// `None` while there is no whole record yet. The content decides; `assumed` serves if it cannot.
     pub fn read(transcript: &Transcript, assumed: Option<Format>) -> Result<Option<Self>> {
         let mut found: Option<(Self, Decoding)> = None;

@@ -47,3 +47,48 @@ fn a_session_in_another_worktree_finds_and_reads_a_turn_through_mcp() {
     assert_has!(request, "resume: claude --resume");
     assert_has!(request, "Half to even, to avoid drift.");
 }
+
+#[test]
+#[ignore = "needs tmux and Claude Code"]
+fn sixty_thousand_characters_arrive_whole_and_never_come_back() {
+    let mut rig = Rig::new("");
+    rig.run(&["setup", "--yes"]);
+    let lines: Vec<String> = (0..1200)
+        .map(|n| format!("xyzzy line {n:04} {}", "of standing memory ".repeat(2).split_at(33).0))
+        .collect();
+    rig.note(&["global", "--global"], &lines[..600].join("\n"));
+    rig.note(&["personal"], &lines[600..].join("\n"));
+    rig.start();
+    let events = rig.subscribe();
+    let ask = |pane: &str, prompt: &str| {
+        rig.submit(pane, prompt);
+        rig.wait_for_block(json!({"last_prompt": prompt, "ending": "statement", "state": "idle"}));
+        let is_main = |request: &serde_json::Value| {
+            request["tools"].as_array().is_some_and(|tools| !tools.is_empty())
+        };
+        let request = rig.requests_with(prompt).into_iter().find(is_main).unwrap().to_string();
+        assert_eq!(request.matches("xyzzy line").count(), lines.len(), "{prompt}");
+        assert!(lines.iter().all(|line| request.contains(line.trim_end())));
+        request
+    };
+    let notices =
+        |count: usize| wait_until("the notice", || events.of("memory.delivered").len() == count);
+    let pane = rig.claude("app", "");
+    assert_has!(ask(&pane, "Plan the export"), "has just started");
+    rig.submit(&pane, "/clear");
+    notices(2);
+    assert_has!(ask(&pane, "Write the export"), "has just been cleared");
+    rig.submit(&pane, "/compact");
+    notices(3);
+    assert_has!(ask(&pane, "Test the export"), r"## Goal\n\nWrite the export");
+    let session = rig.blocks()[0]["id"].as_str().unwrap().to_owned();
+    rig.submit(&pane, "/exit");
+    wait_until("the exit", || rig.blocks().is_empty());
+    ask(&rig.claude("app", &format!("--resume {session}")), "Ship the export");
+    rig.sync();
+    assert_eq!((events.of("memory.delivered").len(), rig.turns().len()), (3, 4));
+    assert!(
+        !rig.turns().concat().contains("xyzzy")
+            && !json!(events.all()).to_string().contains("xyzzy")
+    );
+}

@@ -172,7 +172,7 @@ fn a_background_subagents_findings_are_recorded() {
 fn hidden_turns_excluded_folders_and_headless_sessions_leave_nothing() {
     let sandbox = Sandbox::started("privacy.exclude = ['secret']\ntasks.scribe = 'always'");
     let work = |session: &Session, prompt: &str| {
-        drop(session.user(prompt).tool("Bash", json!({"command": "xyzzy"})).finish("xyzzy"))
+        session.user(prompt).tool("Bash", json!({"command": "xyzzy"})).finish("xyzzy");
     };
     work(&sandbox.session("excluded").with("cwd", sandbox.path("secret/app")), "xyzzy");
     work(&sandbox.session("headless").with("entrypoint", "sdk-cli"), "xyzzy");

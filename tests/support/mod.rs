@@ -188,6 +188,49 @@ impl Sandbox {
         child.wait_with_output().unwrap()
     }
 
+    /// Runs a hook as Claude Code would for `session`, and returns what it printed.
+    #[track_caller]
+    pub fn hook(&self, args: &[&str], session: &Session, fields: Value) -> String {
+        let mut payload = json!({"session_id": session.id, "transcript_path": session.path, "cwd": session.envelope["cwd"]});
+        payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        succeeded(self.feed(&[&["hook"], args].concat(), payload.to_string()))
+    }
+
+    /// Runs the eight SessionStart hooks at once, and joins their parts.
+    pub fn deliver(&self, session: &Session, source: &str) -> String {
+        let part = |number: usize| {
+            self.hook(
+                &["session-start", "--part", &number.to_string()],
+                session,
+                json!({"hook_event_name": "SessionStart", "source": source}),
+            )
+        };
+        let printed: Vec<String> = std::thread::scope(|scope| {
+            [1, 2, 3, 4, 5, 6, 7, 8]
+                .map(|number| scope.spawn(move || part(number)))
+                .map(|hook| hook.join().unwrap())
+                .into()
+        });
+        let body = |(number, printed): (usize, &String)| {
+            let output: Value = serde_json::from_str(printed).unwrap();
+            let (label, body) = output["hookSpecificOutput"]["additionalContext"]
+                .as_str()
+                .unwrap()
+                .split_once('\n')
+                .unwrap();
+            assert!(
+                label.starts_with(&format!("[panewise memory, part {} of ", number + 1)),
+                "{label}"
+            );
+            body.to_owned()
+        };
+        printed.iter().enumerate().filter(|(_, printed)| !printed.is_empty()).map(body).collect()
+    }
+
+    pub fn note(&self, args: &[&str], text: &str) {
+        succeeded(self.feed(&[&["memory", "add"], args].concat(), text));
+    }
+
     /// The stdout of a command that succeeds.
     #[track_caller]
     pub fn run(&self, args: &[&str]) -> String {
@@ -422,7 +465,7 @@ impl Recorder {
 macro_rules! assert_has {
     ($text:expr, $part:expr) => {{
         let (text, part) = ($text.to_string(), $part.to_string());
-        assert!(text.contains(&part), "`{part}` is not in:\n{text}");
+        assert!(text.contains(&part), "`{part}` is not in:\n{text:.2000}");
     }};
 }
 

@@ -1,6 +1,7 @@
 //! What each method does. `docs/api.md` describes them.
 
 mod block;
+mod hook;
 mod memory;
 mod status;
 mod task;
@@ -58,6 +59,9 @@ pub async fn call(hub: &Rc<Hub>, method: &str, params: Value) -> Answer {
         "memory.search" => memory::look_up(hub, params, lookup::search).await,
         "memory.map" => memory::look_up(hub, params, lookup::map).await,
         "memory.read" => memory::look_up(hub, params, lookup::read).await,
+        "memory.fallback" => hook::fallback(hub, parse(params)?).await,
+        "hook.event" => hook::event(hub, parse(params)?).await,
+        "hook.delivered" => hook::delivered(hub, parse(params)?),
         #[cfg(debug_assertions)]
         "fault.panic" => {
             use crate::actors::restart::fault;

@@ -53,6 +53,7 @@ pub async fn status(hub: &Rc<Hub>) -> Status {
         )
         .await
         .unwrap_or(0),
+        delivered_tokens: hub.delivered_tokens.get(),
         restarts: hub.health.restarts(),
         budget: Budget::limits(&hub.settings().model),
         ..Status::default()

@@ -1,0 +1,49 @@
+//! A real sidecar in a temporary home, inside this process, for `demo` and `doctor`.
+
+use std::path::Path;
+use std::sync::mpsc;
+
+use anyhow::{Context, Result};
+use tokio_util::sync::CancellationToken;
+
+use crate::api::sidecar;
+use crate::files;
+use crate::home::Home;
+use crate::settings::{Model, Settings, Source, Sources, Tmux};
+
+/// Its only source is an empty Claude Code root, which `work` is given with the home.
+pub fn with_sidecar<T>(model: Model, work: impl FnOnce(&Home, &Path) -> Result<T>) -> Result<T> {
+    let scratch = tempfile::Builder::new().prefix("panewise-").tempdir()?;
+    let (home, root) = (Home::at(scratch.path()), scratch.path().join("claude"));
+    ["projects/demo", "sessions"]
+        .iter()
+        .try_for_each(|folder| files::create_private_dir(&root.join(folder)))?;
+    let off = || Source { enabled: false, ..Source::default() };
+    let sources = Sources {
+        claude: Source { roots: Some(vec![root.clone()]), ..Source::default() },
+        codex: off(),
+        qwen: off(),
+        gemini: off(),
+        agentmux: off(),
+    };
+    let settings = Settings {
+        model,
+        sources,
+        tmux: Tmux { enabled: false, ..Tmux::default() },
+        ..Settings::default()
+    };
+    files::write_atomically(&home.config_file, toml::to_string(&settings)?.as_bytes())?;
+
+    let (claim, stop) = (sidecar::claim(&home)?, CancellationToken::new());
+    let (ready, is_ready) = mpsc::channel();
+    std::thread::scope(|scope| {
+        let sidecar = scope.spawn(|| {
+            sidecar::run(&home, &claim, settings, &stop, move || ready.send(()).unwrap_or_default())
+        });
+        let stop_at_the_end = stop.clone().drop_guard();
+        let result =
+            is_ready.recv().context("the sidecar did not start").and_then(|()| work(&home, &root));
+        drop(stop_at_the_end);
+        sidecar.join().unwrap_or(Ok(())).and(result)
+    })
+}

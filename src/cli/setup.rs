@@ -1,0 +1,183 @@
+//! `setup`.
+
+use std::io;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+
+use super::{import, output};
+use crate::home::Home;
+use crate::hosts::setup::launcher::{self, Launcher, shown};
+use crate::hosts::setup::{Plan, Target, agents, start};
+use crate::model::Budget;
+use crate::settings::Settings;
+use crate::transcript::provider::Provider;
+use crate::{files, redact, text};
+
+/// For the estimate: a busy day's turns, and the characters of material in each.
+const BUSY_DAY: (usize, usize) = (200, 6000);
+
+#[derive(Args)]
+pub struct Setup {
+    /// Show every line that would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take back what setup added; memory and panewise's own settings stay
+    #[arg(long)]
+    remove: bool,
+    /// Ask nothing, and take the defaults
+    #[arg(short, long)]
+    yes: bool,
+    /// Start the sidecar from a systemd or launchd user service even though tmux is installed
+    #[arg(long)]
+    service: bool,
+}
+
+impl Setup {
+    fn ask(&self, question: &str, default: bool) -> Result<bool> {
+        if self.yes {
+            return Ok(default);
+        }
+        loop {
+            output::print(&format!("{question} {} ", if default { "[Y/n]" } else { "[y/N]" }))?;
+            let mut answer = String::new();
+            ensure!(
+                io::stdin().read_line(&mut answer)? > 0,
+                "there was no answer, so nothing was changed; --yes takes the defaults"
+            );
+            match answer.trim().to_lowercase().as_str() {
+                "" => return Ok(default),
+                "y" | "yes" => return Ok(true),
+                "n" | "no" => return Ok(false),
+                _ => {}
+            }
+        }
+    }
+}
+
+pub fn setup(home: &Home, arguments: &Setup) -> Result<()> {
+    // Broken settings must not keep anyone from removing panewise.
+    let settings = Settings::of(home)
+        .or_else(|error| if arguments.remove { Ok(Settings::default()) } else { Err(error) })?;
+    let launcher = Launcher::find()?;
+    let (mut providers, mut targets): (Vec<&Provider>, Vec<Target>) =
+        agents::targets(&settings, &launcher).into_iter().unzip();
+    providers.dedup_by_key(|provider| provider.name);
+    let has_tmux = settings.tmux.enabled && launcher::on_path("tmux").is_some();
+    let service = start::service(&launcher)?;
+    let uses_service =
+        arguments.service || !has_tmux || service.iter().all(|target| target.path.exists());
+    if has_tmux || arguments.remove {
+        targets.extend(start::tmux(home, &launcher, !uses_service)?);
+    }
+    targets.extend(service.into_iter().filter(|_| uses_service || arguments.remove));
+    if providers.is_empty() && !arguments.remove {
+        output::hint("No agent CLI was found. Run setup again when you have installed one.");
+    }
+    let plan = || {
+        if arguments.remove { Plan::removal(home, &targets) } else { Plan::install(home, &targets) }
+    };
+    let proposed = plan()?;
+    describe(&proposed, arguments.dry_run)?;
+    if !arguments.dry_run && !proposed.changes.is_empty() {
+        if !arguments.ask("Make these changes?", true)? {
+            return output::line("Nothing was changed.");
+        }
+        let choices =
+            if arguments.remove { None } else { Some(choose(arguments, &settings, &providers)?) };
+        // Planned again, since an agent may have saved its settings while the questions were open.
+        plan()?.apply(home, arguments.remove)?;
+        match choices {
+            Some(choices) => finish(home, &choices, &providers, has_tmux)?,
+            None => output::line(
+                "Removed. Your memory is kept; `panewise stop` ends the sidecar, and tmux forgets the formats when it restarts.",
+            )?,
+        }
+    }
+    if !proposed.refusals.is_empty() {
+        bail!("{}", proposed.refusals.join("\n"));
+    }
+    Ok(())
+}
+
+fn describe(plan: &Plan, in_full: bool) -> Result<()> {
+    if plan.changes.is_empty() {
+        return output::line("There is nothing to change.");
+    }
+    for change in &plan.changes {
+        output::line(&format!("{} {}: {}", change.verb(), shown(&change.path), change.purpose))?;
+        change.differences().iter().filter(|_| in_full).try_for_each(|line| {
+            output::line(&format!("  {}", text::clip(&redact::redact(line), 300)))
+        })?;
+    }
+    Ok(())
+}
+
+struct Choices {
+    /// Dotted keys whose value the user chose differently from the settings.
+    switches: Vec<(String, bool)>,
+    import: bool,
+}
+
+fn choose(arguments: &Setup, settings: &Settings, providers: &[&Provider]) -> Result<Choices> {
+    let cost = Budget::estimate_summaries(BUSY_DAY.0, BUSY_DAY.0 * BUSY_DAY.1);
+    output::line(&format!(
+        "\nTitles and summaries come from Haiku, through your own `claude` login. A day of {} turns takes about {} tokens,\n\
+         or ${:.2} at list price, and calls stop at {} a day. Everything else works without them.",
+        cost.calls, cost.tokens, cost.usd, settings.model.daily_calls
+    ))?;
+    let enabled = arguments.ask("Allow model calls?", settings.model.enabled)?;
+    let mut switches = Vec::from_iter(
+        (enabled != settings.model.enabled).then(|| ("model.enabled".to_owned(), enabled)),
+    );
+    for provider in providers
+        .iter()
+        .filter(|provider| enabled && !Settings::default().sources.allows_model(provider.name))
+    {
+        let was = settings.sources.allows_model(provider.name);
+        if arguments
+            .ask(&format!("Send {} conversations to Claude for them, too?", provider.title), was)?
+            != was
+        {
+            switches.push((format!("sources.{}.model", provider.name), !was));
+        }
+    }
+    Ok(Choices {
+        switches,
+        import: arguments.ask(
+            "Record your earlier sessions in memory? It makes no model calls.",
+            settings.memory.capture,
+        )?,
+    })
+}
+
+fn finish(home: &Home, choices: &Choices, providers: &[&Provider], has_tmux: bool) -> Result<()> {
+    if !choices.switches.is_empty() {
+        let mut document: toml_edit::DocumentMut =
+            text::decode(&std::fs::read(&home.config_file).unwrap_or_default())
+                .parse()
+                .context("cannot edit the settings")?;
+        for (key, value) in &choices.switches {
+            *key.split('.').fold(document.as_item_mut(), |item, name| &mut item[name]) =
+                toml_edit::value(*value);
+        }
+        files::write_atomically(&home.config_file, document.to_string().as_bytes())?;
+    }
+    if choices.import {
+        import::import(home, &import::Import::default())
+            .unwrap_or_else(|error| output::hint(&format!("{error:#}")));
+    }
+    output::line(
+        "\nSet up. Agents that start from now on get their memory. To finish:\n  panewise start",
+    )?;
+    if has_tmux {
+        output::line(&format!(
+            "  tmux source-file {}    # if tmux is running",
+            shown(&home.config_file.with_file_name("panewise.tmux"))
+        ))?;
+    }
+    providers
+        .iter()
+        .filter_map(|provider| provider.after_setup)
+        .try_for_each(|advice| output::line(&format!("  {advice}")))
+}
