@@ -1,6 +1,6 @@
 //! What every actor is handed: the others' addresses, the settings in force, and the store.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ use super::subagent_naming::SubagentNaming;
 use super::supervisor::Supervisor;
 use crate::home::Home;
 use crate::protocol::Event;
-use crate::settings::Settings;
+use crate::settings::{InForce, Settings};
 use crate::store::Store;
 
 pub struct Hub {
@@ -28,7 +28,7 @@ pub struct Hub {
     pub started: Timestamp,
     pub health: Health,
     pub delivered_tokens: Cell<u64>,
-    pub(super) settings: RefCell<Arc<Settings>>,
+    pub(super) settings: InForce,
     pub supervisor: Addr<Supervisor>,
     pub publisher: Addr<Publisher>,
     pub admission: Addr<Admission>,
@@ -42,7 +42,7 @@ pub struct Hub {
 
 impl Hub {
     pub fn settings(&self) -> Arc<Settings> {
-        Arc::clone(&self.settings.borrow())
+        self.settings.get()
     }
 
     pub fn publish(&self, event: Event) {

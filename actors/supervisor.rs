@@ -1,6 +1,5 @@
 //! Starts the actors in order, reloads the settings, and shuts down.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,7 +19,7 @@ use super::scribe::{self, Scribe};
 use super::subagent_naming::SubagentNaming;
 use super::{Hub, blocking};
 use crate::home::Home;
-use crate::settings::Settings;
+use crate::settings::{InForce, Settings};
 use crate::store::Store;
 use crate::transcript::Stat;
 use crate::{clock, logging};
@@ -39,7 +38,7 @@ message!(
 );
 
 /// Must be called inside an actix `System`.
-pub fn start(home: Home, settings: Settings, store: Store) -> Rc<Hub> {
+pub fn start(home: Home, settings: InForce, store: Store) -> Rc<Hub> {
     let (supervisor, publisher, admission, registry) =
         (Context::new(), Context::new(), Context::new(), Context::new());
     let (history, naming, blocks, sweep) =
@@ -51,7 +50,7 @@ pub fn start(home: Home, settings: Settings, store: Store) -> Rc<Hub> {
         started: clock::now(),
         health: Default::default(),
         delivered_tokens: 0.into(),
-        settings: RefCell::new(Arc::new(settings)),
+        settings,
         supervisor: supervisor.address(),
         publisher: publisher.address(),
         admission: admission.address(),
@@ -90,7 +89,7 @@ impl Supervisor {
             return;
         }
         self.hub.health.note("log", &logging::apply(&settings.log));
-        let (old, new) = (self.hub.settings.replace(Arc::new(settings)), self.hub.settings());
+        let (old, new) = (self.hub.settings.replace(settings), self.hub.settings());
         let gates_changed =
             (&old.privacy, &old.sources, &old.tasks) != (&new.privacy, &new.sources, &new.tasks);
         if gates_changed || forced {

@@ -28,5 +28,5 @@ if -b 'tmux list-keys -T prefix B 2>/dev/null | grep -qv panewise' '' {
   bind -N 'Open the panewise board' B display-popup -E -w 90% -h 85% "panewise board --popup"
 }
 if -b 'tmux list-keys -T prefix J 2>/dev/null | grep -qv panewise' '' {
-  bind -N 'Go to the agent that needs you (panewise)' J run-shell -b "panewise jump >/dev/null 2>&1 || tmux display-message 'No agent needs you'"
+  bind -N 'Go to the agent that needs you (panewise)' J run-shell -b "panewise jump >/dev/null 2>&1 || tmux display-message 'panewise: see panewise status'"
 }

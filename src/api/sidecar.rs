@@ -16,7 +16,7 @@ use super::server::{self, MOST_CONNECTIONS};
 use crate::actors::blocks::Sweep;
 use crate::actors::supervisor::{self, Reload};
 use crate::home::{self, Home};
-use crate::settings::Settings;
+use crate::settings::InForce;
 use crate::store::Store;
 use crate::{files, platform};
 
@@ -58,7 +58,7 @@ pub fn claim(home: &Home) -> Result<Claim> {
 pub fn run(
     home: &Home,
     _: &Claim,
-    settings: Settings,
+    settings: InForce,
     stop: &CancellationToken,
     on_ready: impl FnOnce(),
 ) -> Result<()> {

@@ -3,17 +3,19 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Json, blocks, output, scratch};
+use super::{Json, blocks, board, output, scratch};
 use crate::api::client::Client;
 use crate::home::Home;
 use crate::settings::Model;
 use crate::{clock, files};
 
+const PACE: Duration = Duration::from_millis(500);
 /// Claude Code's records, less their times. A `registry` line stands for a change in its live registry.
 const SAMPLES: [&str; 6] = [
     include_str!("../../examples/sessions/refunds.jsonl"),
@@ -32,14 +34,27 @@ pub fn demo(format: Json) -> Result<()> {
 
 fn show(home: &Home, root: &Path, format: Json) -> Result<()> {
     let mut client = Client::connect_to(home.socket())?;
-    replay(root, &mut client, Duration::ZERO)?;
+    if board::is_possible() && !format.json {
+        let (closed, is_closed) = mpsc::channel::<()>();
+        return std::thread::scope(|scope| {
+            scope.spawn(move || {
+                replay(root, &mut client, || {
+                    is_closed.recv_timeout(PACE) == Err(RecvTimeoutError::Timeout)
+                })
+            });
+            let shown = board::board(home, false);
+            drop(closed);
+            shown
+        });
+    }
+    replay(root, &mut client, || true)?;
     blocks::print_list(&client.blocks()?, format)?;
     output::hint("\nThese are samples. `panewise start` does the same for your own agents.");
     Ok(())
 }
 
-/// Writes the samples' lines in turn, as if their agents ran side by side.
-fn replay(root: &Path, client: &mut Client, pause: Duration) -> Result<()> {
+/// Writes the samples' lines in turn, as if their agents ran side by side, for as long as `pause` says to go on.
+fn replay(root: &Path, client: &mut Client, pause: impl Fn() -> bool) -> Result<()> {
     let mut samples: Vec<_> = SAMPLES.iter().map(|sample| (sample.lines(), json!({}))).collect();
     for _ in 0..SAMPLES.iter().map(|sample| sample.lines().count()).max().unwrap_or(0) {
         for (number, (lines, first)) in samples.iter_mut().enumerate() {
@@ -65,7 +80,9 @@ fn replay(root: &Path, client: &mut Client, pause: Duration) -> Result<()> {
             }
         }
         client.call::<Value>("sync", ())?;
-        std::thread::sleep(pause);
+        if !pause() {
+            break;
+        }
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The command line. Each command, or family of them, has a file.
 
 mod blocks;
+mod board;
 mod call;
 mod config;
 mod delivery;
@@ -9,6 +10,7 @@ mod doctor;
 mod history;
 mod import;
 mod inspect;
+mod jump;
 mod logs;
 mod memory;
 mod output;
@@ -59,6 +61,14 @@ enum Command {
         #[command(flatten)]
         format: Json,
     },
+    /// Open the full-screen view of every block
+    Board {
+        /// Close after going to a pane
+        #[arg(long)]
+        popup: bool,
+    },
+    /// Go to the tmux pane that needs you most
+    Jump,
     /// Show each agent's last prompt and activity
     History {
         /// Agent ids; by default, all
@@ -159,6 +169,8 @@ fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Ls(arguments) => blocks::ls(&home()?, &arguments),
         Command::Show { block, format } => blocks::show(&home()?, &block, format),
+        Command::Board { popup } => board::board(&home()?, popup),
+        Command::Jump => jump::jump(&home()?),
         Command::History { agents, format } => history::history(&home()?, agents, format),
         Command::Recall(arguments) => recall::recall(&home()?, arguments),
         Command::Memory(command) => memory::memory(&home()?, command),

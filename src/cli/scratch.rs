@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::api::sidecar;
 use crate::files;
 use crate::home::Home;
-use crate::settings::{Model, Settings, Source, Sources, Tmux};
+use crate::settings::{InForce, Model, Settings, Source, Sources, Tmux};
 
 /// Its only source is an empty Claude Code root, which `work` is given with the home.
 pub fn with_sidecar<T>(model: Model, work: impl FnOnce(&Home, &Path) -> Result<T>) -> Result<T> {
@@ -38,7 +38,9 @@ pub fn with_sidecar<T>(model: Model, work: impl FnOnce(&Home, &Path) -> Result<T
     let (ready, is_ready) = mpsc::channel();
     std::thread::scope(|scope| {
         let sidecar = scope.spawn(|| {
-            sidecar::run(&home, &claim, settings, &stop, move || ready.send(()).unwrap_or_default())
+            sidecar::run(&home, &claim, InForce::new(settings), &stop, move || {
+                ready.send(()).unwrap_or_default()
+            })
         });
         let stop_at_the_end = stop.clone().drop_guard();
         let result =

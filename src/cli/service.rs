@@ -12,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 use super::output;
 use crate::api::sidecar;
 use crate::home::Home;
-use crate::settings::Settings;
+use crate::hosts::tmux;
+use crate::settings::{InForce, Settings};
 use crate::{logging, platform};
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -49,7 +50,15 @@ pub fn run(mut home: Home, arguments: Run) -> Result<()> {
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(at = panic.location().map(ToString::to_string), "panicked")
     }));
-    sidecar::run(&home, &claim, settings, &CancellationToken::new(), || ())
+    let (settings, stop) = (InForce::new(settings), CancellationToken::new());
+    // The scope ends when tmux's options have been cleared.
+    std::thread::scope(|scope| {
+        let host = || {
+            tmux::follow(&home, &settings)
+                .unwrap_or_else(|error| tracing::warn!("tmux is not served: {error:#}"))
+        };
+        sidecar::run(&home, &claim, settings.clone(), &stop, || drop(scope.spawn(host)))
+    })
 }
 
 /// Whether a sidecar's version is before this program's.

@@ -83,6 +83,8 @@ pub struct Tracker {
     inputs_announced: u64,
     turn_closed_at: Option<u64>,
     turn_reported: Option<u64>,
+    /// How far the conversation was when the block was last idle.
+    idle_at: Option<u64>,
     project: Option<(String, Option<String>)>,
     unreadable: Option<String>,
     state: Option<(State, Option<WaitingFor>, Timestamp)>,
@@ -394,12 +396,7 @@ impl Tracker {
         });
         let since = match self.state {
             Some((old, old_reason, since)) if (old, old_reason) == (state, waiting_for) => since,
-            Some((old, ..)) => {
-                let finished = matches!(old, State::Working | State::Waiting)
-                    && conversation.ending() == Some(Ending::Statement);
-                self.unseen = state == State::Idle && finished;
-                now
-            }
+            Some(_) => now,
             None => self
                 .registration
                 .as_ref()
@@ -408,7 +405,13 @@ impl Tracker {
                 .or(written)
                 .map_or(now, |time| time.min(now)),
         };
-        self.state = Some((state, waiting_for, since));
+        // A quick turn may begin and end within one read, so it is known by its words and not by a change of state.
+        let is_news = state == State::Idle
+            && std::mem::replace(&mut self.idle_at, conversation.said_at) != conversation.said_at;
+        let has_finished =
+            is_news && self.state.is_some() && conversation.ending() == Some(Ending::Statement);
+        self.unseen = state == State::Idle && (self.unseen || has_finished);
+        self.state = Some((state, waiting_for, if has_finished { now } else { since }));
         remaining.filter(|wait| !wait.is_zero())
     }
 

@@ -1,6 +1,7 @@
 //! Gathers events into turns, in bounded memory. All text in a turn is redacted.
 
 use std::path::Path;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -193,6 +194,14 @@ impl Turns {
             .replace(id.clone())
             .filter(|_| matches!(opener.kind, Kind::Notification(_)));
         self.open_tools = 0;
+        // Files sort by this, so turns with the same time still get their order.
+        let just_after = self
+            .current
+            .as_ref()
+            .and_then(|before| before.created.checked_add(Duration::from_millis(1)).ok());
+        let at = just_after
+            .filter(|after| (0..1000).contains(&after.duration_since(at).as_millis()))
+            .map_or(at, |after| after.max(at));
         self.current.replace(Turn {
             id,
             offset: opener.offset,

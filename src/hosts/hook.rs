@@ -116,9 +116,9 @@ fn act(home: &Home, arguments: &[String]) -> Result<()> {
     }
 }
 
-/// The pane and its server's socket. `TMUX` is `socket,pid,session`.
+/// The pane, and its server's socket.
 fn tmux_place() -> Option<(String, PathBuf)> {
-    Some((env::var("TMUX_PANE").ok()?, env::var("TMUX").ok()?.rsplitn(3, ',').last()?.into()))
+    Some((env::var("TMUX_PANE").ok()?, super::tmux::server::own_socket()?))
 }
 
 fn event_of(payload: &Payload, provider: &Provider) -> HookEvent {

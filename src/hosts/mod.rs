@@ -4,3 +4,4 @@ pub mod hook;
 pub mod mcp;
 mod mcp_tools;
 pub mod setup;
+pub mod tmux;

@@ -4,7 +4,7 @@ use super::document::{Document, Value};
 use super::summary::Summary;
 use crate::conversation::turn::{Trigger, Turn};
 use crate::protocol::Ending;
-use crate::{clock, redact, text};
+use crate::{redact, text};
 
 /// Everything below this line is the turn in its own words.
 pub const PLAIN_RECORD: &str = "<!-- plain record -->";
@@ -50,7 +50,7 @@ pub fn path_of(turn: &Turn, agent: &str) -> String {
         .unwrap_or("turn");
     format!(
         "agents/{agent}/turns/{}-{}-{slug}.md",
-        turn.created.strftime("%Y-%m/%Y%m%dT%H%M%SZ"),
+        turn.created.strftime("%Y-%m/%Y%m%dT%H%M%S%.3fZ"),
         turn.id
     )
 }
@@ -75,7 +75,7 @@ pub fn plain(turn: &Turn, agent: &str, provider: &str) -> Document {
         ("provider", one(provider)),
         ("session", clean(&turn.context.session)),
         ("branch", clean(&turn.context.branch)),
-        ("created", one(&clock::whole_seconds(turn.created).to_string())),
+        ("created", one(&format!("{:.3}", turn.created))),
         ("trigger", one(trigger)),
         ("continues", Value::One(turn.continues.clone())),
         ("ending", Value::One(turn.ending.map(|ending| ending.to_string()))),

@@ -65,6 +65,10 @@ impl Block {
         (urgency, self.state_since, &self.id)
     }
 
+    pub(crate) fn needs_user(&self) -> bool {
+        self.rank().0 <= 3
+    }
+
     pub(crate) fn running_subagents(&self) -> usize {
         self.subagents.iter().filter(|subagent| subagent.state == RunState::Running).count()
     }

@@ -125,3 +125,10 @@ pub struct Delivered {
 pub fn is_pane_id(text: &str) -> bool {
     text.strip_prefix('%').is_some_and(|digits| digits.parse::<u32>().is_ok())
 }
+
+#[derive(Deserialize)]
+pub struct Place {
+    pub block: String,
+    pub pane: Option<String>,
+    pub tmux_socket: Option<PathBuf>,
+}

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
@@ -176,6 +177,27 @@ impl Settings {
         let globs = &self.privacy.exclude;
         let covered = |folder: &Path| globs.iter().any(|glob| glob.covers(folder));
         !globs.is_empty() && (covered(folder) || covered(&files::canonical(folder)))
+    }
+}
+
+/// The settings of a running sidecar, which a reload replaces for all of its threads.
+#[derive(Clone)]
+pub struct InForce(Arc<RwLock<Arc<Settings>>>);
+
+impl InForce {
+    pub fn new(settings: Settings) -> Self {
+        Self(Arc::new(RwLock::new(Arc::new(settings))))
+    }
+
+    pub fn get(&self) -> Arc<Settings> {
+        Arc::clone(&self.0.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn replace(&self, settings: Settings) -> Arc<Settings> {
+        std::mem::replace(
+            &mut self.0.write().unwrap_or_else(PoisonError::into_inner),
+            Arc::new(settings),
+        )
     }
 }
 

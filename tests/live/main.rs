@@ -5,6 +5,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod board;
 mod claude;
 mod memory;
 mod rig;
+mod tmux;

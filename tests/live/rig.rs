@@ -7,7 +7,9 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Running, Sandbox, in_repository, read, succeeded, wait_until, write};
+use crate::support::{
+    BINARY, Running, Sandbox, Session, in_repository, read, succeeded, wait_for, wait_until, write,
+};
 
 const DUMMY_KEY: &str = "sk-ant-dummy-0000000000000000000000";
 
@@ -92,6 +94,54 @@ impl Rig {
         ])
     }
 
+    /// Starts an agent that only waits, in the pane that `opener` makes, and registers a session for it.
+    pub fn stand_in(&self, opener: &[&str], session: &Session, status: &str) -> (String, u32) {
+        let file = self.path(&format!("{}.pid", session.id));
+        let pane = self.tmux(
+            &[
+                opener,
+                &[
+                    "-d",
+                    "-P",
+                    "-F",
+                    "#{pane_id}",
+                    &format!("sh -c 'echo $$ >{}; exec cat'; sleep 600", file.display()),
+                ],
+            ]
+            .concat(),
+        );
+        let pid = wait_for("the agent's pid", || read(&file).trim().parse().ok());
+        session.register(pid, status, None);
+        (pane, pid)
+    }
+
+    /// Waits until a format has this value for a pane.
+    #[track_caller]
+    pub fn wait_for_format(&self, pane: &str, format: &str, value: &str) {
+        wait_until(&format!("{format} to be `{value}`"), || {
+            self.tmux(&["display-message", "-p", "-t", pane, format]) == value
+        });
+    }
+
+    /// Attaches a client, which runs in a second server. Returns a function that reads its whole screen.
+    pub fn attach(&self) -> impl Fn() -> String {
+        self.tmux(&[
+            "-L",
+            "outer",
+            "-f",
+            "/dev/null",
+            "new-session",
+            "-d",
+            "-x",
+            "160",
+            "-y",
+            "50",
+            "env -u TMUX tmux attach",
+        ]);
+        wait_until("the client", || !self.tmux(&["list-clients"]).is_empty());
+        || self.tmux(&["-L", "outer", "capture-pane", "-p"])
+    }
+
     pub fn claude(&self, folder: &str, flags: &str) -> String {
         let pane = self.window(folder, &format!("claude --permission-mode default {flags}"));
         self.wait_for_screen(&pane, "❯");
@@ -148,6 +198,8 @@ impl Drop for Rig {
         {
             eprintln!("pane {pane}:\n{}", tmux(&["capture-pane", "-p", "-t", pane]).trim_end());
         }
-        tmux(&["kill-server"]);
+        for server in ["outer", "second", "default"] {
+            tmux(&["-L", server, "kill-server"]);
+        }
     }
 }

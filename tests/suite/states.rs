@@ -237,3 +237,62 @@ fn a_new_redaction_pattern_applies_to_what_was_already_read() {
     sandbox.configure("privacy.redact = ['ACME-[0-9]+']");
     assert!(!sandbox.block("s").to_string().contains("123456"));
 }
+
+#[test]
+fn blocks_that_edited_one_file_collide_until_one_ends() {
+    let (sandbox, agent) = (Sandbox::started(""), Running::sleeper());
+    let edit = |id: &str, file: &str| {
+        sandbox
+            .session(id)
+            .user("Edit")
+            .tool("Edit", json!({"file_path": sandbox.path(file)}))
+            .clone()
+    };
+    edit("a", "app/x.py");
+    edit("worktree", "wt/x.py");
+    sandbox
+        .session("reader")
+        .user("Read")
+        .tool("Read", json!({"file_path": sandbox.path("app/x.py")}));
+    sandbox
+        .session("earlier")
+        .with("timestamp", "2025-01-01T00:00:00Z")
+        .user("Edit")
+        .tool("Edit", json!({"file_path": sandbox.path("app/x.py")}));
+    edit("b", "app/x.py").register(agent.0.id(), "busy", None);
+    assert_eq!(
+        sandbox.block("a")["collisions"],
+        json!([{"block": "b", "path": sandbox.path("app/x.py")}])
+    );
+    assert_eq!(sandbox.run(&["ls"]).matches("[collision]").count(), 2);
+    let events = sandbox.subscribe();
+    drop(agent);
+    wait_until("the news for a", || {
+        events
+            .of("block.updated")
+            .iter()
+            .any(|event| event["block"]["id"] == "a" && event["block"]["collisions"] == json!([]))
+    });
+}
+
+#[test]
+fn a_slow_notify_command_runs_once_for_each_occasion_and_delays_nothing() {
+    let sandbox = Sandbox::started(
+        "notify.command = ['sh', '-c', 'cat >>$HOME/notified; while [ -d $HOME ]; do sleep 0.2; done']",
+    );
+    let notified = || {
+        crate::support::read(sandbox.path("notified"))
+            .lines()
+            .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()["state"].clone())
+            .collect::<Vec<_>>()
+    };
+    let session = sandbox.session("s");
+    session.user("Fix it");
+    sandbox.sync();
+    session.finish("Fixed.");
+    wait_until("the first", || notified().len() == 1);
+    sandbox.call("block.rename", json!({"block": "s", "title": "No news"}));
+    session.turn("Commit", "Which branch?");
+    wait_until("the second", || notified().len() > 1);
+    assert_eq!(notified(), ["idle", "waiting"]);
+}

@@ -158,3 +158,23 @@ pub async fn rename(hub: &Rc<Hub>, params: params::Rename) -> Answer<Block> {
     find(hub, &params.block).await?.with(|tracker| tracker.saved.titles.rename(title)).await?;
     get(hub, &params.block).await
 }
+
+pub async fn place(hub: &Rc<Hub>, params: params::Place) -> Answer {
+    let is_valid = params.pane.as_deref().is_none_or(params::is_pane_id)
+        && params.pane.is_some() == params.tmux_socket.as_deref().is_some_and(Path::is_absolute);
+    if !is_valid {
+        return Err(RpcError::invalid(
+            "give a `pane` such as %3 with an absolute `tmux_socket`, or neither",
+        ));
+    }
+    find(hub, &params.block)
+        .await?
+        .with(|tracker| tracker.pane = params.pane.zip(params.tmux_socket))
+        .await?;
+    Ok(json!({}))
+}
+
+pub async fn seen(hub: &Rc<Hub>, params: params::OneBlock) -> Answer {
+    find(hub, &params.block).await?.with(|tracker| tracker.unseen = false).await?;
+    Ok(json!({}))
+}

@@ -42,6 +42,8 @@ pub async fn call(hub: &Rc<Hub>, method: &str, params: Value) -> Answer {
         "block.close" => block::close(hub, parse(params)?).await,
         "block.input" => block::input(hub, parse(params)?).await,
         "block.activity" => block::activity(hub, parse(params)?).await,
+        "block.place" => block::place(hub, parse(params)?).await,
+        "block.seen" => block::seen(hub, parse(params)?).await,
         "block.rename" => to_json(block::rename(hub, parse(params)?).await?),
         "task.title" | "task.suggest" | "task.continued_note" => {
             to_json(task::about_block(hub, method, parse(params)?).await?)
