@@ -434,7 +434,7 @@ impl Actor for Blocks {
         let since = clock::now().checked_sub(ENDED_KEPT).unwrap_or_default();
         let prepare = self
             .hub
-            .on_disk(move |store, _| (FileEvents::new(), store.hosted_blocks::<Saved>(since)));
+            .on_disk(move |store, _| (FileEvents::new(), store.kept_blocks::<Saved>(since)));
         context.wait(prepare.into_actor(self).map(|((events, hints), hosted), this, context| {
             this.hub.health.note("store", &hosted);
             for saved in hosted.into_iter().flatten().filter(|saved| !saved.closed) {

@@ -12,7 +12,8 @@ use crate::settings::Settings;
 use crate::store::Store;
 use crate::transcript::Stat;
 use crate::transcript::agentmux::{self, MuxBlock, Stores};
-use crate::transcript::discovery::{self, Root, Survey};
+use crate::transcript::discovery::{self, Root, Sighting, Survey};
+use crate::transcript::holders::Holders;
 use crate::{clock, files};
 
 /// A routine scan of every folder waits this many times as long as the last one took, so that a long
@@ -60,6 +61,9 @@ pub struct Scout {
     roots: Vec<Root>,
     folders: Vec<PathBuf>,
     running: HashSet<String>,
+    holders: Holders,
+    /// Transcripts whose holder has been looked for since they appeared.
+    asked_about: HashSet<PathBuf>,
     rest_until: Instant,
     root_problems: Vec<String>,
     mux: Vec<Stores>,
@@ -76,6 +80,8 @@ impl Scout {
             roots,
             folders,
             running,
+            holders: Holders::default(),
+            asked_about: HashSet::new(),
             rest_until: Instant::now(),
             root_problems,
             mux,
@@ -161,6 +167,7 @@ impl Scout {
         {
             let since = clock::now().checked_sub(settings.sweep.stale_after.0).unwrap_or_default();
             self.roots.iter().for_each(|root| survey.scan(root, since));
+            self.holders.look(&self.roots);
             self.folders = std::mem::take(&mut survey.folders);
             self.root_problems = [
                 std::mem::take(&mut survey.problems),
@@ -175,6 +182,25 @@ impl Scout {
             self.rest_until = began + (began.elapsed() * rest).min(LONGEST_REST);
         }
         errand.paths.iter().for_each(|path| survey.look_at(&self.roots, path));
+        let is_unregistered = |found: &&Sighting| {
+            found.root.provider.registry.is_none()
+                && found.path.as_ref().is_some_and(|path| errand.paths.contains(path))
+        };
+        if self.asked_about.len() > 10_000 {
+            self.asked_about.clear();
+        }
+        if survey
+            .sightings
+            .values()
+            .filter(is_unregistered)
+            .filter_map(|found| found.path.clone())
+            .filter(|path| self.asked_about.insert(path.clone()))
+            .count()
+            > 0
+        {
+            self.holders.look(&self.roots);
+        }
+        self.holders.add_to(&mut survey, &self.roots);
         survey
     }
 

@@ -60,14 +60,15 @@ pub fn pid(number: u32) -> Option<rustix::process::Pid> {
     rustix::process::Pid::from_raw(i32::try_from(number).ok()?)
 }
 
-pub use system::{flush_file_system, keep_heap_small, pid_namespace};
+pub use system::{files_being_written, flush_file_system, keep_heap_small, pid_namespace};
 
 #[cfg(target_os = "linux")]
 mod system {
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
     use std::{fs, io};
 
     use super::Description;
+    use crate::files;
 
     pub(super) fn describe(pid: u32) -> Option<Description> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
@@ -83,6 +84,31 @@ mod system {
 
     pub fn flush_file_system(folder: &Path) -> io::Result<()> {
         Ok(rustix::fs::syncfs(fs::File::open(folder)?)?)
+    }
+
+    /// What `wanted` makes of each file that another process has open for writing, and that process.
+    pub fn files_being_written(wanted: impl Fn(&Path) -> Option<PathBuf>) -> Vec<(PathBuf, u32)> {
+        let pids = files::entries(Path::new("/proc"))
+            .filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
+        let mut found = Vec::new();
+        for pid in pids.filter(|pid| *pid != std::process::id()) {
+            for link in files::entries(Path::new(&format!("/proc/{pid}/fd"))) {
+                // The link's own mode is the mode in which the file was opened.
+                let is_written =
+                    || link.metadata().is_ok_and(|link| !link.permissions().readonly());
+                found.extend(
+                    link.path()
+                        .read_link()
+                        .ok()
+                        .and_then(|file| wanted(&file))
+                        .filter(|_| is_written())
+                        .map(|file| (file, pid)),
+                );
+            }
+        }
+        // A child may have inherited it. The parent, which is nearly always older, comes last and wins.
+        found.reverse();
+        found
     }
 
     /// As in `pid:[4026531836]`.
@@ -104,7 +130,7 @@ mod system {
 #[cfg(target_os = "macos")]
 mod system {
     use std::io;
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
 
     use super::Description;
 
@@ -137,6 +163,11 @@ mod system {
     pub fn flush_file_system(_: &Path) -> io::Result<()> {
         rustix::fs::sync();
         Ok(())
+    }
+
+    /// Here only hooks name the process.
+    pub fn files_being_written(_: impl Fn(&Path) -> Option<PathBuf>) -> Vec<(PathBuf, u32)> {
+        Vec::new()
     }
 
     pub fn pid_namespace() -> Option<String> {

@@ -15,6 +15,7 @@ use crate::{redact, text};
 
 const OPEN_TOOLS_KEPT: usize = 64;
 const EDITS_KEPT: usize = 64;
+const REWINDS_KEPT: usize = 16;
 const PROMPTS_PER_TITLE: u64 = 3;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +62,8 @@ pub struct Conversation {
     pub progress: Option<(u64, Option<Timestamp>)>,
     open_tools: Vec<OpenTool>,
     substantial_prompts: u64,
+    /// The digest and the last prompt as they were before each of the latest prompts.
+    before_prompts: Vec<Arc<(Digest, Option<String>)>>,
 }
 
 impl Conversation {
@@ -106,6 +109,17 @@ impl Conversation {
                 self.provider_title = Some(redact::preview(&text, LONGEST_TITLE))
             }
             Kind::Subagent(news) => self.hear(news, at),
+            Kind::Rewind { prompts: 0 } => {}
+            Kind::Rewind { prompts } => {
+                let kept = self.before_prompts.len().checked_sub(prompts);
+                let undone = self
+                    .before_prompts
+                    .drain(kept.unwrap_or(0)..)
+                    .next()
+                    .filter(|_| kept.is_some());
+                (self.digest, self.last_prompt) =
+                    undone.map(Arc::unwrap_or_clone).unwrap_or_default();
+            }
             Kind::Hidden => self.hidden_from = Some(event.offset),
             Kind::Cleared => {
                 *self =
@@ -126,6 +140,10 @@ impl Conversation {
     }
 
     fn prompt(&mut self, prompt: &Prompt) -> Option<Happening> {
+        if !prompt.mid_turn {
+            self.before_prompts.push(Arc::new((self.digest.clone(), self.last_prompt.clone())));
+            self.before_prompts.drain(..self.before_prompts.len().saturating_sub(REWINDS_KEPT));
+        }
         self.digest.user(&prompt.text);
         let preview = redact::preview(prompt.own_words.as_ref().unwrap_or(&prompt.text), PREVIEW);
         if preview.is_empty() {

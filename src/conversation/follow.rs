@@ -61,6 +61,7 @@ pub fn look_back(
             reader.finish(transcript, announced, &mut fold)?;
         }
         if from <= transcript.stat.start || window >= reach.bytes || (reach.enough)(&conversation) {
+            reader.check_understood()?;
             return Ok(Tail { conversation, reader, is_whole: from == 0 });
         }
         window = (window * 4).min(reach.bytes);
@@ -165,6 +166,7 @@ impl Follower {
                 step.more = !reader.read(transcript, announced, STEP, &mut |event| {
                     step.happenings.extend(reading.conversation.apply(event, stat.modified));
                 })?;
+                reader.check_understood()?;
                 step.happenings.drain(..step.happenings.len().saturating_sub(HAPPENINGS_PER_STEP));
                 reader
             }

@@ -15,6 +15,7 @@ use crate::settings::Settings;
 use crate::store::Store;
 use crate::transcript::agentmux::{self, Stores};
 use crate::transcript::discovery::{self, Survey};
+use crate::transcript::holders::Holders;
 use crate::transcript::{Location, Registration};
 
 /// The blocks whose id is `wanted`, in rank order. With `all`, also those that ended in the last week.
@@ -48,8 +49,11 @@ pub fn trackers(
     for root in &roots {
         survey.scan(root, ago(if all { ENDED_KEPT } else { settings.sweep.stale_after.0 }));
     }
+    let mut holders = Holders::default();
+    holders.look(&roots);
+    holders.add_to(&mut survey, &roots);
     let hosted = store
-        .hosted_blocks::<Saved>(ago(ENDED_KEPT))?
+        .kept_blocks::<Saved>(ago(ENDED_KEPT))?
         .into_iter()
         .filter(|saved| !saved.closed || saved.spec.transcript.is_some())
         .map(|saved| saved.spec);

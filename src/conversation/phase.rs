@@ -27,7 +27,9 @@ impl Phase {
                 (Self::Open, between)
             }
             Kind::Text { finality, .. } => (Self::Resting(*finality), between),
-            Kind::Hidden | Kind::Cleared | Kind::TurnEnd { sealed: true } => (Self::Between, false),
+            Kind::Hidden | Kind::Cleared | Kind::Rewind { .. } | Kind::TurnEnd { sealed: true } => {
+                (Self::Between, false)
+            }
             Kind::Interrupt | Kind::Error(_) | Kind::TurnEnd { .. } if !between => {
                 (Self::Closed, false)
             }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::titles::Titles;
+use crate::platform::Process;
 use crate::transcript::agentmux::{self, MuxBlock};
 use crate::transcript::discovery::Sighting;
 use crate::transcript::{Format, Location};
@@ -122,6 +123,8 @@ pub struct Saved {
     pub earlier: Vec<Spec>,
     pub hidden_subagents: Vec<String>,
     pub opened: Option<Timestamp>,
+    /// The process that a hook named, which nothing else would tell a restarted sidecar.
+    pub hooked: Option<Process>,
     /// When its process was found gone.
     pub died: Option<Timestamp>,
     /// Its host has closed it.

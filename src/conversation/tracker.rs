@@ -101,7 +101,10 @@ impl Tracker {
             .map(|(key, name)| (key[prefix.len()..].to_owned(), name))
             .collect();
         saved.respecify(spec);
-        Ok(Self { saved, names, ..Self::default() })
+        if saved.hooked.take_if(|process| !process.is_alive()).is_some() {
+            saved.died = Some(clock::now());
+        }
+        Ok(Self { process: saved.hooked, saved, names, ..Self::default() })
     }
 
     pub fn of(spec: Spec) -> Self {
@@ -189,14 +192,16 @@ impl Tracker {
     }
 
     pub fn process_ended(&mut self, now: Timestamp) {
-        (self.process, self.registration) = (None, None);
+        (self.process, self.registration, self.saved.hooked) = (None, None, None);
         self.turn_closed_at = self.conversation().moved_at;
         self.saved.died = Some(now.max(self.conversation().last_activity.unwrap_or(now)));
     }
 
     pub fn take_hint(&mut self, hint: Hint) {
         self.saved.opened = self.saved.opened.or(Some(hint.at));
-        self.process = self.process.or(hint.process);
+        if self.registration.is_none() && hint.process.is_some() {
+            (self.process, self.saved.hooked) = (hint.process, hint.process);
+        }
         self.pane = self.pane.take().or(hint.pane);
         self.began = self.began.max(hint.resumes.then_some(hint.at));
         match hint.wait {
@@ -223,10 +228,9 @@ impl Tracker {
                 Some(offset) != wait.progress && !at.is_some_and(written_late)
             });
             !moved_on
-                && self
-                    .registration
-                    .as_ref()
-                    .is_none_or(|registration| registration.since <= Some(wait.at))
+                && self.registration.as_ref().is_none_or(|registration| {
+                    registration.activity.is_none() || registration.since <= Some(wait.at)
+                })
         })
     }
 
@@ -288,7 +292,7 @@ impl Tracker {
 
     /// A host's block is a person's, however the host drives the CLI.
     fn is_headless(&self) -> bool {
-        let registered = self.registration.as_ref().map(|registration| registration.headless);
+        let registered = self.registration.as_ref().and_then(|registration| registration.headless);
         self.spec().origin == Origin::Discovered
             && registered.or(self.conversation().context.headless) == Some(true)
     }
@@ -400,7 +404,7 @@ impl Tracker {
             None => self
                 .registration
                 .as_ref()
-                .and_then(|registration| registration.since)
+                .and_then(|registration| registration.activity.and(registration.since))
                 .or(conversation.last_activity)
                 .or(written)
                 .map_or(now, |time| time.min(now)),

@@ -116,7 +116,11 @@ impl Recorder<'_> {
     }
 
     fn begin(&self, transcript: &Transcript, cursor: Option<&Cursor>) -> Result<Option<Pass>> {
-        let Some(mut head) = Head::read(transcript, self.spec.format)? else { return Ok(None) };
+        let Some(mut head) = Head::read(transcript, self.spec.format)?
+            .filter(|head| head.context.subagent != Some(true))
+        else {
+            return Ok(None);
+        };
         let folders = [self.spec.cwd.clone(), head.context.cwd.clone()];
         let folder = if self.spec.origin == Origin::Discovered {
             folders.into_iter().flatten().last()
@@ -163,6 +167,7 @@ impl Recorder<'_> {
                 return Ok((turns, true, false));
             }
         }
+        pass.reader.check_understood()?;
         let is_stale = clock::elapsed(written, clock::now()) >= self.settings.sweep.stale_after.0;
         let is_over = match self.mode {
             Mode::Live { settled_to, .. } => {

@@ -18,12 +18,24 @@ impl Store {
 
     /// The blocks that hosts opened, and that were saved at or after `since`.
     pub fn hosted_blocks<T: DeserializeOwned>(&self, since: Timestamp) -> Result<Vec<T>> {
-        let rows = self.rows(
-            "SELECT saved FROM blocks WHERE hosted AND updated >= ?1",
-            [since.as_second()],
-            |row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?).ok()),
-        );
+        self.blocks_where("hosted", since)
+    }
+
+    fn blocks_where<T: DeserializeOwned>(
+        &self,
+        condition: &str,
+        since: Timestamp,
+    ) -> Result<Vec<T>> {
+        let query = format!("SELECT saved FROM blocks WHERE {condition} AND updated >= ?1");
+        let rows = self.rows(&query, [since.as_second()], |row| {
+            Ok(serde_json::from_str(row.get_ref(0)?.as_str()?).ok())
+        });
         Ok(rows?.into_iter().flatten().collect())
+    }
+
+    /// Those that discovery would not find: hosts' blocks, and those whose process only a hook has named.
+    pub fn kept_blocks<T: DeserializeOwned>(&self, since: Timestamp) -> Result<Vec<T>> {
+        self.blocks_where("(hosted OR saved ->> '$.hooked' IS NOT NULL)", since)
     }
 
     pub fn save_block(&self, id: &str, hosted: bool, saved: &impl Serialize) -> Result<()> {

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::claude::registry::{self, Registration};
 use super::provider::{self, Provider};
 use super::source::Stat;
+use crate::platform::Process;
 use crate::settings::Settings;
 use crate::{files, home, text};
 
@@ -71,7 +72,9 @@ impl Survey {
             let mut registry = root.provider.read_registry(&root.path);
             survey.unsure.extend(registry.unsure);
             // Of several entries for one session, the live one that spoke last is kept.
-            registry.entries.sort_by_key(|entry| (entry.alive, !entry.headless, entry.since));
+            registry
+                .entries
+                .sort_by_key(|entry| (entry.alive, entry.headless != Some(true), entry.since));
             for entry in registry
                 .entries
                 .into_iter()
@@ -153,6 +156,26 @@ impl Survey {
         let root = roots.iter().find(|root| root.provider.root_of(path) == Some(&root.path));
         if let (Some(root), Ok(metadata)) = (root, path.metadata()) {
             self.add(root, path.to_owned(), Stat::of_file(&metadata));
+        }
+    }
+
+    /// Adds a transcript that `process` has open, as if the process had registered.
+    pub fn held_by(&mut self, roots: &[Root], path: &Path, process: Process) {
+        self.look_at(roots, path);
+        if let Some(found) = self.sightings.values_mut().find(|found| {
+            found.path.as_deref() == Some(path) || found.older.iter().any(|older| older == path)
+        }) {
+            let (session, alive) = (found.session.clone(), process.is_alive());
+            found.registration = Some(Registration {
+                session,
+                process,
+                alive,
+                cwd: None,
+                headless: None,
+                activity: None,
+                since: None,
+                began: None,
+            });
         }
     }
 

@@ -48,6 +48,10 @@ pub enum Kind {
         custom: bool,
     },
     Subagent(SubagentNews),
+    /// The latest this many prompts, and all that came of them, were taken back.
+    Rewind {
+        prompts: usize,
+    },
     /// The conversation starts afresh in the same transcript.
     Cleared,
 }
@@ -65,6 +69,8 @@ pub struct Context {
     pub cwd: Option<PathBuf>,
     pub branch: Option<String>,
     pub headless: Option<bool>,
+    /// The transcript is a subagent's own.
+    pub subagent: Option<bool>,
 }
 
 impl Context {
@@ -75,6 +81,7 @@ impl Context {
             cwd: self.cwd.or(other.cwd),
             branch: self.branch.or(other.branch),
             headless: self.headless.or(other.headless),
+            subagent: self.subagent.or(other.subagent),
         }
     }
 }

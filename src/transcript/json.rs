@@ -72,6 +72,10 @@ impl<'a> Fields<'a> {
         self.0.contains_key(key)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(|name| name.as_ref())
+    }
+
     /// The first of `keys` that holds a string.
     pub fn first_string(&self, keys: &[&str]) -> Option<String> {
         keys.iter().find_map(|key| self.get(key).string())

@@ -2,16 +2,22 @@
 
 pub mod agentmux;
 mod claude;
+mod codex;
 pub mod discovery;
 mod event;
 mod format;
+mod gemini;
 pub mod hidden;
+pub mod holders;
 mod json;
 mod lines;
+mod parts;
 pub mod provider;
+mod qwen;
 mod reader;
 pub mod side;
 mod source;
+mod tools;
 
 pub use claude::registry::{Activity, Registration};
 pub use event::{Context, Event, Finality, Kind, Prompt, SubagentNews, ToolCall};

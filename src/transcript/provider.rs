@@ -1,14 +1,20 @@
 //! Where each agent CLI keeps its files.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use lru::LruCache;
 
 use super::claude::{self, registry::Registry};
 use super::event::{SubagentNews, ToolCall};
 use super::json::Field;
-use super::side::SideFile;
+use super::side::{Kept, SideFile};
+use super::{Head, Location, Transcript, qwen, tools};
 use crate::settings::Settings;
-use crate::{files, home};
+use crate::{files, home, text};
 
+#[derive(Clone, Copy)]
 pub struct Provider {
     /// Also its program's.
     pub name: &'static str,
@@ -61,7 +67,100 @@ pub static CLAUDE: Provider = Provider {
     describe_subagent: claude::subagents::describe,
 };
 
-pub static ALL: [&Provider; 1] = [&CLAUDE];
+pub static CODEX: Provider = Provider {
+    name: "codex",
+    title: "Codex",
+    resume: "codex resume",
+    usual_folder: ".codex",
+    root_from_env: || home::path_variable("CODEX_HOME"),
+    layout: &["sessions", "*", "*", "*"],
+    is_transcript: |name| {
+        name.starts_with("rollout-") && (name.ends_with(".jsonl") || name.ends_with(".jsonl.zst"))
+    },
+    // rollout-<19 characters of time>-<id>[_<id of a backtrack>].jsonl
+    session_of: |path| {
+        session_in_head(
+            path,
+            files::name_of(path).get(28..).and_then(|rest| rest.split(['_', '.']).next()),
+        )
+    },
+    registry: None,
+    parts: 1,
+    part_units: 40_000,
+    startup_files: &["AGENTS.md"],
+    reads_above_repository: false,
+    after_setup: Some(
+        "Codex skips hooks until you trust them: start `codex`, and accept panewise's hooks when it asks.",
+    ),
+    subagent_folder: |_| None,
+    list_subagents: |_, _| Vec::new(),
+    describe_subagent: |_, _| Vec::new(),
+};
+
+pub static QWEN: Provider = Provider {
+    name: "qwen",
+    title: "Qwen Code",
+    resume: "qwen --resume",
+    usual_folder: ".qwen",
+    root_from_env: || {
+        home::path_variable("QWEN_RUNTIME_DIR").or_else(|| home::path_variable("QWEN_HOME"))
+    },
+    layout: &["projects", "*", "chats"],
+    is_transcript: |name| name.ends_with(".jsonl"),
+    session_of: CLAUDE.session_of,
+    part_units: 60_000,
+    startup_files: &["QWEN.md"],
+    after_setup: None,
+    subagent_folder: qwen::subagent_folder,
+    list_subagents: |transcript, _| {
+        qwen::subagent_folder(transcript)
+            .map(|folder| claude::subagents::agents_in(&folder, &Kept::Solo))
+            .unwrap_or_default()
+    },
+    describe_subagent: qwen::describe_subagent,
+    ..CODEX
+};
+
+pub static GEMINI: Provider = Provider {
+    name: "gemini",
+    title: "Gemini CLI",
+    resume: "gemini --resume",
+    usual_folder: ".gemini",
+    root_from_env: || Some(home::path_variable("GEMINI_CLI_HOME")?.join(".gemini")),
+    layout: &["tmp", "*", "chats"],
+    is_transcript: |name| {
+        name.starts_with("session-") && (name.ends_with(".jsonl") || name.ends_with(".json"))
+    },
+    session_of: |path| session_in_head(path, path.file_stem().and_then(|stem| stem.to_str())),
+    part_units: 60_000,
+    startup_files: &["GEMINI.md"],
+    after_setup: None,
+    ..CODEX
+};
+
+pub static ALL: [&Provider; 4] = [&CLAUDE, &CODEX, &QWEN, &GEMINI];
+
+/// The session that a transcript's first record names. One that cannot be read goes by `named`, so that it is still listed.
+fn session_in_head(path: &Path, named: Option<&str>) -> Option<String> {
+    static KNOWN: LazyLock<Mutex<LruCache<u64, Option<String>>>> =
+        LazyLock::new(|| Mutex::new(LruCache::sparse(NonZeroUsize::new(20_000).unwrap())));
+    let (key, known) = (text::quick_hash(path.as_os_str().as_encoded_bytes()), || {
+        KNOWN.lock().unwrap_or_else(PoisonError::into_inner)
+    });
+    if let Some(session) = known().get(&key) {
+        return session.clone();
+    }
+    let session = match Transcript::open(&Location::File(path.to_owned()))
+        .and_then(|transcript| Head::read(&transcript, None))
+    {
+        Ok(head) => Some(head?.context)
+            .filter(|context| context.subagent != Some(true))
+            .and_then(|context| context.session.or(named.map(str::to_owned))),
+        Err(_) => return named.map(str::to_owned),
+    };
+    known().put(key, session.clone());
+    session
+}
 
 pub fn named(name: &str) -> Option<&'static Provider> {
     ALL.into_iter().find(|provider| provider.name == name)
@@ -111,5 +210,5 @@ pub fn configured_roots(
 
 /// A tool call as a hook's payload gives it.
 pub fn tool_call(name: &str, input: &str) -> ToolCall {
-    claude::tool_call("", name, serde_json::from_str::<Field>(input).unwrap_or_default())
+    tools::tool_call("", name, serde_json::from_str::<Field>(input).unwrap_or_default())
 }

@@ -47,7 +47,10 @@ impl Head {
                     format.is_some()
                 });
                 found = format.map(|format| {
-                    (Self { format, context: Context::default() }, Decoding::new(format))
+                    (
+                        Self { format, context: Context::default() },
+                        Decoding::new(format, &Context::default()),
+                    )
                 });
             }
             if let Some((head, decoding)) = &mut found {
@@ -58,7 +61,10 @@ impl Head {
                 }
             }
             count >= SNIFF_LINES
-                || found.as_ref().is_some_and(|(head, _)| head.context.cwd.is_some())
+                || found.as_ref().is_some_and(|(head, _)| {
+                    head.context.cwd.is_some()
+                        || (head.format == Format::Gemini && head.context.session.is_some())
+                })
         };
         let (mut lines, mut enough) = (Lines::at(transcript.stat.start), false);
         let end = transcript.stat.size.min(transcript.stat.start + SNIFF_BYTES);
@@ -72,8 +78,17 @@ impl Head {
             look((offset, Some(&bytes)), false);
         }
         match (found, assumed) {
-            (Some((head, _)), _) => Ok(Some(head)),
-            (None, _) if count == 0 && lines.scanned() == transcript.stat.size => Ok(None),
+            (Some((Self { format, context }, _)), _) => {
+                let cwd = context.cwd.or_else(|| format.folder_beside(transcript.location.file()?));
+                Ok(Some(Self { format, context: Context { cwd, ..context } }))
+            }
+            (None, _)
+                if count == 0
+                    && lines.scanned() == transcript.stat.size
+                    && starts_like_json(transcript)? =>
+            {
+                Ok(None)
+            }
             (None, Some(format)) => Ok(Some(Self { format, context: Context::default() })),
             (None, None) => bail!(Unreadable(format!(
                 "{} is in no known transcript format",
@@ -83,14 +98,28 @@ impl Head {
     }
 }
 
+fn starts_like_json(transcript: &Transcript) -> Result<bool> {
+    let start = transcript
+        .read(transcript.stat.start..transcript.stat.size.min(transcript.stat.start + 16))?;
+    Ok(transcript.stat.start > 0
+        || start.trim_ascii().first().is_none_or(|byte| b"{\0\xEF".contains(byte)))
+}
+
 struct Decoding {
     decoder: Box<dyn Decoder>,
     skipped_lines: u64,
+    puzzling_lines: u64,
+    has_spoken: bool,
 }
 
 impl Decoding {
-    fn new(format: Format) -> Self {
-        Self { decoder: format.decoder(), skipped_lines: 0 }
+    fn new(format: Format, head: &Context) -> Self {
+        Self {
+            decoder: format.decoder(head),
+            skipped_lines: 0,
+            puzzling_lines: 0,
+            has_spoken: false,
+        }
     }
 
     fn events(&mut self, (offset, bytes): Line<'_>) -> Vec<Event> {
@@ -102,6 +131,10 @@ impl Decoding {
             })
         }));
         self.skipped_lines += u64::from(!matches!(whole, Ok(true)));
+        self.puzzling_lines += u64::from(out.is_puzzled);
+        self.has_spoken |= out.events.iter().any(|event| {
+            matches!(event.kind, Kind::Input(_) | Kind::Text { .. } | Kind::ToolCall(_))
+        });
         out.events
     }
 }
@@ -142,7 +175,7 @@ impl Reader {
             key: transcript.location.key(),
             format: head.format,
             lines: Lines::at(offset),
-            decoding: Decoding::new(head.format),
+            decoding: Decoding::new(head.format, &head.context),
             guard: Guard::new(at_turn),
             starts_inside_line: !at_turn,
             anchor: transcript.anchor(offset)?,
@@ -158,6 +191,18 @@ impl Reader {
 
     pub fn skipped_lines(&self) -> u64 {
         self.decoding.skipped_lines
+    }
+
+    /// A newer format must not pass for an empty conversation.
+    pub fn check_understood(&self) -> Result<()> {
+        let (count, format) = (self.decoding.puzzling_lines, self.format.name());
+        if count >= 2 && !self.decoding.has_spoken {
+            bail!(Unreadable(format!(
+                "{} is unreadable: it looks like {format}, but {count} records are of kinds that this panewise does not know; try a newer one",
+                self.key
+            )));
+        }
+        Ok(())
     }
 
     /// Whether records are being held back until an announced hidden input appears.
@@ -231,7 +276,7 @@ impl Reader {
         };
         let resumed = self.lookahead.take().filter(|(awaited, _)| *awaited == from);
         let mut lines = resumed.map_or(Lines::at(from), |(_, lines)| lines);
-        let mut decoding = Decoding::new(self.format);
+        let mut decoding = Decoding::new(self.format, &Context::default());
         lines.read(transcript, transcript.stat.size, |line| {
             for event in decoding.events(line) {
                 if let Kind::Input(texts) = &event.kind {

@@ -1,6 +1,7 @@
 //! Where a transcript's bytes come from: a file, or a zone in one of AgentMux's stores.
 
 use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::agentmux::Zone;
+use super::gemini;
 use crate::{clock, files, text};
+
+const LARGEST_DOCUMENT: u64 = 64 << 20;
+const LARGEST_UNPACKED: u64 = 2 << 30;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -86,7 +91,13 @@ impl Transcript {
             Ok(match location {
                 Location::File(path) => {
                     let file = files::open_regular(path)?;
-                    (Stat::of_file(&file.metadata()?), Bytes::File(file))
+                    let stat = Stat::of_file(&file.metadata()?);
+                    match unpacked(&file, path)? {
+                        Some(lines) => {
+                            (Stat { size: lines.metadata()?.len(), ..stat }, Bytes::File(lines))
+                        }
+                        None => (stat, Bytes::File(file)),
+                    }
                 }
                 Location::Zone { store, zone } => {
                     let (zone, stat) = Zone::open(store, zone)?;
@@ -123,6 +134,39 @@ impl Transcript {
         Ok(Some(text::quick_hash(
             self.read(offset.saturating_sub(1024).max(self.stat.start)..offset)?,
         )))
+    }
+}
+
+/// A compressed file, or one JSON document, as lines in a temporary file that has no name.
+fn unpacked(file: &File, path: &Path) -> Result<Option<File>> {
+    let mut magic = [0; 4];
+    let _ = file.read_at(&mut magic, 0)?;
+    let unreadable = |reason: &str| Err(Unreadable(reason.to_owned()).into());
+    let content: Box<dyn Read> = match magic {
+        [0x28, 0xB5, 0x2F, 0xFD] => Box::new(zstd::Decoder::new(file)?),
+        [0x1F, 0x8B, ..] => {
+            return unreadable("it is compressed with gzip, which is not read; unpack it first");
+        }
+        [b'{', second, ..]
+            if second.is_ascii_whitespace() && second != b' '
+                || path.extension().is_some_and(|extension| extension == "json") =>
+        {
+            let Some(lines) = files::read_stream_capped(file, LARGEST_DOCUMENT)
+                .ok()
+                .and_then(|bytes| gemini::document_as_lines(&bytes))
+            else {
+                return Ok(None);
+            };
+            Box::new(io::Cursor::new(lines))
+        }
+        _ => return Ok(None),
+    };
+    let mut lines = tempfile::tempfile()?;
+    match io::copy(&mut content.take(LARGEST_UNPACKED), &mut lines) {
+        Ok(LARGEST_UNPACKED) => unreadable("it unpacks to more than 2 GiB"),
+        Ok(_) => Ok(Some(lines)),
+        Err(error) if error.raw_os_error().is_some() => Err(error.into()),
+        Err(error) => unreadable(&format!("its compression is damaged: {error}")),
     }
 }
 

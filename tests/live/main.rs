@@ -7,6 +7,7 @@ mod support;
 
 mod board;
 mod claude;
+mod codex;
 mod memory;
 mod rig;
 mod tmux;

@@ -110,6 +110,8 @@ class Handler(BaseHTTPRequestHandler):
         path = self.path.split("?")[0]
         if path.endswith("/count_tokens"):
             return self.send_json(200, {"input_tokens": len(json.dumps(body)) // 4})
+        if path.endswith("/responses"):
+            return self.respond()
         if not path.endswith("/v1/messages"):
             return self.send_json(404, {})
         try:
@@ -130,12 +132,26 @@ class Handler(BaseHTTPRequestHandler):
             return self.stream(message)
         self.send_json(200, message)
 
-    def stream(self, message):
+    def begin_stream(self):
         self.send_response(200)
         for name, value in {"content-type": "text/event-stream", "transfer-encoding": "chunked",
                             "request-id": new_id("req")}.items():
             self.send_header(name, value)
         self.end_headers()
+
+    def respond(self):
+        """OpenAI's Responses API, as far as Codex needs it. The answer is always the same."""
+        self.begin_stream()
+        response = {"id": new_id("resp")}
+        item = {"type": "message", "id": new_id("msg"), "role": "assistant",
+                "content": [{"type": "output_text", "text": "Codex has answered."}]}
+        self.event("response.created", response=response)
+        self.event("response.output_item.done", item=item)
+        self.event("response.completed", response=response)
+        self.wfile.write(b"0\r\n\r\n")
+
+    def stream(self, message):
+        self.begin_stream()
         self.event("message_start", message={**message, "content": [], "stop_reason": None,
                                              "usage": {**message["usage"], "output_tokens": 1}})
         for index, block in enumerate(message["content"]):

@@ -12,6 +12,7 @@ mod hidden;
 mod history;
 mod hooks;
 mod mcp;
+mod providers;
 mod reading;
 mod recall;
 mod recording;

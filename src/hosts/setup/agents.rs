@@ -8,6 +8,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
 use super::launcher::{self, Launcher};
 use super::{Part, Target};
+use crate::home;
 use crate::settings::Settings;
 use crate::transcript::provider::{self, Provider};
 
@@ -44,25 +45,79 @@ fn of_root(provider: &Provider, root: &Path, launcher: &Launcher) -> Vec<Target>
     }
     let hooks = |events: &[&str], handler: Value| hooks(provider, launcher, events, &handler);
     let in_seconds = json!({"type": "command", "timeout": TIMEOUT_SECONDS});
-    server["type"] = "stdio".into();
-    // With its default folder, Claude Code keeps this file beside the folder rather than in it.
-    let is_default = provider.usual_root().as_deref() == Some(root)
-        && (provider.root_from_env)().as_deref() != Some(root);
-    vec![
-        target(
-            root.join("settings.json"),
-            "hooks",
-            vec![hooks(
-                &["UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure", "SessionEnd"],
-                in_seconds,
-            )],
-        ),
-        target(
-            if is_default { root.with_extension("json") } else { root.join(".claude.json") },
-            "the MCP server",
-            vec![Part::JsonServer(server)],
-        ),
-    ]
+    let (settings, both) = (root.join("settings.json"), "hooks and the MCP server");
+    match provider.name {
+        "codex" => {
+            let mut hooks = hooks(&["UserPromptSubmit", "PermissionRequest", "Stop"], in_seconds);
+            if let Part::Hooks(events) = &mut hooks {
+                // Otherwise Codex cuts the middle out of anything over about 10,000 characters.
+                events[0]
+                    .1
+                    .iter_mut()
+                    .for_each(|session_start| session_start["additionalContextLimit"] = 0.into());
+            }
+            vec![
+                target(root.join("hooks.json"), "hooks", vec![hooks]),
+                target(root.join("config.toml"), "the MCP server", vec![Part::TomlServer(server)]),
+            ]
+        }
+        "qwen" => {
+            // `QWEN_RUNTIME_DIR` moves the sessions, but not the settings.
+            let moved = home::path_variable("QWEN_RUNTIME_DIR")
+                .filter(|runtime| runtime == root)
+                .and(home::path_variable("QWEN_HOME").or(provider.usual_root()));
+            let parts = vec![
+                hooks(&["UserPromptSubmit", "PermissionRequest", "Stop", "SessionEnd"], in_seconds),
+                Part::JsonServer(server),
+            ];
+            vec![target(moved.map_or(settings, |home| home.join("settings.json")), both, parts)]
+        }
+        "gemini" => {
+            let in_milliseconds = json!({"type": "command", "timeout": TIMEOUT_SECONDS * 1000});
+            vec![target(
+                settings,
+                both,
+                vec![
+                    hooks(
+                        &["BeforeAgent", "Notification", "AfterAgent", "SessionEnd"],
+                        in_milliseconds,
+                    ),
+                    Part::JsonServer(server),
+                ],
+            )]
+        }
+        _ => {
+            server["type"] = "stdio".into();
+            // With its default folder, Claude Code keeps this file beside the folder rather than in it.
+            let is_default = provider.usual_root().as_deref() == Some(root)
+                && (provider.root_from_env)().as_deref() != Some(root);
+            vec![
+                target(
+                    settings,
+                    "hooks",
+                    vec![hooks(
+                        &[
+                            "UserPromptSubmit",
+                            "PermissionRequest",
+                            "Stop",
+                            "StopFailure",
+                            "SessionEnd",
+                        ],
+                        in_seconds,
+                    )],
+                ),
+                target(
+                    if is_default {
+                        root.with_extension("json")
+                    } else {
+                        root.join(".claude.json")
+                    },
+                    "the MCP server",
+                    vec![Part::JsonServer(server)],
+                ),
+            ]
+        }
+    }
 }
 
 fn hooks(provider: &Provider, launcher: &Launcher, events: &[&str], handler: &Value) -> Part {

@@ -8,9 +8,10 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use self::typed::Typed;
-use super::event::{Context, Event, Finality, Kind, SubagentNews, ToolCall};
+use super::event::{Context, Event, Finality, Kind, SubagentNews};
 use super::format::{Decoder, Format, Output};
 use super::json::{self, Field, Fields, Seen, fields};
+use super::tools::{self, run_state};
 use crate::protocol::RunState;
 
 const LONGEST_QUEUE: usize = 16;
@@ -87,6 +88,8 @@ impl Decoder for ClaudeDecoder {
             return true;
         }
         self.note_context(&record, out);
+        out.is_puzzled = matches!(kind, "user" | "assistant")
+            && record.message.raw().is_none_or(|message| !message.contains("\"content\""));
         match kind {
             "user" => self.user(&record, out),
             "assistant" => self.assistant(&record, out),
@@ -122,16 +125,13 @@ impl ClaudeDecoder {
             session: record.session.string().or_else(|| record.stream_session.string()),
             cwd: record.cwd.string().map(PathBuf::from),
             branch: record.branch.string(),
+            subagent: None,
             headless: record
                 .entrypoint
                 .exists()
                 .then(|| registry::is_headless(record.entrypoint.word())),
         };
-        let context = context.or(self.context.clone());
-        if context != self.context {
-            self.context = context.clone();
-            out.push(Kind::Context(context));
-        }
+        out.note_context(&mut self.context, context);
     }
 
     fn user(&mut self, record: &Record, out: &mut Output) {
@@ -223,19 +223,9 @@ impl ClaudeDecoder {
         if !texts.is_empty() {
             out.push(Kind::Text { text: texts.join("\n\n"), finality });
         }
-        for block in calls {
-            let call = tool_call(block.id.word(), block.name.word(), block.input);
-            let spawned =
-                matches!(call.name.as_str(), "Task" | "Agent" | "agent").then(|| SubagentNews {
-                    alias: Some(call.id.clone()),
-                    introduces: true,
-                    name: block.input.get("description").string(),
-                    task: block.input.get("prompt").string(),
-                    ..SubagentNews::default()
-                });
-            out.push(Kind::ToolCall(Box::new(call)));
-            spawned.into_iter().for_each(|news| out.push(Kind::Subagent(news)));
-        }
+        calls.iter().for_each(|block| {
+            tools::push_call(block.id.word(), block.name.word(), block.input, out)
+        });
     }
 
     fn attachment(&mut self, attachment: Attachment, out: &mut Output) {
@@ -327,15 +317,6 @@ fn content_of(content: Field<'_>) -> (Vec<String>, Vec<Block<'_>>) {
     (in_blocks.chain(whole).filter(|text| !text.trim().is_empty()).collect(), blocks)
 }
 
-pub fn run_state(status: &str) -> Option<RunState> {
-    match status {
-        "completed" | "success" => Some(RunState::Completed),
-        "failed" | "error" | "errored" => Some(RunState::Failed),
-        "killed" | "stopped" | "cancelled" | "aborted" | "interrupted" => Some(RunState::Abandoned),
-        _ => None,
-    }
-}
-
 fn news_from_result(call: String, failed: bool, outcome: Outcome) -> SubagentNews {
     if outcome.run.exists() && outcome.task.exists() {
         let (id, alias, name) =
@@ -355,53 +336,4 @@ fn news_from_result(call: String, failed: bool, outcome: Outcome) -> SubagentNew
         status => run_state(status),
     };
     SubagentNews { id: outcome.agent.string(), alias: Some(call), state, ..SubagentNews::default() }
-}
-
-/// Qwen Code and Gemini CLI name their tools differently, but their arguments alike.
-pub fn tool_call(id: &str, name: &str, input: Field<'_>) -> ToolCall {
-    let arguments: Fields = input.object();
-    let question = match name {
-        "AskUserQuestion" | "ask_user_question" | "ask_user" | "request_user_input" => {
-            let first = arguments
-                .get("questions")
-                .items()
-                .first()
-                .and_then(|first| first.get("question").string());
-            Some(
-                first.or(arguments.get("question").string()).unwrap_or_else(|| "A question".into()),
-            )
-        }
-        "ExitPlanMode" | "exit_plan_mode" => Some("Approve the plan?".into()),
-        _ => None,
-    };
-    let in_background =
-        arguments.get("run_in_background").is_true() || arguments.get("is_background").is_true();
-    let command = arguments.first_string(&["command", "cmd"]);
-    ToolCall {
-        id: id.to_owned(),
-        name: name.to_owned(),
-        input: input.raw().unwrap_or("{}").to_owned(),
-        files: arguments
-            .first_string(&["file_path", "notebook_path", "absolute_path"])
-            .map(PathBuf::from)
-            .into_iter()
-            .collect(),
-        edits: matches!(
-            name,
-            "Edit" | "MultiEdit" | "Write" | "NotebookEdit" | "edit" | "replace" | "write_file"
-        ),
-        subject: arguments.first_string(&[
-            "url",
-            "pattern",
-            "query",
-            "skill",
-            "description",
-            "path",
-        ]),
-        unexplained: in_background
-            && command.is_some()
-            && arguments.get("description").string().is_none(),
-        command,
-        question,
-    }
 }

@@ -28,7 +28,7 @@ pub struct Registration {
     /// False for the entry that a killed process left behind.
     pub alive: bool,
     pub cwd: Option<PathBuf>,
-    pub headless: bool,
+    pub headless: Option<bool>,
     pub activity: Option<Activity>,
     pub since: Option<Timestamp>,
     /// When the process took up this session.
@@ -88,7 +88,7 @@ fn registration(entry: Entry, pid: u32) -> Option<Registration> {
         process,
         alive: process.is_alive(),
         cwd: entry.cwd.string().map(PathBuf::from),
-        headless: is_headless(entry.entrypoint.word()),
+        headless: entry.entrypoint.exists().then(|| is_headless(entry.entrypoint.word())),
         activity,
         since: time(entry.since),
         began: time(entry.switched).or(time(entry.began)),
