@@ -53,7 +53,7 @@ pub fn read_stream_capped(stream: impl Read, limit: u64) -> io::Result<Vec<u8>> 
 
 /// Replaces `path` whole or not at all. A symlink is followed, and an existing file keeps its mode.
 pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let target = behind_links(path);
     let folder = folder_of(&target);
     create_private_dir(folder)?;
     let write = || -> io::Result<()> {
@@ -77,6 +77,16 @@ pub fn write_disposable(path: &Path, content: &[u8]) -> Result<()> {
     written
         .inspect_err(|_| drop(fs::remove_file(&draft)))
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Where a chain of symlinks ends, whether or not anything is there.
+pub fn behind_links(path: &Path) -> PathBuf {
+    std::iter::successors(Some(path.to_owned()), |path| {
+        Some(folder_of(path).join(path.read_link().ok()?))
+    })
+    .take(40)
+    .last()
+    .unwrap_or_default()
 }
 
 pub fn folder_of(path: &Path) -> &Path {

@@ -110,7 +110,14 @@ fn summary_of(home: &Home, block: &Block) -> Result<Option<String>> {
     let transcript = offline::trackers(&settings, &store, true, |id| id == block.id)?
         .pop()
         .and_then(|tracker| tracker.saved.spec.transcript);
-    running_summary::of_session(&memory, &store, agent, Some(&block.id), transcript.as_ref())
+    running_summary::of_session(
+        &memory,
+        &store,
+        &settings,
+        agent,
+        Some(&block.id),
+        transcript.as_ref(),
+    )
 }
 
 pub fn handoff(home: &Home, query: &str) -> Result<()> {

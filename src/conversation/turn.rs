@@ -1,6 +1,6 @@
 //! Gathers events into turns, in bounded memory. All text in a turn is redacted.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -36,6 +36,8 @@ pub struct Turn {
     pub continues: Option<String>,
     pub trigger: Trigger,
     pub context: Context,
+    /// Every folder that it worked in.
+    pub folders: Vec<PathBuf>,
     pub created: Timestamp,
     /// The time and the place of its newest record.
     pub last: (Timestamp, u64),
@@ -180,6 +182,10 @@ impl Turns {
             turn.take(event.kind);
             if turn.extent > extent {
                 turn.last = (at, event.offset);
+                let folder = self.context.cwd.as_ref().filter(|folder| {
+                    !turn.folders.contains(folder) && turn.folders.len() < FILES_KEPT
+                });
+                turn.folders.extend(folder.cloned());
             }
         }
         finished

@@ -200,10 +200,11 @@ fn deliver(
             warn(home, &problem)
         });
         if source == Source::Compact && !settings.excludes(&folder) {
-            material.summary = summary_in_time(home, &agent, payload).unwrap_or_else(|error| {
-                warn(home, &format!("no running summary: {error:#}"));
-                None
-            });
+            material.summary = summary_in_time(home, settings.clone(), &agent, payload)
+                .unwrap_or_else(|error| {
+                    warn(home, &format!("no running summary: {error:#}"));
+                    None
+                });
         }
         delivery::split(&delivery::compose(&material), gather::limits(carrier, &settings))
     };
@@ -239,7 +240,12 @@ fn print(delivery: &Delivery, part: usize) -> Result<bool> {
     Ok(true)
 }
 
-fn summary_in_time(home: &Home, agent: &str, payload: &Payload) -> Result<Option<String>> {
+fn summary_in_time(
+    home: &Home,
+    settings: Settings,
+    agent: &str,
+    payload: &Payload,
+) -> Result<Option<String>> {
     let (home, agent, session, transcript) = (
         home.clone(),
         agent.to_owned(),
@@ -253,6 +259,7 @@ fn summary_in_time(home: &Home, agent: &str, payload: &Payload) -> Result<Option
             running_summary::of_session(
                 &Memory::of(&home),
                 &store,
+                &settings,
                 &agent,
                 Some(&session),
                 transcript.as_ref(),

@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use super::Memory;
-use super::document::Document;
+use super::document::{Document, Value};
 use super::index::{self, Entry};
 use crate::redact::{self, scrubbed};
 use crate::store::Store;
@@ -31,6 +31,7 @@ pub fn forget(memory: &Memory, store: &Store, entries: &[Entry]) -> Result<()> {
         memory,
         &entries.iter().map(|entry| entry.relative_path().to_owned()).collect::<Vec<_>>(),
     );
+    let _ = fs::remove_dir_all(memory.home.derived("spool"));
     index::with(memory, |index| index.compact())?;
     store.purge_log()
 }
@@ -47,24 +48,30 @@ pub fn scrub(memory: &Memory, store: &Store, texts: &[&str]) -> Result<usize> {
     let mask = |content: &str| {
         texts.iter().fold(content.to_owned(), |content, text| masked(&content, text))
     };
-    let writer = memory.writer()?;
+    let _writer = memory.writer()?;
     let (mut changed, mut failure) = (0, None);
     for (path, _) in memory.owners().iter().flat_map(|owner| index::files_of(memory, owner)) {
         let mut scrub_file = || -> Result<()> {
             let bytes = fs::read(memory.path(&path))?;
-            let (old, new) = (text::decode(&bytes), mask(&text::decode(&bytes)));
-            if new == old {
+            let new = Document::unedited(&bytes).map_or_else(
+                || masked_bytes(&bytes, &mask),
+                |document| masked_document(document, &mask).sealed().into_bytes(),
+            );
+            let spelled =
+                |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+            let is_in_name = texts
+                .iter()
+                .any(|text| spelled(files::name_of(path.as_ref())).contains(&spelled(text)));
+            if new != bytes {
+                files::write_atomically(&memory.path(&path), &new)?;
+                changed += 1;
+            } else if !is_in_name {
                 return Ok(());
             }
-            writer.write(
-                &path,
-                &if Document::unedited(&bytes).is_some() {
-                    Document::parse(&new).sealed()
-                } else {
-                    new
-                },
-            )?;
-            changed += 1;
+            anyhow::ensure!(
+                !is_in_name || path.contains("/turns/"),
+                "its name holds the text; rename it, and scrub again"
+            );
             // A turn's name ends in words of its request.
             if let Some(renamed) = without_slug(&path) {
                 store.move_turn(&path, &renamed)?;
@@ -86,6 +93,37 @@ pub fn scrub(memory: &Memory, store: &Store, texts: &[&str]) -> Result<usize> {
     index::discard(memory)?;
     index::with(memory, |index| index.refresh_all())?;
     failure.map_or(Ok(changed), Err)
+}
+
+/// What panewise itself needs of the file is left as it is.
+fn masked_document(mut document: Document, mask: &dyn Fn(&str) -> String) -> Document {
+    for (_, value) in document.fields.iter_mut().filter(|(key, _)| {
+        ["title", "topics", "branch", "files", "unverified"].contains(&key.as_str())
+    }) {
+        match value {
+            Value::One(one) => one.as_mut_slice(),
+            Value::Many(many) => many.as_mut_slice(),
+        }
+        .iter_mut()
+        .for_each(|text| *text = mask(text));
+    }
+    let line = |line: &str| {
+        if index::searchable(line).next().is_some() { mask(line) } else { line.to_owned() }
+    };
+    Document { body: document.body.split_inclusive('\n').map(line).collect(), ..document }
+}
+
+/// A file that a person saved keeps its encoding and its line ends. UTF-16 becomes UTF-8.
+fn masked_bytes(bytes: &[u8], mask: &dyn Fn(&str) -> String) -> Vec<u8> {
+    if bytes.starts_with(&[0xFF, 0xFE]) || bytes.starts_with(&[0xFE, 0xFF]) {
+        return Some(mask(&text::decode(bytes)))
+            .filter(|new| *new != text::decode(bytes))
+            .map_or(bytes.to_vec(), String::into_bytes);
+    }
+    bytes
+        .utf8_chunks()
+        .flat_map(|chunk| [mask(chunk.valid()).as_bytes(), chunk.invalid()].concat())
+        .collect()
 }
 
 /// Also as JSON spells it, and where a title or a preview has cut it short.

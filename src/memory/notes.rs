@@ -55,18 +55,25 @@ pub fn save(
     let name = name.strip_suffix(".md").unwrap_or(name);
     text::check_name("note name", name)?;
     ensure!(redact::redact(name) == name, "the note's name looks like a secret; choose another");
+    let removes = author == Author::Agent && note.trim().is_empty();
     let (path, note) = (format!("{}/{name}.md", owner.notes_folder()), redact::redact(note));
     let note = note.trim_start_matches('\n').trim_end();
     let writer = memory.writer()?;
     let exists = match memory.bytes(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => false,
-        Ok(bytes) if Document::unedited(&bytes).is_some() => true,
+        Ok(bytes)
+            if Document::unedited(&bytes).is_some_and(|old| {
+                author == Author::User || old.get("author") == Some("agent")
+            }) =>
+        {
+            true
+        }
         _ => bail!(
-            "the note `{name}` was written or edited by hand, so it is not replaced; use another name, or `panewise memory edit {name}`"
+            "the note `{name}` is the developer's own or was edited by hand, so it is not replaced; use another name, or `panewise memory edit {name}`"
         ),
     };
     if note.is_empty() {
-        ensure!(author == Author::Agent && exists, "the note is empty");
+        ensure!(removes && exists, "the note is empty");
         std::fs::remove_file(memory.path(&path))
             .with_context(|| format!("cannot remove {path}"))?;
     } else {

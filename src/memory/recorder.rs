@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::document::Document;
 use super::scribe::{self, Job};
 use super::{Memory, Writer, index, record};
-use crate::conversation::turn::{Turn, Turns};
+use crate::conversation::turn::{Trigger, Turn, Turns};
 use crate::conversation::{Origin, Spec};
 use crate::settings::{Settings, When};
 use crate::store::{Cursor, Progress, Store};
@@ -185,14 +185,18 @@ impl Recorder<'_> {
         Ok((turns, false, is_over && !pass.reader.is_holding_back()))
     }
 
-    fn is_wanted(&self, turn: &Turn) -> bool {
-        match self.mode {
-            Mode::Live { since, new_from, .. } => {
-                self.settings.memory.capture
-                    && (turn.last.0 >= since || new_from.is_some_and(|from| turn.last.1 >= from))
+    fn is_wanted(&self, turn: &Turn, head: &Head) -> bool {
+        // A session file has every opener, except of the turn whose tail a fork copied after a compaction.
+        let is_fragment = turn.trigger == Trigger::Unknown && !head.format.is_stream();
+        !is_fragment
+            && match self.mode {
+                Mode::Live { since, new_from, .. } => {
+                    self.settings.memory.capture
+                        && (turn.last.0 >= since
+                            || new_from.is_some_and(|from| turn.last.1 >= from))
+                }
+                Mode::Import { .. } => true,
             }
-            Mode::Import { .. } => true,
-        }
     }
 
     fn is_left_out(&self, turn: &Turn, head: &Head) -> bool {
@@ -202,8 +206,7 @@ impl Recorder<'_> {
             && !self.settings.sources.named(source).headless;
         is_headless
             || turn
-                .context
-                .cwd
+                .folders
                 .iter()
                 .chain(&head.context.cwd)
                 .any(|folder| self.settings.excludes(folder) || discovery::is_own_call(folder))
@@ -230,7 +233,7 @@ impl Recorder<'_> {
         let mut outcome = Outcome { offset: pass.reader.offset(), ..Outcome::default() };
         let (left_out, mut turns): (Vec<&Turn>, Vec<&Turn>) = turns
             .iter()
-            .filter(|turn| self.is_wanted(turn))
+            .filter(|turn| self.is_wanted(turn, &pass.head))
             .partition(|turn| self.is_left_out(turn, &pass.head));
         outcome.left_out = left_out.len();
         let mut ids = HashSet::new();

@@ -118,7 +118,7 @@ fn words_of(name: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_owned).collect()
 }
 
-fn looks_secret(name: &str, in_connection_string: bool) -> bool {
+pub fn looks_secret(name: &str, in_connection_string: bool) -> bool {
     let mut words = words_of(name);
     while words.last().is_some_and(|word| {
         QUALIFIERS.contains(&word.as_str()) || word.bytes().all(|byte| byte.is_ascii_digit())
@@ -183,7 +183,7 @@ enum Joint {
 /// The range of the value that is given to the name at `name`, if the name looks secret.
 pub fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let (before, word, after) = (&text[..name.start], &text[name.clone()], &text[name.end..]);
-    let (joint, rest) = split_joint(word, after)?;
+    let (joint, rest) = split_joint(before, word, after)?;
     let is_list =
         rest.strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(['"', '\'']));
     if is_list && looks_secret(word.trim_end_matches(['s', 'S']), false) {
@@ -199,7 +199,12 @@ pub fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     {
         let inside = &rest[quote.len()..];
         let value = &inside[..quoted_length(inside, quote)];
-        return (!is_reference(value.as_bytes()))
+        // A shell expands nothing between single quotes.
+        let is_literal = quote == "'"
+            && joint == Joint::Tight
+            && value.starts_with('$')
+            && !value.starts_with("${");
+        return (is_literal || !is_reference(value.as_bytes()))
             .then(|| start + quote.len()..start + quote.len() + value.len());
     } else if joint == Joint::Colon {
         colon_value_length(before, word, rest)?
@@ -214,7 +219,7 @@ pub fn secret_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     (!harmless).then_some(start..start + length)
 }
 
-fn split_joint<'a>(name: &str, after: &'a str) -> Option<(Joint, &'a str)> {
+fn split_joint<'a>(before: &str, name: &str, after: &'a str) -> Option<(Joint, &'a str)> {
     let blank = [' ', '\t'];
     let after_name = ["\\\"", "\"]", "']", "\"", "'", "**", "`"]
         .iter()
@@ -224,7 +229,7 @@ fn split_joint<'a>(name: &str, after: &'a str) -> Option<(Joint, &'a str)> {
     if joint.starts_with("==") || joint.starts_with("::") {
         return None;
     }
-    if let Some(rest) = ["=>", ":=", "="].iter().find_map(|sign| joint.strip_prefix(sign)) {
+    if let Some(rest) = ["=>", ":=", "?=", "="].iter().find_map(|sign| joint.strip_prefix(sign)) {
         let tight =
             joint.len() == after_name.len() && joint.starts_with('=') && !joint.starts_with("=>");
         return Some(if tight {
@@ -234,25 +239,59 @@ fn split_joint<'a>(name: &str, after: &'a str) -> Option<(Joint, &'a str)> {
         });
     }
     if let Some(rest) = joint.strip_prefix(':') {
-        return Some((Joint::Colon, rest.trim_start_matches("** ").trim_start_matches(blank)));
+        let rest = rest.trim_start_matches("** ").trim_start_matches(blank);
+        let after_type = rest
+            .trim_start_matches(|c: char| c.is_ascii_alphabetic() || "& ".contains(c))
+            .strip_prefix("= ")
+            .filter(|value| value.starts_with(['"', '\'']));
+        // A value may stand alone on the next line, unlike the keys of a nested map.
+        let below =
+            rest.strip_prefix('\n').filter(|below| below.starts_with(' ')).map(str::trim_start);
+        let below = below.filter(|below| {
+            below
+                .lines()
+                .next()
+                .is_some_and(|line| !line.ends_with(':') && !line.trim_end().contains(' '))
+        });
+        return Some((Joint::Colon, after_type.or(below).unwrap_or(rest)));
     }
-    let prose = ["flag ", "option ", "is ", "and ", "or ", "to "]
+    if let Some(value) = joint
+        .strip_prefix('\n')
+        .and_then(|below| below.trim_start().strip_prefix("value: "))
+        .filter(|_| before.ends_with("name: "))
+    {
+        return Some((Joint::Tight, value));
+    }
+    if let Some(item) = joint
+        .strip_prefix(',')
+        .map(str::trim_start)
+        .filter(|item| name.starts_with("--") && item.starts_with(['"', '\'']))
+    {
+        return Some((Joint::Tight, item));
+    }
+    let prose = ["flag ", "option ", "is ", "and ", "or ", "to ", "in ", "for ", "with "]
         .iter()
         .any(|word| joint.starts_with(word));
-    let is_flag =
-        name.starts_with("--") && after.starts_with(blank) && !joint.starts_with('-') && !prose;
-    is_flag.then_some((Joint::Tight, joint))
+    let is_set = ["ENV ", "setenv ", "configure set ", "config set "]
+        .iter()
+        .any(|command| before.ends_with(command));
+    let takes_word = (name.starts_with("--") || is_set)
+        && after.starts_with(blank)
+        && !joint.starts_with('-')
+        && !prose;
+    takes_word.then(|| (Joint::Tight, joint.strip_prefix("\\\n").map_or(joint, str::trim_start)))
 }
 
 /// Up to the closing quote; without one, to the end of the line.
 fn quoted_length(inside: &str, quote: &str) -> usize {
     let bytes = inside.as_bytes();
     let mut at = 0;
-    while at < bytes.len() && !bytes[at..].starts_with(quote.as_bytes()) {
+    let is_doubled = |at: usize| quote == "'" && at > 0 && bytes[at..].starts_with(b"''");
+    while at < bytes.len() && (!bytes[at..].starts_with(quote.as_bytes()) || is_doubled(at)) {
         if bytes[at] == b'\n' && quote.len() < 3 {
             break;
         }
-        at += if bytes[at] == b'\\' && quote != "'" { 2 } else { 1 };
+        at += if (bytes[at] == b'\\' && quote != "'") || is_doubled(at) { 2 } else { 1 };
     }
     at.min(bytes.len())
 }
@@ -267,9 +306,11 @@ fn bare_value<'a>(before: &str, rest: &'a str) -> &'a str {
     let rest = rest
         .strip_prefix('`')
         .map_or(rest, |inside| &rest[..inside.find(['`', '\n']).map_or(0, |end| end + 1)]);
-    let end = rest
-        .char_indices()
-        .find(|(at, c)| c.is_whitespace() || (*c == '`' && *at > 0) || Some(*c) == closer);
+    let end = rest.char_indices().find(|(at, c)| {
+        (c.is_whitespace() && (*c != ' ' || closer != Some(';') || !rest.contains(';')))
+            || (*c == '`' && *at > 0)
+            || Some(*c) == closer
+    });
     rest[..end.map_or(rest.len(), |(at, _)| at)].trim_end_matches([',', ';', '"', '\'', '\\'])
 }
 
@@ -302,9 +343,12 @@ fn colon_value_length(before: &str, name: &str, rest: &str) -> Option<usize> {
     let is_sentence = line.ends_with('.')
         || (name.starts_with(char::is_uppercase) && name.chars().skip(1).all(char::is_lowercase));
     let is_prose = line.contains(' ') && is_sentence && word.chars().all(char::is_alphabetic);
+    let is_dotted_word = word == line
+        && word.chars().all(|c| c.is_ascii_lowercase() || c == '.')
+        && word.contains('.');
     let is_field =
         line.ends_with([',', ';']) && word.chars().all(|c| c.is_alphabetic() || c == '_');
-    (!is_prose && !is_field && !is_code(word))
+    (!is_prose && !is_field && (!is_code(word) || is_dotted_word))
         .then(|| line.split(" #").next().unwrap_or(line).len())
 }
 

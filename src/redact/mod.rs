@@ -67,13 +67,30 @@ pub fn preview(text: &str, limit: usize) -> String {
 pub fn json(value: Value) -> Value {
     match value {
         Value::String(text) => Value::String(redact(&text).into_owned()),
-        Value::Array(items) => items.into_iter().map(json).collect(),
+        Value::Array(items) => {
+            // An argument list gives a flag's value as the next item.
+            let mut follows_flag = false;
+            let masked = |item: Value| {
+                let is_flag = item.as_str().is_some_and(|word| {
+                    word.starts_with("--")
+                        && !word.contains('=')
+                        && assignment::looks_secret(word, false)
+                });
+                if std::mem::replace(&mut follows_flag, is_flag) { MASK.into() } else { json(item) }
+            };
+            items.into_iter().map(masked).collect()
+        }
         Value::Object(fields) => {
             let masked = |(key, value): (String, Value)| {
-                let pair = value.as_str().map(|text| format!("{key:?}: {text:?}"));
-                let named_secret = pair.is_some_and(|pair| {
-                    pair.len() < 4096 && mask(&pair).ends_with(&format!(": \"{MASK}\""))
-                });
+                let is_literal = match &value {
+                    Value::String(text) => !assignment::is_reference(text.as_bytes()),
+                    other => other.is_number() || other.is_array(),
+                };
+                let named_secret = is_literal
+                    && assignment::looks_secret(
+                        if value.is_array() { key.trim_end_matches('s') } else { &key },
+                        false,
+                    );
                 (redact(&key).into_owned(), if named_secret { MASK.into() } else { json(value) })
             };
             fields.into_iter().map(masked).collect()
@@ -90,6 +107,7 @@ fn mask(text: &str) -> Cow<'_, str> {
     let mut examined_to = 0;
     for found in keywords.find_overlapping_iter(bytes) {
         match clues[found.pattern().as_usize()] {
+            Clue::Private if is_quoted_tag(&text[..found.start()], &text[found.end()..]) => {}
             Clue::Private => return Cow::Owned(mask(&drop_private(text)).into_owned()),
             Clue::Shape(index) => {
                 suspected[index] |= SHAPES[index].is_plausible_at(bytes, found.range())
@@ -146,17 +164,26 @@ fn replace(text: &str, mut secrets: Vec<Range<usize>>) -> Cow<'_, str> {
     Cow::Owned(out)
 }
 
-/// Passages may nest, and one that is never closed runs to the end.
+/// The tag alone in a code span is being talked about.
+fn is_quoted_tag(before: &str, after: &str) -> bool {
+    before.ends_with('`') && after.starts_with('`')
+}
+
+/// Passages may nest. One that is never closed runs to the end, and a mask shows where that began.
 fn drop_private(text: &str) -> String {
     let ends_with = |text: &str, tag: &str| {
         text.len() >= tag.len()
             && text.as_bytes()[text.len() - tag.len()..].eq_ignore_ascii_case(tag.as_bytes())
     };
     let (mut out, mut depth) = (String::with_capacity(text.len()), 0);
+    let mut rest = text;
     for piece in text.split_inclusive('>') {
+        rest = &rest[piece.len()..];
         if depth == 0 {
             out.push_str(piece);
-            if ends_with(&out, "<private>") {
+            if ends_with(&out, "<private>")
+                && !is_quoted_tag(&out[..out.len() - "<private>".len()], rest)
+            {
                 out.truncate(out.len() - "<private>".len());
                 depth = 1;
             }
@@ -166,7 +193,7 @@ fn drop_private(text: &str) -> String {
             depth -= 1;
         }
     }
-    out
+    if depth > 0 { out + MASK } else { out }
 }
 
 #[cfg(test)]
@@ -197,7 +224,8 @@ mod tests {
             ("run --token abc --verbose", "run --token <redacted> --verbose"),
             ("postgres://app:p@ss@db/x", "postgres://app:<redacted>@db/x"),
             ("use `PGPASSWORD=pw`.", "use `PGPASSWORD=<redacted>`."),
-            ("a <private>b <PRIVATE>c</private> d</private> e <private>f", "a  e "),
+            ("a <private>b <PRIVATE>c</private> d</private> e <private>f", "a  e <redacted>"),
+            ("Use `<private>` tags. Rest.", "Use `<private>` tags. Rest."),
             ("API_\x1b[0mTOKEN=abc", "API_TOKEN=<redacted>"),
         ] {
             assert_eq!(redact(given), expected);

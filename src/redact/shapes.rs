@@ -91,15 +91,15 @@ pub const SHAPES: &[Shape] = &[
     // A key block whose end was cut off is masked as far as its base64 goes.
     phrase(
         &["-----begin"],
-        r"-----BEGIN[A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.)*?-----END[A-Z0-9 ]*-----|(?:(?:\s|\\n)*[A-Za-z0-9+/=]{16,})*(?:\n[A-Za-z0-9+/=]+)?)",
+        r"-----BEGIN[A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.)*?-----END[A-Z0-9 ]*-----|(?:\s*(?:Proc-Type|DEK-Info):[^\n]*)*(?:(?:\s|\\n)*[A-Za-z0-9+/=]{16,})*(?:\n[A-Za-z0-9+/=]+)?)",
     ),
     // Passwords in URLs and on command lines.
-    phrase(&["://"], r#"://[^\s:/@"']*:(?:([^\s/"']+)@|([^\s@"'0-9][^\s@"']*)@)[\w\[]"#),
+    phrase(&["://"], r#"://[^\s:/@"']*:(?:([^\s/"']+)@|([0-9]*[^\s@"'0-9/][^\s@"']*)@)[\w\[]"#),
     phrase(&["@tcp("], r"\w:([^\s:]+)@tcp\("),
     phrase(&["curl "], r#"\bcurl [^\n]*?(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"#),
     phrase(
-        &["mysql", "sshpass"],
-        r#"\b(?:mysql\w* (?:[^\n]*? )?-p|sshpass -p ?)(?:"([^"\n]+)"|'([^'\n]+)'|(\S+))"#,
+        &["mysql", "sshpass", " login "],
+        r#"\b(?:mysql\w* (?:[^\n]*? )?-p|sshpass -p ?|(?:docker|podman|az) login (?:[^\n]*? )?-p )(?:"([^"\n]+)"|'([^'\n]+)'|(\S+))"#,
     ),
     // Headers.
     phrase(
@@ -112,7 +112,7 @@ pub const SHAPES: &[Shape] = &[
     ),
     phrase(
         &["cookie:", "cookie\"", "cookie'", "cookie\\", "--cookie"],
-        r#"(?i)(?:cookie\\?["']?:|--cookie)[ \t]*\\?["']?([\w.-]+=(?:"[^"\n]*")?[^\n"'`\\]*)"#,
+        r#"(?i)(?:cookie\\?["']?:|--cookie)[ \t]*\\?["']?([\w.-]+(?:="[^"\s]*"|=[^\n"'`\\;]*)(?:; *[\w.-]+(?:="[^"\s]*"|[^\n"'`\\;]*))*)"#,
     ),
     // Signed URLs.
     phrase(

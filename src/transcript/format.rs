@@ -83,6 +83,10 @@ impl Format {
         }
     }
 
+    pub fn is_stream(self) -> bool {
+        self.name() != self.provider()
+    }
+
     pub fn provider(self) -> &'static str {
         self.name().trim_end_matches("-stream")
     }

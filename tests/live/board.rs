@@ -31,7 +31,7 @@ fn every_key_does_its_job_and_the_board_outlives_the_sidecar() {
 
     keys(&rig, &["/", "refu", "Enter"]);
     rig.wait_for_screen(&board, "Made for suggestion");
-    assert!(!rig.screen(&board).contains("Export CSV"));
+    assert!(!rig.screen(&board).contains("Cents or euros?"));
     keys(&rig, &["s"]);
     rig.wait_for_screen(&idler, "Made for suggestion");
     assert_eq!(

@@ -93,6 +93,8 @@ fn remembered_notes_are_redacted_personal_and_capped() {
         "merge some of these: big (5000), deploy (24)"
     );
     remember("big", "").unwrap();
+    sandbox.note(&["rules"], "Mine.");
+    assert!(remember("rules", "").is_err() && remember("deploy", "<private>x</private>").is_err());
     remember("more", &"y".repeat(1000)).unwrap();
     assert!(remember("../../global/x", "x").is_err() && !sandbox.path("pw/memory/global").exists());
 }

@@ -259,3 +259,32 @@ fn importing_something_else_says_so() {
     assert_has!(sandbox.fail(&["memory", "import", "other.jsonl"]), "no known transcript format");
     assert_has!(sandbox.fail(&["memory", "import", "absent"]), "cannot read absent");
 }
+
+#[test]
+fn a_fork_of_a_compacted_session_adds_only_its_own_turn() {
+    let sandbox = Sandbox::new("");
+    let import = |name: &str| {
+        sandbox.run(&[
+            "memory",
+            "import",
+            in_repository(&format!("tests/fixtures/claude/{name}.jsonl")).to_str().unwrap(),
+        ])
+    };
+    import("compaction");
+    import("fork");
+    assert!(!sandbox.turns().concat().contains("trigger: unknown"));
+}
+
+#[test]
+fn a_turn_that_enters_an_excluded_folder_is_left_out() {
+    let sandbox = Sandbox::new("privacy.exclude = ['secret']");
+    let session = sandbox.session("s");
+    session
+        .turn("Fine", "Done.")
+        .user("Look inside")
+        .clone()
+        .with("cwd", sandbox.path("app/secret"))
+        .finish("xyzzy");
+    sandbox.run(&["memory", "import"]);
+    assert!(sandbox.turns().len() == 1 && !sandbox.run(&["handoff", "s"]).contains("xyzzy"));
+}

@@ -74,6 +74,21 @@ const SECRETS: &[&str] = &[
     "curl -u admin:@@ https://example.com",
     "mysql -u root -p@@",
     "<private>my address is @@</private>",
+    "API_KEY: str = \"@@\"",
+    "aws configure set aws_secret_access_key @@",
+    "ENV API_TOKEN @@",
+    "API_TOKEN ?= @@",
+    "password:\n  @@",
+    "run --password \\\n  @@",
+    "- name: DB_PASSWORD\n  value: @@",
+    "[\"--password\", \"@@\"]",
+    "docker login -u me -p @@",
+    "DB_PASSWORD='$^^'",
+    "postgres://app:1a/@@@db",
+    "Cookie: a=\"x\"; sid=\"@@\"",
+    "Server=db;Password=a @@;",
+    "secret: 'it''s-@@'",
+    "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\n@@",
 ];
 
 const LOOK_ALIKES: &[&str] = &[
@@ -129,7 +144,7 @@ fn no_secret_reaches_a_call_a_file_the_index_an_event_or_a_log() {
         let (secret, session) = (filled(number, template), sandbox.session(&format!("s{number}")));
         session
             .user(secret.as_str())
-            .tool("Bash", json!({"command": secret, "env": {"password": filled(number, "@@")}}))
+            .tool("Bash", json!({"command": secret, "env": {"api_keys": [filled(number, "@@")]}, "args": ["--token", filled(number, "@@")]}))
             .finish(&format!("Used\n{secret}"));
         succeeded(
             sandbox.feed(&["memory", "add", &format!("n{number}")], format!("Note\n{secret}")),
@@ -183,4 +198,18 @@ fn scrubbing_masks_a_text_everywhere_and_from_then_on() {
     let traces = sandbox.traces_of("plughx");
     assert!(traces.is_empty() && !names.contains("plughx"), "{traces:?} {names}");
     assert_eq!(sandbox.recall(&["opened"]), ["Open with <redacted>"]);
+}
+
+#[test]
+fn scrubbing_keeps_a_files_encoding_and_structure() {
+    let sandbox = Sandbox::new("");
+    let note = sandbox.path("pw/memory/global/n.md");
+    crate::support::write(&note, b"\xEF\xBB\xBFcaf\xE9 plain\r\n");
+    sandbox.session("s").turn("A plain request", "Done.");
+    sandbox.run(&["memory", "import"]);
+    succeeded(sandbox.feed(&["memory", "scrub"], "plain"));
+    assert_eq!(std::fs::read(note).unwrap(), b"\xEF\xBB\xBFcaf\xE9 <redacted>\r\n");
+    ["summary: plain", "<!-- plain record -->", "> A <redacted> request"]
+        .iter()
+        .for_each(|part| assert_has!(sandbox.turns()[0], part));
 }

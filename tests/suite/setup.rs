@@ -36,7 +36,7 @@ fn sandbox() -> Sandbox {
 
 #[test]
 fn twice_equals_once_and_remove_gives_back_every_byte() {
-    let theirs = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}], "SessionEnd": []}, "n": 1.50}"#;
+    let theirs = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "tee log | panewise hook event"}]}], "SessionEnd": []}, "n": 1.50}"#;
     let commented = "\u{FEFF}{\r\n\t// mine\r\n\t\"model\": \"opus\",\r\n\t\"hooks\": {}\r\n}";
     for settings in [None, Some(""), Some("{}"), Some(theirs), Some(commented)] {
         let sandbox = sandbox();
@@ -160,4 +160,19 @@ fn doctor_says_how_to_mend_until_all_is_well() {
     sandbox.start();
     assert_has!(sandbox.run(&["doctor", "--call"]), "answered, paid by");
     assert_eq!(sandbox.json(&["ls", "--all"])["blocks"], json!([]));
+}
+
+#[test]
+fn a_dangling_link_and_the_users_own_server_are_kept() {
+    let sandbox = sandbox();
+    let theirs = r#"{"mcpServers": {"panewise": {"command": "wrapper", "args": []}}}"#;
+    write(&sandbox.path(".claude.json"), theirs);
+    symlink("../settings.json", sandbox.path(".claude/settings.json")).unwrap();
+    sandbox.run(&["setup", "--yes"]);
+    assert_has!(read(sandbox.path("settings.json")), "hook event");
+    sandbox.run(&["setup", "--remove", "--yes"]);
+    assert!(
+        sandbox.path(".claude/settings.json").is_symlink()
+            && read(sandbox.path(".claude.json")) == theirs
+    );
 }

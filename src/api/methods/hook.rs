@@ -114,7 +114,7 @@ pub async fn fallback(hub: &Rc<Hub>, params: params::Fallback) -> Answer {
         let provider = provider::named(tracker.provider()).unwrap_or(&provider::CLAUDE);
         let place = Place { agent, folder: tracker.project_folder(), provider, branch: None, last_session: None };
         let text = is_wanted.then(|| delivery::fallback_message(&gather::material(&memory, sources[0], &place, &mut |problem| tracing::warn!("{problem}"))));
-        let summary = running_summary::of_session(&memory, store, agent, session, tracker.spec().transcript.as_ref());
+        let summary = running_summary::of_session(&memory, store, settings, agent, session, tracker.spec().transcript.as_ref());
         json!({"text": text.flatten(), "summary": summary.inspect_err(|error| tracing::warn!("no running summary: {error:#}")).ok().flatten()})
     });
     Ok(answer.await)

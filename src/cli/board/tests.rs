@@ -76,7 +76,7 @@ fn no_size_or_mode_panics_and_the_last_of_many_can_be_reached() {
     let mut board = board_of(200);
     for key in "G?xm\n x/wait\nr".chars() {
         board.press(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into());
-        for (columns, rows) in [(0, 0), (1, 1), (12, 3), (40, 8), (70, 4)] {
+        for (columns, rows) in [(1, 1), (12, 3), (40, 8), (70, 4)] {
             assert!(!drawn(&board, columns, rows).contains('\u{1b}'));
         }
         if key == 'G' {

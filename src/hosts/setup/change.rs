@@ -60,9 +60,12 @@ impl Change {
             path.display()
         );
         match (&self.new, &self.link) {
-            (None, _) => {
-                fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
-            }
+            (None, _) => fs::remove_file(if self.link.is_some() {
+                path.clone()
+            } else {
+                files::behind_links(path)
+            })
+            .with_context(|| format!("cannot remove {}", path.display())),
             (Some(_), Some(to)) => {
                 files::create_private_dir(files::folder_of(path))?;
                 std::os::unix::fs::symlink(to, path)

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, anyhow};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::{Value, json};
 
 const HOOKS: &str = "hooks";
@@ -56,15 +56,31 @@ fn events(object: &CstObject) -> Vec<(String, CstArray)> {
         .collect()
 }
 
+/// Only a bare call of a hook. One in a pipeline of the user's is theirs.
 fn is_ours(handler: &CstNode) -> bool {
     let command = handler
         .to_serde_value()
         .and_then(|handler| Some(handler["command"].as_str()?.to_owned()))
         .unwrap_or_default();
-    ["panewise hook ", "panewise' hook "].iter().any(|start| {
-        command
-            .split_once(start)
-            .is_some_and(|(_, rest)| rest.starts_with("event") || rest.starts_with("session-start"))
+    let Some((program, arguments)) = command.rsplit_once(" hook ") else { return false };
+    let is_this_program = std::env::current_exe()
+        .is_ok_and(|own| program.trim_end_matches('\'').ends_with(crate::files::name_of(&own)));
+    let is_bare = !command.contains(['|', ';', '&', '>'])
+        && (arguments.starts_with("event") || arguments.starts_with("session-start --part "));
+    is_bare
+        && (is_this_program
+            || program.rsplit('/').next().is_some_and(|name| name.contains("panewise")))
+}
+
+/// An entry of our name that runs something else, or with more, is the user's.
+fn is_our_server(entry: &CstObjectProp) -> bool {
+    entry.to_serde_value().is_some_and(|entry| {
+        let only_home = entry["env"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .all(|(name, _)| name == "PANEWISE_HOME" || name.starts_with("XDG_"));
+        entry["args"] == json!(["mcp"]) && only_home
     })
 }
 
@@ -158,6 +174,7 @@ pub fn with_server(text: &str, server: &Value) -> Result<String> {
             if known.to_serde_value().is_some_and(|known| {
                 server.as_object().into_iter().flatten().all(|(key, value)| known[key] == *value)
             }) => {}
+        Some(known) if !is_our_server(&known) => {}
         Some(known) => known.set_value(input(server)),
         None => drop(servers.append(SERVER, input(server))),
     }
@@ -166,7 +183,9 @@ pub fn with_server(text: &str, server: &Value) -> Result<String> {
 
 pub fn without_server(text: &str, kept: &[String]) -> Result<String> {
     let (root, object) = parse(text)?;
-    let Some(server) = object.object_value(SERVERS).and_then(|servers| servers.get(SERVER)) else {
+    let Some(server) =
+        object.object_value(SERVERS).and_then(|servers| servers.get(SERVER)).filter(is_our_server)
+    else {
         return Ok(text.to_owned());
     };
     server.remove();

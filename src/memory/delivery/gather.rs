@@ -77,11 +77,16 @@ pub fn material(
     }
 }
 
-/// Word for word, and not as the tail of another sentence: "never use tabs" does not hold "use tabs".
+/// Word for word, and not as a part of another sentence: "never use tabs" does not hold "use tabs".
 fn holds(file: &str, note: &str) -> bool {
     file.match_indices(note).any(|(at, _)| {
-        let before = file[..at].trim_end_matches([' ', '\t']).chars().next_back();
-        !before.into_iter().chain(file[at + note.len()..].chars().next()).any(char::is_alphanumeric)
+        let (before, after) = (
+            file[..at].trim_end_matches([' ', '\t']),
+            file[at + note.len()..].trim_start_matches([' ', '\t']),
+        );
+        let ends_sentence =
+            note.ends_with(['.', '!']) || after.is_empty() || after.starts_with(['\n', '.']);
+        !before.ends_with(|c: char| c.is_alphanumeric() || c == ',') && ends_sentence
     })
 }
 

@@ -5,10 +5,11 @@ use std::collections::VecDeque;
 use anyhow::Result;
 
 use crate::conversation::closing_question;
-use crate::conversation::turn::Turns;
+use crate::conversation::turn::{Trigger, Turn, Turns};
 use crate::memory::document::{self, Document};
 use crate::memory::record::{self, REQUEST, RESPONSE};
 use crate::memory::{Memory, browse, index, scribe};
+use crate::settings::Settings;
 use crate::store::Store;
 use crate::transcript::{self, Head, Location, Reader, Start, Transcript};
 use crate::{redact, text};
@@ -22,12 +23,13 @@ const PREFERENCES_CHARS: usize = 1200;
 pub fn of_session(
     memory: &Memory,
     store: &Store,
+    settings: &Settings,
     agent: &str,
     session: Option<&str>,
     transcript: Option<&Location>,
 ) -> Result<Option<String>> {
     let (tail, in_progress, named) = match transcript.map(Transcript::open) {
-        Some(Ok(transcript)) => read_tail(&transcript, store, agent)?,
+        Some(Ok(transcript)) => read_tail(&transcript, store, settings, agent)?,
         Some(Err(error)) if !transcript::is_missing(&error) => return Err(error),
         _ => Default::default(),
     };
@@ -65,27 +67,29 @@ pub fn of_session(
 fn read_tail(
     transcript: &Transcript,
     store: &Store,
+    settings: &Settings,
     agent: &str,
 ) -> Result<(VecDeque<Document>, Option<Document>, Option<String>)> {
     let Some(head) = Head::read(transcript, None)? else { return Ok(Default::default()) };
     let (provider, mut finished) = (head.format.provider(), VecDeque::new());
     let mut turns = Turns::new(provider, head.context_or_stand_in(transcript), None);
+    let record = |turn: &Turn| {
+        let is_left_out = turn.folders.iter().any(|folder| settings.excludes(folder))
+            || (turn.trigger == Trigger::Unknown && !head.format.is_stream());
+        (!is_left_out).then(|| record::plain(turn, agent, provider))
+    };
     let mut reader = Reader::new(
         transcript,
         &head,
         Start::Within(transcript.stat.size.saturating_sub(TAIL_BYTES)),
     )?;
     reader.read(transcript, store, u64::MAX, &mut |event| {
-        finished.extend(
-            turns
-                .apply(event, transcript.stat.modified)
-                .map(|turn| record::plain(&turn, agent, provider)),
-        );
+        finished.extend(turns.apply(event, transcript.stat.modified).as_ref().and_then(record));
         if finished.len() > TURNS_READ {
             finished.remove(1);
         }
     })?;
-    let mut latest = turns.latest().map(|turn| record::plain(turn, agent, provider));
+    let mut latest = turns.latest().and_then(record);
     let session = turns.latest().and_then(|turn| turn.context.session.clone());
     finished.extend(latest.take_if(|_| turns.is_closed() || turns.is_resting()));
     Ok((finished, latest, session))
