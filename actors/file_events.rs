@@ -11,6 +11,8 @@ use crossbeam_channel::{Receiver, bounded};
 use notify::{Config, ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
+use crate::fault;
+
 const WAITING_HINTS: usize = 1024;
 
 #[derive(Default)]
@@ -55,6 +57,9 @@ impl FileEvents {
         let hints = Hints { paths, signal: Arc::clone(&signal) };
         // This runs on notify's thread, which must never wait.
         let handler = move |event: notify::Result<notify::Event>| {
+            if fault::is_on(&fault::LOSES_FILE_EVENTS) {
+                return;
+            }
             let complete = event.is_ok_and(|event| {
                 !event.need_rescan()
                     && event.paths.into_iter().all(|path| sender.try_send(path).is_ok())
@@ -99,11 +104,20 @@ impl FileEvents {
             let _ = watcher.unwatch(&folder);
         }
         (self.failure, self.awaited) = (None, Vec::new());
-        let mut added = Vec::new();
+        let (mut added, is_exhausted) = (Vec::new(), fault::is_on(&fault::WATCHES_EXHAUSTED));
         for (folder, mode) in
             wanted.iter().filter(|(folder, _)| !self.watched.contains_key(**folder))
         {
-            match identity(folder).map(|identity| (identity, watcher.watch(folder, *mode))) {
+            match identity(folder).map(|identity| {
+                (
+                    identity,
+                    if is_exhausted {
+                        Err(notify::Error::new(ErrorKind::MaxFilesWatch))
+                    } else {
+                        watcher.watch(folder, *mode)
+                    },
+                )
+            }) {
                 Some((identity, Ok(()))) => added.push((folder.to_path_buf(), identity)),
                 Some((_, Err(error))) if !matches!(error.kind, ErrorKind::PathNotFound) => {
                     self.failure = Some(error.set_paths(Vec::new()).to_string())

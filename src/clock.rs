@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 pub fn now() -> Timestamp {
-    Timestamp::now()
+    Timestamp::now() + crate::fault::clock_ahead()
 }
 
 pub fn from_system(time: SystemTime) -> Timestamp {

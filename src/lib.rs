@@ -16,7 +16,11 @@ mod api;
 mod cli;
 mod clock;
 mod conversation;
+mod fault;
 mod files;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod home;
 mod hosts;
 mod logging;

@@ -156,10 +156,11 @@ impl Memo {
             .filter(|agents| !agents.is_empty())
             .unwrap_or_else(|| catalog.agents.keys().cloned().collect())
         {
-            if !histories.contains_key(&agent) {
-                let summary = Summary::of(&agent, store)?.map(|summary| summary.text);
-                let history = AgentHistory { summary, ..self.history(&agent, &catalog, store).0 };
-                histories.insert(agent, history);
+            if let std::collections::btree_map::Entry::Vacant(place) = histories.entry(agent) {
+                let agent: &String = place.key();
+                let summary = Summary::of(agent, store)?.map(|summary| summary.text);
+                let history = AgentHistory { summary, ..self.history(agent, &catalog, store).0 };
+                place.insert(history);
             }
         }
         Ok(histories)

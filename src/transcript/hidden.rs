@@ -22,10 +22,10 @@ pub trait Announcements {
 }
 
 /// For a transcript that no host has spoken of.
-#[cfg(test)]
+#[cfg(any(fuzzing, test))]
 pub struct NoAnnouncements;
 
-#[cfg(test)]
+#[cfg(any(fuzzing, test))]
 impl Announcements for NoAnnouncements {
     fn awaited_from(&self, _: &str, _: u64) -> Result<Option<u64>> {
         Ok(None)

@@ -31,12 +31,10 @@ fn codex_is_recorded_and_is_given_what_claude_did() {
     rig.press(&pane, "Enter");
     wait_until("the trust to be saved", || !doctor().contains("not trusted yet"));
     rig.wait_for_screen(&pane, "mock-model");
-    rig.tmux(&["send-keys", "-t", &pane, "-l", "Carry on from there"]);
-    // Codex takes an Enter that comes straight after fast typing as part of a paste.
-    wait_until("the prompt to be sent", || {
-        rig.press(&pane, "Enter");
-        !rig.requests_with("Carry on from there").is_empty()
-    });
+    // Codex takes an Enter that comes straight after fast typing as part of a paste, so this is a real one.
+    rig.tmux(&["set-buffer", "Carry on from there", ";", "paste-buffer", "-p", "-t", &pane]);
+    rig.wait_for_screen(&pane, "Carry on from there");
+    rig.press(&pane, "Enter");
     rig.wait_for_block(json!({"provider": "codex", "state": "idle", "pane": pane, "last_prompt": "Carry on from there"}));
     let request = rig
         .requests_with("standing line")

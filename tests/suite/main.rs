@@ -16,9 +16,13 @@ mod providers;
 mod reading;
 mod recall;
 mod recording;
+mod released;
 mod secrets;
 mod setup;
+#[cfg(debug_assertions)]
+mod soak;
 mod states;
+mod structure;
 mod subagents;
 mod summaries;
 mod tasks;

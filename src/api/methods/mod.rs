@@ -1,6 +1,8 @@
 //! What each method does. `docs/api.md` describes them.
 
 mod block;
+#[cfg(debug_assertions)]
+mod fault;
 mod hook;
 mod memory;
 mod status;
@@ -65,15 +67,9 @@ pub async fn call(hub: &Rc<Hub>, method: &str, params: Value) -> Answer {
         "hook.event" => hook::event(hub, parse(params)?).await,
         "hook.delivered" => hook::delivered(hub, parse(params)?),
         #[cfg(debug_assertions)]
-        "fault.panic" => {
-            use crate::actors::restart::fault;
-            let actor = params["actor"].as_str().unwrap_or_default();
-            let target = match fault::target(hub, actor) {
-                Some(target) => target,
-                None => find(hub, actor).await?.address.recipient(),
-            };
-            Ok(json!({"panicked": target.send(fault::Panic).await.is_err()}))
-        }
+        "fault.panic" => fault::panic(hub, &params).await,
+        #[cfg(debug_assertions)]
+        "fault.set" => fault::set(&params),
         _ => Err(RpcError::new(
             RpcError::METHOD_NOT_FOUND,
             format!("there is no method `{}`", redact::preview(method, 80)),

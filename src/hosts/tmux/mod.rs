@@ -48,7 +48,7 @@ pub fn follow(home: &Home, settings: &InForce) -> Result<()> {
     let (events, (sender, receiver)) =
         (Client::connect_to(home.socket())?.subscribe()?, mpsc::sync_channel(64));
     std::thread::spawn(move || {
-        events.map_while(Result::ok).try_for_each(|event| sender.send(event))
+        events.map_while(Result::ok).try_for_each(|event| sender.send(event).ok())
     });
     let (blocks, servers, attention) = Default::default();
     let mut host = Host {

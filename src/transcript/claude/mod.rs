@@ -124,7 +124,7 @@ impl ClaudeDecoder {
         let context = Context {
             session: record.session.string().or_else(|| record.stream_session.string()),
             cwd: record.cwd.string().map(PathBuf::from),
-            branch: record.branch.string(),
+            branch: record.branch.string().filter(|branch| branch != "HEAD"),
             subagent: None,
             headless: record
                 .entrypoint

@@ -1,0 +1,32 @@
+//! Measures the release binary against its targets, on data made here. `cargo bench -- NAME…` picks some.
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod data;
+mod files;
+mod measure;
+mod sidecar;
+
+fn main() {
+    let benches: [(&str, fn()); 8] = [
+        ("hook", files::hook),
+        ("memory", sidecar::memory),
+        ("idle", sidecar::idle),
+        ("latency", sidecar::latency),
+        ("reading", files::reading),
+        ("import", files::import),
+        ("recall", files::recall),
+        ("calls", sidecar::calls),
+    ];
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let picked: Vec<&String> =
+        arguments.iter().filter(|argument| !argument.starts_with('-')).collect();
+    // `cargo test --all-targets` runs this too, without `--bench`.
+    for (_, bench) in benches.iter().filter(|(name, _)| {
+        arguments.contains(&"--bench".into())
+            && (picked.is_empty() || picked.iter().any(|picked| picked == name))
+    }) {
+        bench();
+    }
+}
