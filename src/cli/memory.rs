@@ -47,7 +47,7 @@ pub enum MemoryCommand {
         #[command(flatten)]
         whose: Whose,
         /// List every agent's
-        #[arg(long, conflicts_with = "agent")]
+        #[arg(long)]
         everywhere: bool,
         #[command(flatten)]
         format: Json,
@@ -66,7 +66,7 @@ pub enum MemoryCommand {
     Add {
         name: String,
         /// Give it to every agent
-        #[arg(long, conflicts_with = "agent")]
+        #[arg(long)]
         global: bool,
         #[command(flatten)]
         whose: Whose,

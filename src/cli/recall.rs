@@ -20,7 +20,7 @@ pub struct Recall {
     #[command(flatten)]
     whose: Whose,
     /// Search every agent's memory
-    #[arg(long, conflicts_with = "agent")]
+    #[arg(long)]
     everywhere: bool,
     /// Only turns that touched this file
     #[arg(long, value_name = "PATH")]

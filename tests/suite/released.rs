@@ -33,6 +33,11 @@ fn a_home_of_version_0_1_opens_whole() {
         "{digest}"
     );
 
+    // An agent named by the environment does not stand in the way of the wider flags.
+    sandbox.note(&["--global", "more"], "Short lines.");
+    assert_eq!(sandbox.recall(&["--everywhere", "banker"]), ["Refund rounding fixed"]);
+    assert_has!(sandbox.run(&["memory", "ls", "--everywhere"]), "more");
+
     sandbox.start();
     let block = sandbox.call("block.open", json!({"block": "pane-1"}));
     assert_eq!((&block["title"], &block["agent"]), (&json!("My own name"), &json!("ledger")));
