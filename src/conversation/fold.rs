@@ -71,6 +71,12 @@ impl Conversation {
         Self { context, ..Self::default() }
     }
 
+    /// Takes over what was said in another transcript, but none of its positions.
+    pub fn go_on_from(&mut self, before: Self) {
+        (self.digest, self.first_prompt, self.last_prompt) =
+            (before.digest, before.first_prompt, before.last_prompt);
+    }
+
     /// `written` stands in for the time of a record that has none.
     pub fn apply(&mut self, event: Event, written: Timestamp) -> Option<Happening> {
         let at = event.at.unwrap_or(written);

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{Conversation, Happening, Origin, Saved, Spec};
 use crate::clock;
+use crate::transcript::backtrack::Base;
 use crate::transcript::hidden::Announcements;
 use crate::transcript::side::{SideFile, SideFiles};
 use crate::transcript::{
@@ -12,6 +13,7 @@ use crate::transcript::{
 
 /// The most that one step reads, so that a busy block takes turns with the others.
 const STEP: u64 = 1 << 20;
+const BACKTRACKS_FOLLOWED: usize = 8;
 const HAPPENINGS_PER_STEP: usize = 16;
 
 /// How far to look back.
@@ -50,11 +52,27 @@ pub fn look_back(
     announced: &dyn Announcements,
     reach: Reach,
 ) -> Result<Tail> {
+    look_back_through(transcript, head, announced, reach, BACKTRACKS_FOLLOWED)
+}
+
+fn look_back_through(
+    transcript: &Transcript,
+    head: &Head,
+    announced: &dyn Announcements,
+    reach: Reach,
+    backtracks: usize,
+) -> Result<Tail> {
     let mut window = reach.first_window;
     loop {
         let from = transcript.stat.size.saturating_sub(window);
         let mut reader = Reader::new(transcript, head, Start::Within(from))?;
         let mut conversation = Conversation::starting_with(head.context.clone());
+        let base = (from == 0 && backtracks > 0).then(|| Base::of(transcript, head)).flatten();
+        let before = base
+            .map(|base| look_back_through(&base.kept(), head, announced, reach, backtracks - 1));
+        if let Some(Ok(before)) = before {
+            conversation.go_on_from(before.conversation);
+        }
         let mut fold = |event| drop(conversation.apply(event, transcript.stat.modified));
         reader.read(transcript, announced, u64::MAX, &mut fold)?;
         if reach.once {

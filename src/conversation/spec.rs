@@ -114,6 +114,17 @@ impl Spec {
     }
 }
 
+/// A wait that a hook reported. The hook does not fire again for a restarted sidecar.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct HookWait {
+    pub reason: crate::protocol::WaitingFor,
+    /// Not stored, since it may turn out to be a hidden turn's.
+    #[serde(skip)]
+    pub asking: Option<String>,
+    pub at: Timestamp,
+    pub progress: Option<u64>,
+}
+
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Saved {
@@ -125,6 +136,7 @@ pub struct Saved {
     pub opened: Option<Timestamp>,
     /// The process that a hook named, which nothing else would tell a restarted sidecar.
     pub hooked: Option<Process>,
+    pub hook_wait: Option<HookWait>,
     /// When its process was found gone.
     pub died: Option<Timestamp>,
     /// Its host has closed it.

@@ -8,6 +8,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::follow::{Follower, Reading, Scope, Step};
+use super::spec::HookWait;
 use super::state::{self, IDLE_SETTLES, Signals};
 use super::{Conversation, Member, Origin, Saved, Spec};
 use crate::platform::Process;
@@ -20,14 +21,6 @@ use crate::{clock, project, redact};
 const EDITING_LASTS: Duration = Duration::from_secs(30 * 60);
 /// A record may be written this long after its timestamp.
 const LATE_WRITE: Duration = Duration::from_secs(5);
-
-#[derive(Clone)]
-struct HookWait {
-    reason: WaitingFor,
-    asking: Option<String>,
-    at: Timestamp,
-    progress: Option<u64>,
-}
 
 /// What a hook said.
 pub struct Hint {
@@ -76,7 +69,6 @@ pub struct Tracker {
     /// When a process took up the session.
     pub began: Option<Timestamp>,
     registration: Option<Registration>,
-    hook_wait: Option<HookWait>,
     /// Each holds while the conversation stays at the position beside it.
     suggestion: Option<(String, Option<u64>)>,
     note: Option<(String, Typing)>,
@@ -116,7 +108,7 @@ impl Tracker {
         self.saved.respecify(spec);
         if self.spec().transcript != before && self.spec().origin != Origin::Discovered {
             self.user_typed();
-            (self.hook_wait, self.turn_reported, self.saved.died) = (None, None, None);
+            (self.saved.hook_wait, self.turn_reported, self.saved.died) = (None, None, None);
         }
     }
 
@@ -179,6 +171,14 @@ impl Tracker {
             }
             return;
         }
+        // Having the file open says less than a hook does.
+        let is_hooked_elsewhere = self
+            .saved
+            .hooked
+            .is_some_and(|hooked| hooked != registration.process && hooked.is_alive());
+        if registration.activity.is_none() && is_hooked_elsewhere {
+            return;
+        }
         let unchanged =
             self.registration.as_ref().filter(|known| known.activity == registration.activity);
         let since = registration
@@ -199,7 +199,12 @@ impl Tracker {
 
     pub fn take_hint(&mut self, hint: Hint) {
         self.saved.opened = self.saved.opened.or(Some(hint.at));
-        if self.registration.is_none() && hint.process.is_some() {
+        self.registration.take_if(|known| {
+            known.activity.is_none() && hint.process.is_some_and(|process| process != known.process)
+        });
+        if self.registration.as_ref().is_none_or(|known| known.activity.is_none())
+            && hint.process.is_some()
+        {
             (self.process, self.saved.hooked) = (hint.process, hint.process);
         }
         self.pane = self.pane.take().or(hint.pane);
@@ -208,20 +213,20 @@ impl Tracker {
             // A reminder says less than the request that came before it.
             Some((_, None)) if self.hook_wait().is_some() => {}
             Some((reason, asking)) => {
-                self.hook_wait = Some(HookWait {
+                self.saved.hook_wait = Some(HookWait {
                     reason,
                     asking,
                     at: hint.at,
                     progress: self.conversation().progress.map(|(offset, _)| offset),
                 })
             }
-            None if hint.ends_wait => self.hook_wait = None,
+            None if hint.ends_wait => self.saved.hook_wait = None,
             None => {}
         }
     }
 
     fn hook_wait(&self) -> Option<&HookWait> {
-        self.hook_wait.as_ref().filter(|wait| {
+        self.saved.hook_wait.as_ref().filter(|wait| {
             let written_late =
                 |at: Timestamp| at < wait.at && clock::elapsed(at, wait.at) < LATE_WRITE;
             let moved_on = self.conversation().progress.is_some_and(|(offset, at)| {
@@ -471,7 +476,7 @@ impl Tracker {
     pub fn block(&self, now: Timestamp, settings: &Settings) -> Block {
         let conversation = self.conversation();
         let (state, waiting_for, since) = self.state.unwrap_or((State::Unknown, None, now));
-        let from_hook = self.hook_wait.as_ref().filter(|wait| {
+        let from_hook = self.saved.hook_wait.as_ref().filter(|wait| {
             wait.progress == conversation.progress.map(|(offset, _)| offset)
                 && conversation.hidden_from.is_none()
         });

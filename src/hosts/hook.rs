@@ -44,6 +44,8 @@ struct Payload {
     notification_type: Option<String>,
     tool_name: Option<String>,
     tool_input: Option<Box<RawValue>>,
+    /// What Gemini CLI asks leave for.
+    details: Option<serde_json::Value>,
 }
 
 /// `arguments` are those after `hook`. They are not left to clap, whose exit status 2 would block the agent.
@@ -136,6 +138,9 @@ fn event_of(payload: &Payload, provider: &Provider) -> HookEvent {
         }
         _ => None,
     };
+    let detail = ["command", "title"]
+        .iter()
+        .find_map(|key| Some(payload.details.as_ref()?[key].as_str()?.to_owned()));
     let declared = env::var("CLAUDE_PID")
         .ok()
         .filter(|_| provider.registry.is_some())
@@ -150,8 +155,10 @@ fn event_of(payload: &Payload, provider: &Provider) -> HookEvent {
         config_dir: (provider.root_from_env)(),
         pid: declared.or_else(Process::caller),
         asking: call
+            .map(|call| call.summary())
+            .or(detail)
             .filter(|_| waiting_for.is_some())
-            .map(|call| text::head(&call.summary(), 16_000).to_owned()),
+            .map(|asking| text::head(&asking, 16_000).to_owned()),
         event,
         pane,
         tmux_socket,

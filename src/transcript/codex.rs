@@ -100,7 +100,7 @@ impl CodexDecoder {
     fn prompt(&mut self, text: String, out: &mut Output) {
         // The editor extensions put their context first.
         let typed = text
-            .rsplit_once("## My request for Codex:")
+            .rsplit_once("\n## My request for Codex:")
             .map_or(text.as_str(), |(_, request)| request)
             .trim();
         let typed = if typed.is_empty() { "[image]" } else { typed }.to_owned();

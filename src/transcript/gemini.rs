@@ -18,7 +18,8 @@ fields!(Call { id, name, args, status, agent = "agentId" });
 
 const SUMMARY_TAGS: [&str; 2] = ["<state_snapshot>", "<scratchpad>"];
 /// Written as the user, by the CLI.
-const NOT_TYPED: [&str; 2] = ["System: ", "This is the Gemini CLI. We are setting up"];
+const NOT_TYPED: [&str; 2] =
+    ["System: Potential loop detected", "This is the Gemini CLI. We are setting up"];
 const SHELL_LINE: &str = "I ran the following shell command:";
 
 pub fn recognise(record: &Fields) -> Option<Format> {
@@ -99,6 +100,7 @@ impl GeminiDecoder {
         let (text, first_event) = (texts.concat(), out.events.len());
         let is_new = !text.trim().is_empty() && self.seen.is_new(id);
         match kind {
+            "user" if !message.content.exists() => out.is_puzzled = true,
             "user" if is_new => self.user(
                 parts::typed(&parts::texts(message.shown)).or_else(|| parts::typed(&texts)),
                 texts,
@@ -173,6 +175,10 @@ impl GeminiDecoder {
         // Only a compression removes messages straight after writing one.
         let is_compression =
             record.patch.get("removeIds").items().len() > 1 || record.set.get("messages").exists();
+        if self.replay.is_none() && self.held.is_empty() {
+            let prompts = self.taken_from_the_end(&record);
+            (prompts > 0).then(|| out.push(Kind::Rewind { prompts }));
+        }
         out.events.extend(std::mem::take(&mut self.held).into_iter().filter(|_| !is_compression));
         (self.replay, self.is_restarting) = (None, record.set.get("sessionId").exists());
         if record.rewind_to.exists() {
@@ -191,6 +197,24 @@ impl GeminiDecoder {
             self.message(message.object(), out);
         }
         self.replay = None;
+    }
+
+    /// How many of the newest prompts an edit removes. One that leaves no earlier prompt is a compression or a resume.
+    fn taken_from_the_end(&mut self, record: &Record) -> usize {
+        let removed: Vec<&str> =
+            record.patch.get("removeIds").items().iter().map(|id| id.word()).collect();
+        let kept: Vec<&str> = record
+            .set
+            .get("messages")
+            .items()
+            .iter()
+            .map(|message| message.get("id").word())
+            .collect();
+        if kept.is_empty() {
+            self.trail.drop_last(&removed, true)
+        } else {
+            self.trail.drop_last(&kept, false)
+        }
     }
 
     fn streamed(&mut self, record: Record, out: &mut Output) {

@@ -27,13 +27,16 @@ impl Holders {
                 .find(|(root, real)| root.provider.root_of(open) == Some(real))?;
             Some(root.path.join(open.strip_prefix(real).ok()?))
         };
-        let found: HashMap<PathBuf, Process> = platform::files_being_written(as_configured)
+        let mut found: Vec<(PathBuf, Process)> = platform::files_being_written(as_configured)
             .into_iter()
             .filter_map(|(path, pid)| Some((path, Process::find(pid)?)))
             .collect();
+        // Of two writers the one that was there first stays, by being inserted last.
+        found.sort_by_key(|(path, process)| self.0.get(path) == Some(process));
         // Some CLIs open the file only to append. One that has taken up another session has left this one.
-        self.0
-            .retain(|_, known| known.is_alive() && !found.values().any(|process| process == known));
+        self.0.retain(|_, known| {
+            known.is_alive() && !found.iter().any(|(_, process)| process == known)
+        });
         self.0.extend(found);
     }
 

@@ -1,6 +1,7 @@
 //! Bytes to [`Event`]s: finding transcripts, framing their lines, and one decoder for each format.
 
 pub mod agentmux;
+pub mod backtrack;
 mod claude;
 mod codex;
 pub mod discovery;

@@ -1,6 +1,6 @@
 //! What Gemini CLI and its descendant Qwen Code share: messages made of parts, and rewinds by id.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use super::json::Field;
 use crate::text;
@@ -45,6 +45,21 @@ impl Trail {
     pub fn note(&mut self, id: &str, is_prompt: bool) {
         self.0.push_back((text::quick_hash(id), is_prompt));
         self.0.drain(..self.0.len().saturating_sub(TRAIL_KEPT));
+    }
+
+    /// Drops the newest records for as long as being among `ids` equals `listed`, unless no prompt would be left.
+    /// Returns how many prompts went.
+    pub fn drop_last(&mut self, ids: &[&str], listed: bool) -> usize {
+        let ids: HashSet<u64> = ids.iter().map(text::quick_hash).collect();
+        let from =
+            self.0.iter().rposition(|(id, _)| ids.contains(id) != listed).map_or(0, |at| at + 1);
+        let leaves_a_prompt =
+            self.0.range(..from).any(|(id, is_prompt)| *is_prompt && ids.contains(id) != listed);
+        if leaves_a_prompt {
+            self.0.drain(from..).filter(|(_, is_prompt)| *is_prompt).count()
+        } else {
+            0
+        }
     }
 
     /// Drops what follows `id`, or with `inclusive` that too, and returns how many prompts went. An unknown id is before them all.

@@ -12,6 +12,8 @@ use crate::support::{
 
 const ROLLOUTS: &str = ".codex/sessions/2026/12/25/rollout-2026-12-25T08-03-11-";
 
+const BACKTRACKED: &str = "01a2ac39-b021-7842-ab0b-57ee840e7c93";
+
 fn fixture(name: &str) -> String {
     read(in_repository(&format!("tests/fixtures/{name}.jsonl")))
 }
@@ -154,8 +156,8 @@ fn codexs_forks_and_backtracks_record_no_turn_twice() {
         &sandbox.path(&format!("{ROLLOUTS}fork.jsonl")),
         [meta("fork"), meta("one"), legacy_turn("first"), legacy_turn("third")].concat(),
     );
-    place(&sandbox, "codex/tui-interrupted", "t");
-    place(&sandbox, "codex/tui-after-revert", "t_2");
+    place(&sandbox, "codex/tui-interrupted", BACKTRACKED);
+    let second = place(&sandbox, "codex/tui-after-revert", &format!("{BACKTRACKED}_2"));
     (0..2).for_each(|_| drop(sandbox.run(&["memory", "import"])));
     let mut requests = requests(&sandbox);
     requests.sort();
@@ -178,6 +180,13 @@ fn codexs_forks_and_backtracks_record_no_turn_twice() {
         sandbox.json(&["recall", "third", "--everywhere"])["hits"][0]["resume"],
         "codex resume fork"
     );
+    let summary = sandbox.run(&["handoff", "01a2ac39"]);
+    assert!(summary.contains("Sleep briefly") && !summary.contains("long essay"), "{summary}");
+    write(&second, format!("{}\n", read(&second).lines().next().unwrap()));
+    assert_eq!(
+        sandbox.inspect(&second)["last_prompt"], "Also mention the licence",
+        "before anything new is typed"
+    );
 }
 
 #[test]
@@ -197,7 +206,19 @@ fn a_rewound_prompt_is_not_the_last_prompt() {
             .clone()
     };
     let (gemini, qwen) = (fixture("gemini/tui-three-turns"), fixture("qwen/tui-interrupted"));
+    let ids = |lines: &str| -> Vec<Value> {
+        lines
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap()["id"].take())
+            .filter(Value::is_string)
+            .collect()
+    };
+    let (early, late) =
+        gemini.split_at(gemini[..gemini.find("Create the file").unwrap()].rfind('\n').unwrap() + 1);
+    let kept: Vec<Value> = ids(early).iter().map(|id| json!({"id": id})).collect();
     let rewinds = [
+        format!("{gemini}{}\n", json!({"$patch": {"removeIds": ids(late)}})),
+        format!("{gemini}{}\n", json!({"$set": {"messages": kept}})),
         format!("{gemini}{}\n", json!({"$rewindTo": id_of(&gemini, "Create the file", "id")})),
         format!(
             "{qwen}{}\n",
@@ -210,6 +231,32 @@ fn a_rewound_prompt_is_not_the_last_prompt() {
             (&found["last_prompt"], &found["ending"]),
             (&json!("List the files in this project"), &json!("statement"))
         );
+    }
+    let path = place(&sandbox, "gemini/tui-three-turns", "g");
+    sandbox.run(&["memory", "import"]);
+    write(
+        &path,
+        format!("{gemini}{}\n", json!({"$rewindTo": id_of(&gemini, "Create the file", "id")})),
+    );
+    let summary =
+        sandbox.run(&["handoff", id_of(&gemini, "projectHash", "sessionId").as_str().unwrap()]);
+    assert!(
+        summary.contains("List the files") && !summary.contains("Create the file"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn typed_words_that_resemble_scaffolding_are_kept_whole() {
+    let (sandbox, typed) =
+        (Sandbox::new(""), "System: Ubuntu. Why split on ## My request for Codex: here?");
+    let gemini = format!(
+        "{}{}\n",
+        fixture("gemini/tui-three-turns"),
+        json!({"id": "x", "type": "user", "content": typed})
+    );
+    for log in [gemini, legacy_turn(typed)] {
+        assert_eq!(inspect(&sandbox, log)["last_prompt"], typed);
     }
 }
 
@@ -286,7 +333,24 @@ fn a_quiet_pane_lasts_as_long_as_the_process_that_holds_its_file_or_ran_its_hook
     wait_until("the one with no process to end", || sandbox.blocks().len() == 2);
     sandbox.crash_and_restart();
     sandbox.wait_for_block(json!({"provider": "codex", "pid": holder.0.id(), "state": "working"}));
-    drop(holder);
+    sandbox.wait_for_block(json!({"id": "q", "waiting_for": "permission"}));
+    let writer = Running(
+        sandbox
+            .program("sleep")
+            .arg("600")
+            .stdout(std::fs::File::options().append(true).open(&qwen.path).unwrap())
+            .spawn()
+            .unwrap(),
+    );
+    sandbox.sync();
+    assert_eq!(
+        sandbox.block("q")["pid"],
+        std::process::id(),
+        "another writer does not displace it"
+    );
+    sandbox.hook(&["event"], &qwen, json!({"hook_event_name": "Notification", "notification_type": "ToolPermission", "details": {"command": "make"}}));
+    sandbox.wait_for_block(json!({"id": "q", "asking": "make"}));
+    drop((holder, writer));
     wait_until("only the hooked one", || {
         sandbox.blocks().iter().map(|block| block["id"].clone()).eq([json!("q")])
     });

@@ -11,7 +11,8 @@ use crate::memory::record::{self, REQUEST, RESPONSE};
 use crate::memory::{Memory, browse, index, scribe};
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::transcript::{self, Head, Location, Reader, Start, Transcript};
+use crate::transcript::backtrack::Base;
+use crate::transcript::{self, Head, Kind, Location, Reader, Start, Transcript};
 use crate::{redact, text};
 
 const LONGEST: usize = 6000;
@@ -28,11 +29,12 @@ pub fn of_session(
     session: Option<&str>,
     transcript: Option<&Location>,
 ) -> Result<Option<String>> {
-    let (tail, in_progress, named) = match transcript.map(Transcript::open) {
-        Some(Ok(transcript)) => read_tail(&transcript, store, settings, agent)?,
-        Some(Err(error)) if !transcript::is_missing(&error) => return Err(error),
-        _ => Default::default(),
-    };
+    let Tail { finished: tail, in_progress, session: named, undone } =
+        match transcript.map(Transcript::open) {
+            Some(Ok(transcript)) => read_tail(&transcript, store, settings, agent)?,
+            Some(Err(error)) if !transcript::is_missing(&error) => return Err(error),
+            _ => Default::default(),
+        };
     let mut entries = match named.as_deref().or(session) {
         Some(session) => index::with(memory, |index| browse::turns_in(index, agent, session))?
             .into_iter()
@@ -59,17 +61,27 @@ pub fn of_session(
             turns.push(turn);
         }
     }
+    turns.retain(|turn| !undone.iter().any(|id| turn.get("id") == Some(id)));
     turns.sort_by(|a, b| a.get("created").cmp(&b.get("created")));
     Ok(write(&turns, in_progress.as_ref()))
 }
 
-/// The finished turns as plain records, the one in progress, and the session's id.
+/// The turns at a transcript's end, as plain records.
+#[derive(Default)]
+struct Tail {
+    finished: VecDeque<Document>,
+    in_progress: Option<Document>,
+    session: Option<String>,
+    /// The ids of turns that the user has taken back.
+    undone: Vec<String>,
+}
+
 fn read_tail(
     transcript: &Transcript,
     store: &Store,
     settings: &Settings,
     agent: &str,
-) -> Result<(VecDeque<Document>, Option<Document>, Option<String>)> {
+) -> Result<Tail> {
     let Some(head) = Head::read(transcript, None)? else { return Ok(Default::default()) };
     let (provider, mut finished) = (head.format.provider(), VecDeque::new());
     let mut turns = Turns::new(provider, head.context_or_stand_in(transcript), None);
@@ -83,8 +95,17 @@ fn read_tail(
         &head,
         Start::Within(transcript.stat.size.saturating_sub(TAIL_BYTES)),
     )?;
+    let (mut prompted, mut undone) = (Vec::<String>::new(), backtracked(transcript, &head, store)?);
     reader.read(transcript, store, u64::MAX, &mut |event| {
+        if let Kind::Rewind { prompts } = event.kind {
+            undone.extend(prompted.drain(prompted.len().saturating_sub(prompts)..));
+        }
         finished.extend(turns.apply(event, transcript.stat.modified).as_ref().and_then(record));
+        let begun =
+            turns.latest().filter(|turn| turn.trigger == Trigger::Prompt).map(|turn| &turn.id);
+        prompted.extend(
+            begun.filter(|id| prompted.last() != Some(id) && !undone.contains(id)).cloned(),
+        );
         if finished.len() > TURNS_READ {
             finished.remove(1);
         }
@@ -92,7 +113,24 @@ fn read_tail(
     let mut latest = turns.latest().and_then(record);
     let session = turns.latest().and_then(|turn| turn.context.session.clone());
     finished.extend(latest.take_if(|_| turns.is_closed() || turns.is_resting()));
-    Ok((finished, latest, session))
+    Ok(Tail { finished, in_progress: latest, session, undone })
+}
+
+/// The turns that were left behind in the transcript that this one goes on from.
+fn backtracked(transcript: &Transcript, head: &Head, store: &Store) -> Result<Vec<String>> {
+    let Some(Base { transcript, end }) = Base::of(transcript, head) else { return Ok(Vec::new()) };
+    let (mut turns, mut ids) =
+        (Turns::new(head.format.provider(), head.context.clone(), None), Vec::new());
+    Reader::new(&transcript, head, Start::Within(end.saturating_sub(1)))?.read(
+        &transcript,
+        store,
+        TAIL_BYTES,
+        &mut |event| {
+            ids.extend(turns.apply(event, transcript.stat.modified).map(|turn| turn.id));
+        },
+    )?;
+    ids.extend(turns.latest().map(|turn| turn.id.clone()));
+    Ok(ids)
 }
 
 fn part(turn: &Document, heading: &str) -> Option<String> {
