@@ -116,3 +116,31 @@ pub fn lock(path: &Path) -> Result<File> {
     file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
     Ok(file)
 }
+
+/// For thousands of small system calls. A short list stays on this thread, as does a share that gets none.
+pub fn map_in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    const LEAST_SHARE: usize = 1000;
+    let do_share = |share: &[T]| share.iter().map(&work).collect::<Vec<R>>();
+    if items.len() < 2 * LEAST_SHARE {
+        return do_share(items);
+    }
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut shares = items.chunks(items.len().div_ceil(threads).max(LEAST_SHARE));
+    let own = shares.next().unwrap_or_default();
+    std::thread::scope(|scope| {
+        let start = |share| {
+            (share, std::thread::Builder::new().spawn_scoped(scope, move || do_share(share)))
+        };
+        let started: Vec<_> = shares.map(start).collect();
+        let mut results = do_share(own);
+        for (share, thread) in started {
+            results.extend(
+                thread
+                    .ok()
+                    .and_then(|thread| thread.join().ok())
+                    .unwrap_or_else(|| do_share(share)),
+            );
+        }
+        results
+    })
+}

@@ -217,7 +217,7 @@ fn stamp_of(path: &str, metadata: &fs::Metadata) -> i64 {
 
 /// Every markdown file of an owner, with a stamp that changes when the file does.
 pub fn files_of(memory: &Memory, owner: &Owner) -> Vec<(String, i64)> {
-    let (mut found, mut folders) = (Vec::new(), vec![(owner.folder(), 0)]);
+    let (mut listed, mut folders) = (Vec::new(), vec![(owner.folder(), 0)]);
     while let Some((folder, depth)) = folders.pop() {
         for entry in files::entries(&memory.path(&folder)) {
             let Some(name) =
@@ -225,21 +225,23 @@ pub fn files_of(memory: &Memory, owner: &Owner) -> Vec<(String, i64)> {
             else {
                 continue;
             };
-            let path = format!("{folder}/{name}");
-            match entry.metadata().and_then(|metadata| {
-                if metadata.is_symlink() { entry.path().metadata() } else { Ok(metadata) }
-            }) {
-                Ok(metadata) if metadata.is_dir() && depth < 3 && *owner != Owner::Global => {
-                    folders.push((path, depth + 1))
-                }
-                Ok(metadata) if metadata.is_file() && name.ends_with(".md") => {
-                    found.push((stamp_of(&path, &metadata), path))
-                }
-                _ => {}
+            let is_folder = entry
+                .file_type()
+                .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
+            if is_folder && depth < 3 && *owner != Owner::Global {
+                folders.push(([&folder, "/", &name].concat(), depth + 1));
+            } else if name.ends_with(".md") {
+                listed.push(([&folder, "/", &name].concat(), entry));
             }
         }
     }
-    found.into_iter().map(|(stamp, path)| (path, stamp)).collect()
+    let stamp = |(path, entry): &(String, fs::DirEntry)| {
+        let own = entry.metadata().ok()?;
+        let metadata = if own.is_symlink() { entry.path().metadata().ok()? } else { own };
+        metadata.is_file().then(|| stamp_of(path, &metadata))
+    };
+    let stamps = files::map_in_parallel(&listed, stamp);
+    listed.into_iter().zip(stamps).filter_map(|((path, _), stamp)| Some((path, stamp?))).collect()
 }
 
 impl<'a> Index<'a> {

@@ -184,7 +184,8 @@ fn codexs_forks_and_backtracks_record_no_turn_twice() {
     assert!(summary.contains("Sleep briefly") && !summary.contains("long essay"), "{summary}");
     write(&second, format!("{}\n", read(&second).lines().next().unwrap()));
     assert_eq!(
-        sandbox.inspect(&second)["last_prompt"], "Also mention the licence",
+        sandbox.inspect(&second)["last_prompt"],
+        "Also mention the licence",
         "before anything new is typed"
     );
 }
