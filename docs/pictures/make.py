@@ -17,6 +17,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 from html import escape
 from pathlib import Path
+from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 COLUMNS, ROWS = 120, 22
@@ -119,7 +120,8 @@ class Stage:
                     entry = record
                 else:
                     print(json.dumps({**record, "timestamp": when.isoformat()}), file=transcript)
-        (self.home / f".claude/sessions/{pid}.json").write_text(json.dumps({**entry, "pid": pid, "sessionId": session}))
+        (self.home / f".claude/sessions/{pid}.json").write_text(json.dumps(
+            {**entry, "pid": pid, "sessionId": session, "statusUpdatedAt": int(when.timestamp() * 1000)}))
 
     def photograph(self, command: str, is_ready: Callable[[str], bool]) -> str:
         pane = self.camera("new-window", "-P", "-F", "#{pane_id}", command).strip()
@@ -130,7 +132,7 @@ class Stage:
         raise SystemExit(f"`{command}` did not show what was expected:\n{screen}")
 
 
-def as_shown(record: dict) -> str:
+def as_shown(record: dict[str, Any]) -> str:
     content = record.get("message", {}).get("content", [])
     if isinstance(content, str):
         return f"> {content}\n\n"

@@ -10,7 +10,6 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
-
 pub use values::{AgentName, Dollars, FolderGlob, Interval, Pattern};
 
 use crate::home::Home;

@@ -11,12 +11,10 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+pub use hidden::{Announced, WAIT_FOR_HIDDEN_INPUT};
+pub use ledger::{Cursor, Progress, QueuedJob};
 use rusqlite::{Connection, OptionalExtension, params};
 use rusqlite_migration::{M, Migrations};
-
-pub use hidden::{Announced, WAIT_FOR_HIDDEN_INPUT};
-
-pub use ledger::{Cursor, Progress, QueuedJob};
 
 use crate::files;
 

@@ -6,7 +6,8 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use lru::LruCache;
 
-use super::claude::{self, registry::Registry};
+use super::claude::registry::Registry;
+use super::claude::{self};
 use super::event::{SubagentNews, ToolCall};
 use super::json::Field;
 use super::side::{Kept, SideFile};

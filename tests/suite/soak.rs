@@ -7,20 +7,9 @@ use std::os::unix::net::UnixStream;
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use serde_json::json;
 
+use crate::states::ACTORS;
 use crate::support::{Sandbox, Seeded, Session, is_running, read, wait_until, write};
 
-const ACTORS: [&str; 10] = [
-    "Supervisor",
-    "Publisher",
-    "Admission",
-    "ReinjectionRegistry",
-    "HistoryMemo",
-    "SubagentNaming",
-    "Scribe",
-    "Blocks",
-    "ActivitySweep",
-    "s0",
-];
 const SETTINGS: &str = "sweep.interval = '200ms'\ntasks = {scribe = 'always', suggestion = 'always'}\n\
     model = {daily_calls = 999999, daily_tokens = 999999999, daily_usd = 999.0, background_timeout = '300ms', scribe_timeout = '300ms'}";
 const HEALTHY_CLI: &str = r"[ $PANEWISE_TASK = scribe ] && answer '# Title\nTopics: a\n## Outcome\nDone.' || answer 'ANSWER: Run the tests'";

@@ -173,25 +173,28 @@ fn a_session_that_a_host_shows_is_listed_once() {
 }
 
 #[cfg(debug_assertions)]
+/// The last is the watcher of the block of that id.
+pub const ACTORS: [&str; 10] = [
+    "Supervisor",
+    "Publisher",
+    "Admission",
+    "ReinjectionRegistry",
+    "HistoryMemo",
+    "SubagentNaming",
+    "Scribe",
+    "Blocks",
+    "ActivitySweep",
+    "s0",
+];
+
 #[test]
 fn every_actor_comes_back_from_a_panic_and_status_says_so() {
     let sandbox = Sandbox::started("");
-    let (session, events) = (sandbox.hosted("b"), sandbox.subscribe());
-    for actor in [
-        "Supervisor",
-        "Publisher",
-        "Admission",
-        "ReinjectionRegistry",
-        "HistoryMemo",
-        "SubagentNaming",
-        "Scribe",
-        "Blocks",
-        "ActivitySweep",
-        "b",
-    ] {
+    let (session, events) = (sandbox.hosted("s0"), sandbox.subscribe());
+    for actor in ACTORS {
         assert_eq!(sandbox.call("fault.panic", json!({"actor": actor}))["panicked"], true);
         assert_eq!(
-            sandbox.status()["restarts"][if actor == "b" { "BlockWatcher" } else { actor }],
+            sandbox.status()["restarts"][if actor == "s0" { "BlockWatcher" } else { actor }],
             1
         );
     }
@@ -203,7 +206,7 @@ fn every_actor_comes_back_from_a_panic_and_status_says_so() {
             .iter()
             .any(|event| event["block"]["last_prompt"] == "After the panics")
     });
-    assert_eq!(sandbox.call("task.suggest", json!({"block": "b"}))["outcome"], "accepted");
+    assert_eq!(sandbox.call("task.suggest", json!({"block": "s0"}))["outcome"], "accepted");
 }
 
 #[test]

@@ -16,7 +16,6 @@ use std::time::{Duration, Instant};
 use panewise::{Client, ClientError};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-
 pub use session::Session;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_panewise");

@@ -10,9 +10,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use serde::{Deserialize, Serialize};
-
 pub use change::Change;
+use serde::{Deserialize, Serialize};
 
 use crate::home::Home;
 use crate::{files, text};

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-
 pub use zone::Zone;
 
 use super::json::{self, Fields};

@@ -1,23 +1,25 @@
 //! The search index. It is derived from the files, follows what is done to them by hand, and can be deleted.
 
+mod entry;
+mod listing;
+mod writing;
+
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, OpenOptions};
 use std::ops::RangeInclusive;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
+pub use entry::Entry;
+pub use listing::files_of;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params};
-use serde::{Deserialize, Serialize};
+use writing::update_one;
 
-use super::document::Document;
 use super::record::{PLAIN_RECORD, STANDARD_HEADINGS};
-use super::terms::{self, Tokenizer};
-use super::{Memory, Owner, notes};
-use crate::transcript::Stat;
-use crate::{clock, files, redact, text};
+use super::terms::Tokenizer;
+use super::{Memory, Owner};
+use crate::files;
 
 /// Raise it when the schema or the terms change. Another version's index is then rebuilt.
 const VERSION: i64 = 1;
@@ -38,83 +40,6 @@ pub const POSITION_BITS: u32 = 20;
 const OWNER_SHIFT: u32 = 44;
 const FILES_PER_TRANSACTION: usize = 500;
 const RECENT_KEPT: u32 = 100;
-
-/// What the index knows of a turn or a note.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Entry {
-    pub id: String,
-    /// `turn` or `note`.
-    pub kind: String,
-    pub path: PathBuf,
-    pub agent: Option<String>,
-    pub title: String,
-    pub topics: Vec<String>,
-    pub provider: Option<String>,
-    pub session: Option<String>,
-    pub branch: Option<String>,
-    pub created: Timestamp,
-    pub files: Vec<String>,
-    /// `plain` or `model`.
-    pub summary: Option<String>,
-    /// What its summary names and the turn did not.
-    pub unverified: Vec<String>,
-}
-
-impl Entry {
-    pub fn is_turn(&self) -> bool {
-        self.kind == "turn"
-    }
-
-    pub fn relative_path(&self) -> &str {
-        self.path.to_str().unwrap_or_default()
-    }
-
-    pub(super) fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        serde_json::from_str(row.get_ref("entry")?.as_str()?).map_err(|error| {
-            rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Text, error.into())
-        })
-    }
-
-    /// Whatever broken frontmatter lacks is taken from the file's place, name and time.
-    fn describe(path: &str, document: &Document, modified: Timestamp) -> Self {
-        let (owner, stem) =
-            (Owner::of_path(path), path.rsplit('/').next().unwrap_or(path).trim_end_matches(".md"));
-        let is_turn = !path.starts_with(&format!("{}/", owner.notes_folder()));
-        let mut named = stem.split('-');
-        let time = named.next().and_then(|time| time.parse().ok());
-        let id = named
-            .next()
-            .filter(|_| time.is_some())
-            .or(document.get("id"))
-            .map_or_else(|| text::hash(path, 16), str::to_owned);
-        let heading = document.body.lines().find_map(|line| line.strip_prefix("# "));
-        let field =
-            |key| document.get(key).filter(|_| is_turn).map(|value| text::one_line(value, 200));
-        Self {
-            id: if is_turn { id } else { format!("{}/{stem}", owner.name()) },
-            kind: if is_turn { "turn" } else { "note" }.into(),
-            path: path.into(),
-            agent: (owner != Owner::Global).then(|| owner.name().to_owned()),
-            title: text::one_line(
-                if is_turn { document.get("title").or(heading).unwrap_or(stem) } else { stem },
-                200,
-            ),
-            topics: document.list("topics").to_vec(),
-            provider: field("provider"),
-            session: field("session"),
-            branch: field("branch"),
-            created: document
-                .get("created")
-                .and_then(|time| time.parse().ok())
-                .or(time)
-                .unwrap_or(clock::whole_seconds(modified)),
-            files: document.list("files").to_vec(),
-            summary: field("summary"),
-            unverified: document.list("unverified").to_vec(),
-        }
-    }
-}
 
 /// What is searched, and shown in snippets: a file's text without what every file has.
 pub fn searchable(body: &str) -> impl Iterator<Item = &str> {
@@ -202,46 +127,6 @@ pub fn note_changes(memory: &Memory, paths: &[String]) {
 /// An agent's newest turns, kept in a small file so that a hook need not open the index.
 pub fn recent_file(memory: &Memory, agent: &str) -> PathBuf {
     memory.home.derived("recent").join(format!("{agent}.jsonl"))
-}
-
-fn stamp_of(path: &str, metadata: &fs::Metadata) -> i64 {
-    let parts = [
-        text::quick_hash(path).cast_signed(),
-        metadata.size().cast_signed(),
-        metadata.ctime(),
-        metadata.ctime_nsec(),
-        metadata.mtime(),
-    ];
-    text::quick_hash(parts.map(i64::to_le_bytes).as_flattened()).cast_signed()
-}
-
-/// Every markdown file of an owner, with a stamp that changes when the file does.
-pub fn files_of(memory: &Memory, owner: &Owner) -> Vec<(String, i64)> {
-    let (mut listed, mut folders) = (Vec::new(), vec![(owner.folder(), 0)]);
-    while let Some((folder, depth)) = folders.pop() {
-        for entry in files::entries(&memory.path(&folder)) {
-            let Some(name) =
-                entry.file_name().into_string().ok().filter(|name| !name.starts_with('.'))
-            else {
-                continue;
-            };
-            let is_folder = entry
-                .file_type()
-                .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
-            if is_folder && depth < 3 && *owner != Owner::Global {
-                folders.push(([&folder, "/", &name].concat(), depth + 1));
-            } else if name.ends_with(".md") {
-                listed.push(([&folder, "/", &name].concat(), entry));
-            }
-        }
-    }
-    let stamp = |(path, entry): &(String, fs::DirEntry)| {
-        let own = entry.metadata().ok()?;
-        let metadata = if own.is_symlink() { entry.path().metadata().ok()? } else { own };
-        metadata.is_file().then(|| stamp_of(path, &metadata))
-    };
-    let stamps = files::map_in_parallel(&listed, stamp);
-    listed.into_iter().zip(stamps).filter_map(|((path, _), stamp)| Some((path, stamp?))).collect()
 }
 
 impl<'a> Index<'a> {
@@ -370,131 +255,4 @@ impl<'a> Index<'a> {
     pub fn compact(&self) -> Result<()> {
         Ok(self.connection.execute_batch("INSERT INTO terms (terms) VALUES ('optimize')")?)
     }
-}
-
-/// Makes the index say of one path what the disk does.
-fn update_one(
-    connection: &Connection,
-    memory: &Memory,
-    path: &str,
-    tokenizer: &mut Tokenizer,
-) -> Result<()> {
-    let run = |statement: &str, values: &[&dyn rusqlite::ToSql]| {
-        connection.prepare_cached(statement)?.execute(values)
-    };
-    let number = |query: &str, values: &[&dyn rusqlite::ToSql]| {
-        connection
-            .prepare_cached(query)?
-            .query_row(values, |row| row.get::<_, Option<i64>>(0))
-            .optional()
-            .map(Option::flatten)
-    };
-    let owner = Owner::of_path(path);
-    run("INSERT OR IGNORE INTO owners (folder, stamp) VALUES (?1, 0)", params![owner.folder()])?;
-    let (owner_key, mut owner_stamp) = Index::owner_row(connection, &owner)?.unwrap_or_default();
-    let mut find =
-        connection.prepare_cached("SELECT key, stamp, length FROM documents WHERE path = ?1")?;
-    let old: Option<(i64, i64, i64)> =
-        find.query_row([path], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?))).optional()?;
-    let file = memory
-        .path(path)
-        .metadata()
-        .ok()
-        .map(|metadata| (stamp_of(path, &metadata), Stat::of_file(&metadata).modified));
-    if old.map(|(_, stamp, _)| stamp) == file.map(|(stamp, _)| stamp) {
-        return Ok(());
-    }
-    if let Some((key, stamp, length)) = old {
-        for table in ["documents", "term_lists", "terms"] {
-            run(&format!("DELETE FROM {table} WHERE rowid = ?1"), params![key])?;
-        }
-        run(
-            "UPDATE conversations SET turns = turns - 1, length = length - ?2 WHERE key = ?1",
-            params![key >> POSITION_BITS, length],
-        )?;
-        owner_stamp ^= stamp;
-    }
-    if let Some((stamp, modified)) = file {
-        // One that cannot be read is still listed, by its name.
-        let content = memory.text(path).unwrap_or_default();
-        let content = redact::redact(&content);
-        let mut document = Document::parse(&content);
-        let entry = Entry::describe(path, &document, modified);
-        if !entry.is_turn() {
-            document.body = notes::text_of(&content);
-        }
-        let name = format!("{}/{}", owner.folder(), entry.session.as_deref().unwrap_or(path));
-        let conversation =
-            match number("SELECT key FROM conversations WHERE name = ?1", params![name])? {
-                Some(known) => known,
-                None => next_key(&number, "conversations", owner_key, OWNER_SHIFT - POSITION_BITS)?,
-            };
-        let key = match old.filter(|(key, ..)| key >> POSITION_BITS == conversation) {
-            Some((key, ..)) => key,
-            None => next_key(&number, "documents", conversation, POSITION_BITS)?,
-        };
-        let (words, codes, heading_length) = terms_of(&entry, &document.body, tokenizer);
-        let length = codes.len() as i64 / 4;
-        run(
-            "INSERT INTO conversations VALUES (?1, ?2, 1, ?3) ON CONFLICT DO UPDATE SET turns = turns + 1, length = length + ?3",
-            params![conversation, name, length],
-        )?;
-        run(
-            "INSERT INTO documents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            params![
-                key,
-                path,
-                stamp,
-                entry.id,
-                entry.created.as_second(),
-                length,
-                serde_json::to_string(&entry)?
-            ],
-        )?;
-        run("INSERT INTO term_lists VALUES (?1, ?2, ?3)", params![key, heading_length, codes])?;
-        run("INSERT INTO terms (rowid, text) VALUES (?1, ?2)", params![key, words])?;
-        owner_stamp ^= stamp;
-    }
-    run("UPDATE owners SET stamp = ?2 WHERE key = ?1", params![owner_key, owner_stamp])?;
-    Ok(())
-}
-
-type NumberQuery<'a> = dyn Fn(&str, &[&dyn rusqlite::ToSql]) -> rusqlite::Result<Option<i64>> + 'a;
-
-/// The first free key of `table` that has `parent` in its high bits.
-fn next_key(number: &NumberQuery, table: &str, parent: i64, bits: u32) -> Result<i64> {
-    let highest = number(
-        &format!("SELECT max(key) FROM {table} WHERE key >= ?1 AND key < ?2"),
-        params![parent << bits, (parent + 1) << bits],
-    )?;
-    Ok(highest.map_or(parent << bits, |highest| highest + 1))
-}
-
-/// The terms as FTS5 takes them; as codes, in order; and how many of the first are the title's and the topics'.
-fn terms_of(entry: &Entry, body: &str, tokenizer: &mut Tokenizer) -> (String, Vec<u8>, i64) {
-    let (mut words, mut codes) = (String::new(), Vec::new());
-    let mut add = |text: &str| {
-        tokenizer.each_term(text, |term| {
-            words.extend([term, " "]);
-            codes.extend(terms::code_of(term).to_le_bytes());
-        });
-        codes.len() as i64 / 4
-    };
-    // A plain record's title only repeats the start of its text.
-    let is_plain = entry.summary.as_deref() == Some("plain")
-        && body
-            .contains(entry.title.trim_end_matches('…').split(' ').next_back().unwrap_or_default());
-    let heading_length = add(&if is_plain {
-        String::new()
-    } else {
-        format!("{} {}", entry.title, entry.topics.join(" "))
-    });
-    let title_line = format!("# {}", entry.title);
-    for line in searchable(body)
-        .filter(|line| *line != title_line)
-        .chain(entry.files.iter().map(String::as_str))
-    {
-        add(line);
-    }
-    (words, codes, heading_length)
 }
