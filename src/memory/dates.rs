@@ -43,8 +43,9 @@ impl Period {
 
     /// `2026-03-07`, `7 March 2026`, `March 7th`, `in March`, `yesterday`, `last week`.
     pub fn named_in(query: &str, now: Timestamp) -> Option<Self> {
-        let (query, today) =
-            (query.to_lowercase(), now.to_zoned_datetime(TimeZone::system()).date());
+        let query = query.to_lowercase();
+        // Finding the time zone lists the whole zone database, and most queries name no time.
+        let today = std::cell::LazyCell::new(|| now.to_zoned_datetime(TimeZone::system()).date());
         let words: Vec<&str> = query
             .split(|c: char| !c.is_alphanumeric() && c != '-')
             .filter(|word| !word.is_empty())
