@@ -73,7 +73,7 @@ pub fn decoder(format: &str, bytes: &[u8]) {
 pub fn redactor(bytes: &[u8]) {
     let (text, key) = (String::from_utf8_lossy(bytes), format!("ghp_{}", "Zq7xLeak".repeat(5)));
     assert!(
-        text.contains("Zq7xLeak")
+        text::printable(&text).contains("Zq7xLeak")
             || !redact::redact(&format!("{text}\n{key}\n{text}")).contains("Zq7xLeak")
     );
     assert!(redact::preview(&text, 240).chars().count() <= 240);
@@ -113,7 +113,7 @@ pub fn query(bytes: &[u8]) {
 
 /// Each file of `tests/fixtures/fuzz` once broke a target.
 #[test]
-fn what_fuzzing_found_stays_mended() {
+fn what_once_broke_a_target_passes() {
     let found: Vec<_> =
         crate::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/fuzz").as_ref())
             .collect();
