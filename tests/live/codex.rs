@@ -27,10 +27,16 @@ fn codex_is_recorded_and_is_given_what_claude_did() {
 
     let pane = rig.window("app", "codex --no-daemon");
     rig.wait_for_screen(&pane, "Trust all");
-    rig.press(&pane, "2");
-    rig.press(&pane, "Enter");
-    wait_until("the trust to be saved", || !doctor().contains("not trusted yet"));
+    // Codex drops the keys that come just as the dialog opens.
+    wait_until("the trust to be saved", || {
+        let screen = rig.screen(&pane);
+        for (shown, key) in [("› 1. Review", "2"), ("› 2. Trust", "Enter")] {
+            screen.contains(shown).then(|| rig.press(&pane, key));
+        }
+        !doctor().contains("not trusted yet")
+    });
     rig.wait_for_screen(&pane, "mock-model");
+    rig.press(&pane, "C-u");
     // Codex takes an Enter that comes straight after fast typing as part of a paste, so this is a real one.
     rig.tmux(&["set-buffer", "Carry on from there", ";", "paste-buffer", "-p", "-t", &pane]);
     rig.wait_for_screen(&pane, "Carry on from there");
