@@ -262,6 +262,10 @@ impl Blocks {
         Some(entry)
     }
 
+    fn watchers(&self) -> Vec<Watcher> {
+        self.entries.values().map(|entry| entry.watcher.clone()).collect()
+    }
+
     fn reported(&self) -> impl Iterator<Item = &Block> {
         self.entries.values().filter_map(|entry| Some(&entry.report.as_ref()?.block))
     }
@@ -454,7 +458,7 @@ impl Handler<Watchers> for Blocks {
     type Result = Vec<Watcher>;
 
     fn handle(&mut self, _: Watchers, _: &mut Context<Self>) -> Self::Result {
-        self.entries.values().map(|entry| entry.watcher.clone()).collect()
+        self.watchers()
     }
 }
 
@@ -494,8 +498,7 @@ impl Handler<Sweep> for Blocks {
         let scouted =
             self.scouted(if thorough { Depth::Everything } else { Depth::Routine }, context);
         let catch_up = move |_, this: &mut Self, _: &mut Context<Self>| {
-            let watchers: Vec<Watcher> =
-                this.entries.values().map(|entry| entry.watcher.clone()).collect();
+            let watchers = this.watchers();
             let refreshed = join_all(
                 watchers.iter().map(|watcher| watcher.address.send(Refresh(Scope::Subagents))),
             );

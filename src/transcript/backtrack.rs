@@ -30,10 +30,9 @@ impl Base {
         let (size, mut end) = (transcript.stat.size, None);
         Lines::at(size.saturating_sub(SEARCHED_BYTES))
             .read(&transcript, size, |(offset, line)| {
-                let text = String::from_utf8_lossy(line.unwrap_or_default());
-                let number =
-                    json::object::<Fields>(&text).and_then(|record| record.get("ordinal").parse());
-                end = end.or((number >= Some(ordinal)).then_some(offset));
+                if end.is_none() && line.and_then(ordinal_of) >= Some(ordinal) {
+                    end = Some(offset);
+                }
                 Ok(())
             })
             .ok()?;
@@ -45,6 +44,10 @@ impl Base {
         self.transcript.stat.size = self.end;
         self.transcript
     }
+}
+
+fn ordinal_of(line: &[u8]) -> Option<u64> {
+    json::object::<Fields>(&String::from_utf8_lossy(line))?.get("ordinal").parse()
 }
 
 /// Beside `path`, or else under another day.
