@@ -18,7 +18,7 @@ use crate::model::{
 };
 use crate::protocol::{self, Event, Generated, Outcome, Purpose, Spend};
 use crate::settings::Model;
-use crate::{clock, files, home};
+use crate::{clock, disk, home};
 
 const ACCOUNTS_KEPT: usize = 256;
 const CLOSED_KEPT: usize = 256;
@@ -187,7 +187,7 @@ impl Admission {
         let (account, model) = (job.call.account.clone(), &self.hub.settings().model);
         let invocation = Invocation {
             program: PathBuf::new(),
-            model: model.name.clone(),
+            model: model.name.clone().unwrap_or("haiku".into()),
             purpose: ticket.key.purpose,
             prompt: job.call.prompt,
             login: account.login(
@@ -356,7 +356,7 @@ async fn attempt(
         if void.is_cancelled() {
             return Err((Trouble::Cancelled, String::new()));
         }
-        let counted = files::create_private_dir(&folder)
+        let counted = disk::create_private_dir(&folder)
             .and_then(|()| store.add_spend(&today, Spend { calls: 1, ..Spend::default() }));
         counted.map(|()| program).map_err(|error| (Trouble::Other, format!("{error:#}")))
     });
@@ -473,7 +473,7 @@ impl Handler<Describe> for Admission {
         let missing = self.hub.on_disk(|_, settings| {
             let model = &settings.model;
             (model.enabled && Account::default().find_program(model).is_none())
-                .then(|| no_cli(&model.command))
+                .then(|| no_cli(Account::default().command(model)))
         });
         Box::pin(missing.into_actor(self).map(|missing, this, _| {
             this.note_problems();

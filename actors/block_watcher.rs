@@ -13,12 +13,14 @@ use super::blocks::{Changed, Report};
 use super::restart::keep_alive;
 use super::scribe::Record;
 use super::{Hub, subagent_naming, tasks};
+use crate::block::follow::{Follower, Scope};
+use crate::block::saved::{Origin, Saved, Spec};
+use crate::block::tracker::{Hint, Tracker};
 use crate::clock;
-use crate::conversation::follow::{Follower, Scope};
-use crate::conversation::{Hint, Origin, Saved, Spec, Tracker};
 use crate::protocol::State;
+use crate::providers::claude::registry::Registration;
 use crate::store::Store;
-use crate::transcript::{Location, Registration};
+use crate::transcript::Location;
 
 /// Subagents write in bursts, and notify needs a moment to watch a new folder.
 const SUBAGENT_DELAY: Duration = Duration::from_millis(50);

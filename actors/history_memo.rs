@@ -9,8 +9,8 @@ use anyhow::Result;
 
 use super::Hub;
 use super::restart::restarts_afresh;
-use crate::conversation::Spec;
-use crate::conversation::history::Memo;
+use crate::block::history::Memo;
+use crate::block::saved::Spec;
 use crate::protocol::AgentHistory;
 use crate::settings::Settings;
 use crate::store::Store;

@@ -28,7 +28,7 @@ pub struct Hub {
     pub started: Timestamp,
     pub health: Health,
     pub delivered_tokens: Cell<u64>,
-    pub(super) settings: InForce,
+    pub settings: InForce<crate::policy::Policy>,
     pub supervisor: Addr<Supervisor>,
     pub publisher: Addr<Publisher>,
     pub admission: Addr<Admission>,
@@ -42,7 +42,7 @@ pub struct Hub {
 
 impl Hub {
     pub fn settings(&self) -> Arc<Settings> {
-        self.settings.get()
+        Arc::clone(&self.settings.get().settings)
     }
 
     pub fn publish(&self, event: Event) {

@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::Hub;
 use super::block_watcher::Watcher;
 use super::restart::restarts_afresh;
+use crate::block::follow::Scope;
 use crate::clock;
-use crate::conversation::follow::Scope;
 use crate::store::{Announced, WAIT_FOR_HIDDEN_INPUT};
 use crate::transcript::{self, Location, Transcript};
 

@@ -9,12 +9,12 @@ use notify::RecursiveMode;
 use super::file_events::FileEvents;
 use crate::platform::Process;
 use crate::settings::Settings;
+use crate::sources::agentmux::stores::{self as agentmux, MuxBlock, Stores};
+use crate::sources::folders::discovery::{self, Root, Sighting, Survey};
+use crate::sources::folders::holders::Holders;
 use crate::store::Store;
 use crate::transcript::Stat;
-use crate::transcript::agentmux::{self, MuxBlock, Stores};
-use crate::transcript::discovery::{self, Root, Sighting, Survey};
-use crate::transcript::holders::Holders;
-use crate::{clock, files};
+use crate::{clock, disk};
 
 /// A routine scan of every folder waits this many times as long as the last one took, so that a long
 /// history costs no more of an idle core than a short one.
@@ -106,7 +106,7 @@ impl Scout {
         }
         if depth > Depth::Pulse {
             findings.survey = Some(self.survey(depth, errand, store, settings));
-            let parents = errand.transcripts.iter().map(|transcript| files::folder_of(transcript));
+            let parents = errand.transcripts.iter().map(|transcript| disk::folder_of(transcript));
             let plain = self
                 .folders
                 .iter()
@@ -210,7 +210,7 @@ impl Scout {
             self.mux = agentmux::roots(settings).iter().map(|root| Stores::under(root)).collect();
         }
         let entries =
-            self.mux.iter().flat_map(Stores::folders).flat_map(|folder| files::entries(&folder));
+            self.mux.iter().flat_map(Stores::folders).flat_map(|folder| disk::entries(&folder));
         let written =
             entries.filter(|entry| !entry.file_name().to_string_lossy().ends_with("-shm"));
         let files: Vec<Stat> =

@@ -18,10 +18,12 @@ use tokio::sync::oneshot;
 use super::block_watcher::Tell;
 use super::restart::restarts_afresh;
 use super::{Hub, blocks, tasks};
+use crate::block::offline;
+use crate::block::saved::Spec;
 use crate::clock;
-use crate::conversation::{Spec, offline};
-use crate::memory::recorder::{Mode, Recorder};
-use crate::memory::{Memory, index, scribe};
+use crate::memory::capture::recorder::{Mode, Recorder};
+use crate::memory::capture::scribe;
+use crate::memory::{Memory, index};
 use crate::protocol::Outcome;
 use crate::transcript::Location;
 

@@ -38,7 +38,7 @@ message!(
 );
 
 /// Must be called inside an actix `System`.
-pub fn start(home: Home, settings: InForce, store: Store) -> Rc<Hub> {
+pub fn start(home: Home, settings: InForce<crate::policy::Policy>, store: Store) -> Rc<Hub> {
     let (supervisor, publisher, admission, registry) =
         (Context::new(), Context::new(), Context::new(), Context::new());
     let (history, naming, blocks, sweep) =
@@ -84,12 +84,13 @@ impl Supervisor {
         Self { hub, file: None }
     }
 
-    fn adopt(&self, settings: Settings, forced: bool) {
+    fn adopt(&self, policy: crate::policy::Policy, forced: bool) {
+        let settings = (*policy.settings).clone();
         if settings == *self.hub.settings() && !forced {
             return;
         }
         self.hub.health.note("log", &logging::apply(&settings.log));
-        let (old, new) = (self.hub.settings.replace(settings), self.hub.settings());
+        let (old, new) = (self.hub.settings.replace(policy).settings.clone(), self.hub.settings());
         let gates_changed =
             (&old.privacy, &old.sources, &old.tasks) != (&new.privacy, &new.sources, &new.tasks);
         if gates_changed || forced {
@@ -117,7 +118,7 @@ impl Handler<Reload> for Supervisor {
         let read = blocking(move || {
             let stat = [&home.config_file, &home.scrub_list()]
                 .map(|path| path.metadata().ok().map(|metadata| Stat::of_file(&metadata)));
-            (forced || known != Some(stat)).then(|| (stat, Settings::of(&home)))
+            (forced || known != Some(stat)).then(|| (stat, crate::config::load(&home)))
         });
         AtomicResponse::new(Box::pin(read.into_actor(self).map(move |read, this, _| {
             let Some((stat, loaded)) = read else { return };

@@ -4,10 +4,11 @@ use std::io::Write;
 
 use crate::conversation::Conversation;
 use crate::conversation::turn::Turns;
-use crate::memory::document::{self, Document};
-use crate::memory::recall::{self, Query};
-use crate::memory::summary::Summary;
-use crate::memory::{Memory, Owner, notes, record};
+use crate::memory::files::document::{self, Document};
+use crate::memory::files::record;
+use crate::memory::files::summary::Summary;
+use crate::memory::search::recall::{self, Query};
+use crate::memory::{Memory, Owner, notes};
 use crate::transcript::hidden::NoAnnouncements;
 use crate::transcript::{Event, Format, Head, Location, Reader, Start, Transcript};
 use crate::{redact, text};
@@ -115,7 +116,7 @@ pub fn query(bytes: &[u8]) {
 #[test]
 fn what_once_broke_a_target_passes() {
     let found: Vec<_> =
-        crate::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/fuzz").as_ref())
+        crate::disk::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/fuzz").as_ref())
             .collect();
     assert!(!found.is_empty());
     for bytes in found.iter().map(|entry| std::fs::read(entry.path()).unwrap()) {

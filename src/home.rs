@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{files, text};
+use crate::{disk, text};
 
 /// A socket address holds 104 bytes on macOS and 108 on Linux.
 const LONGEST_SOCKET_PATH: usize = 100;
@@ -96,7 +96,7 @@ impl Home {
     }
 
     pub fn socket(&self) -> PathBuf {
-        let usual = files::canonical(&self.meeting_place).join("panewise.sock");
+        let usual = disk::canonical(&self.meeting_place).join("panewise.sock");
         if usual.as_os_str().len() <= LONGEST_SOCKET_PATH {
             return usual;
         }
@@ -107,7 +107,7 @@ impl Home {
 
 /// Refuses a socket whose folder another user owns, as one under `/tmp` could be.
 pub fn check_socket_folder(socket: &Path) -> Result<()> {
-    let folder = files::folder_of(socket);
+    let folder = disk::folder_of(socket);
     let owner = std::fs::symlink_metadata(folder)?.uid();
     let ours = owner == rustix::process::getuid().as_raw();
     ensure!(ours, "{} belongs to another user; remove it or set PANEWISE_HOME", folder.display());

@@ -13,27 +13,36 @@
 #[path = "../actors/mod.rs"]
 mod actors;
 mod api;
+mod block;
 mod cli;
+mod client;
 mod clock;
+mod config;
 mod conversation;
+mod disk;
 mod fault;
-mod files;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod home;
+mod hook;
 mod hosts;
 mod logging;
+mod mcp;
 mod memory;
 mod model;
 mod platform;
+mod policy;
 mod project;
 pub mod protocol;
+mod providers;
 mod redact;
 mod settings;
+mod setup;
+mod sources;
 mod store;
 mod text;
 mod transcript;
 
-pub use api::client::{Client, ClientError, Events};
 pub use cli::main;
+pub use client::{Client, ClientError, Events};

@@ -12,7 +12,7 @@ use tracing_subscriber::filter::{Targets, dynamic_filter_fn};
 use tracing_subscriber::prelude::*;
 
 use crate::settings::{Level, Log, LogFormat};
-use crate::{clock, files, redact};
+use crate::{clock, disk, redact};
 
 const ROTATE_AT: u64 = 5 << 20;
 const OLD_FILES_KEPT: u32 = 2;
@@ -86,7 +86,7 @@ pub fn all_files(file: &Path) -> Vec<PathBuf> {
 
 /// Opens the file for each line, since hooks share it and `memory scrub` replaces it.
 fn append(file: &Path, line: &str) -> Result<()> {
-    let mut log = files::open_private(file, OpenOptions::new().append(true))?;
+    let mut log = disk::open_private(file, OpenOptions::new().append(true))?;
     log.write_all(line.as_bytes())?;
     if log.metadata()?.len() > ROTATE_AT {
         for pair in all_files(file).windows(2).rev() {

@@ -68,9 +68,9 @@ mod system {
     use std::{fs, io};
 
     use super::Description;
-    use crate::files;
+    use crate::disk;
 
-    pub(super) fn describe(pid: u32) -> Option<Description> {
+    pub fn describe(pid: u32) -> Option<Description> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         // The name, in brackets, may hold anything; the fields after it are plain.
         let stat = String::from_utf8_lossy(&stat);
@@ -88,11 +88,11 @@ mod system {
 
     /// What `wanted` makes of each file that another process has open for writing, and that process.
     pub fn files_being_written(wanted: impl Fn(&Path) -> Option<PathBuf>) -> Vec<(PathBuf, u32)> {
-        let pids = files::entries(Path::new("/proc"))
+        let pids = disk::entries(Path::new("/proc"))
             .filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
         let mut found = Vec::new();
         for pid in pids.filter(|pid| *pid != std::process::id()) {
-            for link in files::entries(Path::new(&format!("/proc/{pid}/fd"))) {
+            for link in disk::entries(Path::new(&format!("/proc/{pid}/fd"))) {
                 // The link's own mode is the mode in which the file was opened.
                 let is_written =
                     || link.metadata().is_ok_and(|link| !link.permissions().readonly());
@@ -134,7 +134,7 @@ mod system {
 
     use super::Description;
 
-    pub(super) fn describe(pid: u32) -> Option<Description> {
+    pub fn describe(pid: u32) -> Option<Description> {
         let mut info = std::mem::MaybeUninit::<libc::proc_bsdinfo>::zeroed();
         let size = size_of::<libc::proc_bsdinfo>() as libc::c_int;
         // SAFETY: the buffer has the size that is given, and all zeroes are a valid value of it.

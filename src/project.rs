@@ -3,19 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use crate::settings::Settings;
-use crate::{files, home, text};
+use crate::{disk, home, text};
 
 /// The name that `[agents]` gives the folder, else its project's name and a hash of where that is.
 pub fn agent_of(folder: &Path, settings: &Settings) -> String {
-    let folder = files::canonical(folder);
+    let folder = disk::canonical(folder);
     let identity = identity_of(&folder);
     let covers = |listed: &PathBuf| {
-        let listed = files::canonical(&home::expand_tilde(listed));
+        let listed = disk::canonical(&home::expand_tilde(listed));
         let same_repository = listed.join(".git").exists() && identity_of(&listed) == identity;
         (same_repository || folder.starts_with(&listed)).then(|| listed.components().count())
     };
     let depths = settings
-        .agents
+        .projects
         .iter()
         .filter_map(|(name, listed)| Some((listed.iter().filter_map(covers).max()?, name)));
     match depths.max() {
@@ -33,7 +33,7 @@ fn identity_of(folder: &Path) -> PathBuf {
     let Some(git) = folder.ancestors().find_map(git_directory) else {
         return folder.to_owned();
     };
-    files::canonical(
+    disk::canonical(
         &first_line(&git.join("commondir")).map_or_else(|| git.clone(), |common| git.join(common)),
     )
 }
@@ -47,7 +47,7 @@ fn git_directory(checkout: &Path) -> Option<PathBuf> {
 }
 
 fn first_line(path: &Path) -> Option<String> {
-    Some(text::decode(&files::read_capped(path, 8192).ok()?).lines().next()?.trim().to_owned())
+    Some(text::decode(&disk::read_capped(path, 8192).ok()?).lines().next()?.trim().to_owned())
 }
 
 /// The branch that is checked out in `folder` now.
@@ -58,7 +58,7 @@ pub fn branch_of(folder: &Path) -> Option<String> {
 
 fn label(identity: &Path) -> String {
     let hidden = identity.ends_with(".git") || identity.ends_with(".bare");
-    let name = files::name_of(if hidden { files::folder_of(identity) } else { identity });
+    let name = disk::name_of(if hidden { disk::folder_of(identity) } else { identity });
     let safe = |c: char| if c.is_ascii_alphanumeric() || "_.".contains(c) { c } else { '-' };
     let name: String = name.trim_end_matches(".git").chars().map(safe).take(48).collect();
     match name.trim_matches(['-', '.']) {

@@ -6,15 +6,15 @@ use std::path::Path;
 use super::{Blocks, Entry};
 use crate::actors::block_watcher::{Tell, Watcher};
 use crate::actors::scout::Findings;
+use crate::block::follow::Scope;
+use crate::block::saved::{Origin, Spec};
 use crate::clock;
-use crate::conversation::follow::Scope;
-use crate::conversation::{Origin, Spec};
+use crate::sources::agentmux::stores::MuxBlock;
+use crate::sources::folders::discovery::{Sighting, Survey};
 use crate::transcript::Location;
-use crate::transcript::agentmux::MuxBlock;
-use crate::transcript::discovery::{Sighting, Survey};
 
 impl Blocks {
-    pub(super) fn act_on(&mut self, findings: Findings) {
+    pub fn act_on(&mut self, findings: Findings) {
         self.polling = findings.wants_polling;
         self.hub.health.set("sources", findings.problems);
         let advice = |reason| {
@@ -99,11 +99,7 @@ impl Blocks {
                 entry.registration = registration;
             }
             if is_discovered
-                && entry
-                    .spec
-                    .provider
-                    .as_ref()
-                    .is_some_and(|name| !settings.sources.named(name).enabled)
+                && entry.spec.provider.as_ref().is_some_and(|name| !settings.source(name).enabled)
             {
                 entry.watcher.tell(Tell::Dropped);
             }
@@ -127,7 +123,7 @@ impl Blocks {
         }
     }
 
-    pub(super) fn discover(&mut self, found: &Sighting, mut news: Vec<Tell>) -> Option<Watcher> {
+    pub fn discover(&mut self, found: &Sighting, mut news: Vec<Tell>) -> Option<Watcher> {
         news.extend(found.registration.clone().map(Tell::Registered));
         let watcher = self.open(Spec::of_sighting(found), news)?;
         self.entries.get_mut(&found.session)?.registration.clone_from(&found.registration);

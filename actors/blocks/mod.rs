@@ -11,17 +11,20 @@ use actix::prelude::*;
 use futures_util::future::join_all;
 use tokio::sync::oneshot;
 
-use super::block_watcher::{BlockWatcher, Refresh, Tell, Watcher};
-use super::file_events::{FileEvents, Hints};
-use super::scout::{Depth, Errand, Scout};
-use super::{Hub, admission, tasks};
+use crate::actors::block_watcher::{BlockWatcher, Refresh, Tell, Watcher};
+use crate::actors::file_events::{FileEvents, Hints};
+use crate::actors::scout::{Depth, Errand, Scout};
+use crate::actors::{Hub, admission, tasks};
+use crate::block::follow::Scope;
+use crate::block::saved::{Origin, Saved, Spec};
+use crate::block::{ENDED_KEPT, offline};
 use crate::clock;
-use crate::conversation::follow::Scope;
-use crate::conversation::{ENDED_KEPT, Origin, Saved, Spec, offline};
 use crate::platform::Process;
 use crate::protocol::{Block, Event, State};
-use crate::transcript::discovery::Sighting;
-use crate::transcript::{Location, Registration, Stat, provider};
+use crate::providers::claude::registry::Registration;
+use crate::providers::provider;
+use crate::sources::folders::discovery::Sighting;
+use crate::transcript::{Location, Stat};
 
 pub const MOST_BLOCKS: usize = 10_000;
 
@@ -137,8 +140,8 @@ impl Blocks {
                 // A subagent folder that has just appeared needs a watch.
                 is_settled = scope == Scope::Transcript || owned != path;
             }
-        } else if crate::files::name_of(&path).starts_with("agent-") {
-            self.poke_within(crate::files::folder_of(&path), Scope::Everything);
+        } else if crate::disk::name_of(&path).starts_with("agent-") {
+            self.poke_within(crate::disk::folder_of(&path), Scope::Everything);
         }
         if !is_settled {
             let errand = self.plan(Depth::Registries);

@@ -11,8 +11,8 @@ pub use agent_summary::agent_summary;
 pub use ambient::{activity, continued_note, name, narrate, suggest, title};
 pub use summary::{announce_memory, summarise};
 
-use super::Hub;
-use super::block_watcher::Watcher;
+use crate::actors::Hub;
+use crate::actors::block_watcher::Watcher;
 use crate::conversation::Happening;
 use crate::model::{self, Lane};
 use crate::protocol::Purpose;

@@ -8,12 +8,14 @@ use crate::actors::Hub;
 use crate::actors::admission::{Call, Submit};
 use crate::actors::block_watcher::Watcher;
 use crate::actors::reinjection_registry::LatestInput;
-use crate::conversation::follow::Scope;
-use crate::conversation::{Digest, Secrecy, Spec, Tracker};
+use crate::block::follow::Scope;
+use crate::block::saved::Spec;
+use crate::block::tracker::{Secrecy, Tracker};
+use crate::conversation::Digest;
 use crate::model::{self, Account, Key, Lane, Ticket};
 use crate::protocol::{Ending, Generated, Outcome, Purpose};
+use crate::providers::provider::CLAUDE;
 use crate::settings::When;
-use crate::transcript::provider::CLAUDE;
 
 /// A block as it is on disk now, and what a hidden turn forbids.
 pub struct View {
@@ -72,7 +74,7 @@ pub fn account_of(spec: &Spec) -> Result<Account, Generated> {
     }
     let is_claudes = spec.provider.as_deref().is_none_or(|provider| provider == CLAUDE.name);
     // AgentMux names each pane's own CLI, which for another provider cannot make these calls.
-    let borrows = is_claudes || spec.origin == crate::conversation::Origin::Host;
+    let borrows = is_claudes || spec.origin == crate::block::saved::Origin::Host;
     Ok(Account {
         cli: spec.cli.clone().filter(|_| borrows),
         env: spec.env.clone().filter(|env| borrows && !env.is_empty()),

@@ -18,7 +18,7 @@ use crate::actors::supervisor::{self, Reload};
 use crate::home::{self, Home};
 use crate::settings::InForce;
 use crate::store::Store;
-use crate::{files, platform};
+use crate::{disk, platform};
 
 const DISK_THREADS: usize = 8;
 /// Past this, the first requests are answered from what has been found so far.
@@ -37,7 +37,7 @@ pub struct Claim {
 }
 
 pub fn claim(home: &Home) -> Result<Claim> {
-    let mut lock = files::open_private(&home.sidecar_lock(), OpenOptions::new().write(true))?;
+    let mut lock = disk::open_private(&home.sidecar_lock(), OpenOptions::new().write(true))?;
     // A client that asks who holds the lock takes it for an instant.
     for _ in 0..20 {
         match lock.try_lock() {
@@ -58,7 +58,7 @@ pub fn claim(home: &Home) -> Result<Claim> {
 pub fn run(
     home: &Home,
     _: &Claim,
-    settings: InForce,
+    settings: InForce<crate::policy::Policy>,
     stop: &CancellationToken,
     on_ready: impl FnOnce(),
 ) -> Result<()> {
@@ -107,7 +107,7 @@ pub fn run(
 }
 
 fn listen(socket: &std::path::Path) -> Result<UnixListener> {
-    files::create_private_dir(files::folder_of(socket))?;
+    disk::create_private_dir(disk::folder_of(socket))?;
     home::check_socket_folder(socket)?;
     // The lock is ours, so a socket that is there is a dead sidecar's.
     let _ = fs::remove_file(socket);

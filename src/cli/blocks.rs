@@ -6,11 +6,10 @@ use serde_json::json;
 
 use super::output::{self, Colour};
 use super::{Json, read_only};
-use crate::api::client;
-use crate::conversation::offline;
+use crate::block::offline;
 use crate::home::Home;
 use crate::protocol::{Block, State, Subagent};
-use crate::{clock, files};
+use crate::{client, clock, disk};
 
 #[derive(Args)]
 pub struct Ls {
@@ -24,7 +23,10 @@ pub struct Ls {
 /// The block that an id, a prefix of one, or a pane id stands for.
 pub fn resolve(home: &Home, query: &str) -> Result<Block> {
     let in_pane = |block: &&Block| block.pane.as_deref() == Some(query);
-    let live = client::blocks_of(home, false)?;
+    let live =
+        crate::block::listing::list_blocks(home, crate::block::listing::Listing::Live, || {
+            crate::config::load(home)
+        })?;
     if let Some(block) = live.iter().find(|block| block.id == query).or(live.iter().find(in_pane)) {
         return Ok(block.clone());
     }
@@ -41,7 +43,18 @@ pub fn resolve(home: &Home, query: &str) -> Result<Block> {
 }
 
 pub fn ls(home: &Home, arguments: &Ls) -> Result<()> {
-    print_list(&client::blocks_of(home, arguments.all)?, arguments.format)
+    print_list(
+        &crate::block::listing::list_blocks(
+            home,
+            if arguments.all {
+                crate::block::listing::Listing::WithEnded
+            } else {
+                crate::block::listing::Listing::Live
+            },
+            || crate::config::load(home),
+        )?,
+        arguments.format,
+    )
 }
 
 pub fn print_list(blocks: &[Block], format: Json) -> Result<()> {
@@ -103,7 +116,7 @@ fn colour_of(block: &Block) -> Colour {
 /// Its project and branch.
 pub fn place_of(block: &Block) -> String {
     let project =
-        block.cwd.as_deref().map(files::name_of).or(block.agent.as_deref()).unwrap_or_default();
+        block.cwd.as_deref().map(disk::name_of).or(block.agent.as_deref()).unwrap_or_default();
     let project = crate::text::one_line(project, 80);
     block.branch.as_ref().map_or(project.clone(), |branch| format!("{project}:{branch}"))
 }

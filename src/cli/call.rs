@@ -6,15 +6,14 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 
 use super::output;
-use crate::api::client::{Client, ClientError};
+use crate::client::{Client, ClientError};
 use crate::home::Home;
 use crate::text;
 
 pub fn call(home: &Home, method: &str, params: Option<String>) -> Result<()> {
     let written = match params.as_deref() {
         Some("-") => text::decode(
-            &crate::files::read_stream_capped(io::stdin(), 64 << 20)
-                .context("cannot read stdin")?,
+            &crate::disk::read_stream_capped(io::stdin(), 64 << 20).context("cannot read stdin")?,
         ),
         _ => params.unwrap_or_else(|| "{}".into()),
     };

@@ -7,16 +7,14 @@ use serde_json::json;
 use super::memory::Whose;
 use super::output::{self, Colour};
 use super::{Json, blocks, read_only};
-use crate::api::client;
-use crate::conversation::offline;
+use crate::block::offline;
 use crate::home::Home;
-use crate::hosts::hook;
 use crate::memory::delivery::gather::{self, Place};
 use crate::memory::delivery::{self, Source, running_summary};
 use crate::memory::{Memory, Owner, index};
-use crate::project;
 use crate::protocol::{Block, DeliveredItem, Fate};
-use crate::transcript::provider::CLAUDE;
+use crate::providers::provider::CLAUDE;
+use crate::{client, hook, project};
 
 #[derive(Args)]
 pub struct Preview {
@@ -51,10 +49,14 @@ pub fn preview(home: &Home, arguments: &Preview) -> Result<()> {
     let mut material =
         gather::material(&memory, arguments.source, &place, &mut |problem| output::hint(&problem));
     if arguments.source == Source::Compact {
-        let latest = client::blocks_of(home, true)?
-            .into_iter()
-            .filter(|block| block.agent.as_ref() == Some(&agent))
-            .max_by_key(|block| block.last_activity);
+        let latest = crate::block::listing::list_blocks(
+            home,
+            crate::block::listing::Listing::WithEnded,
+            || crate::config::load(home),
+        )?
+        .into_iter()
+        .filter(|block| block.agent.as_ref() == Some(&agent))
+        .max_by_key(|block| block.last_activity);
         material.summary = latest.map(|block| summary_of(home, &block)).transpose()?.flatten();
     }
     let mut delivery =

@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{Json, blocks, board, output, scratch};
-use crate::api::client::Client;
+use crate::client::Client;
 use crate::home::Home;
 use crate::settings::Model;
-use crate::{clock, files};
+use crate::{clock, disk};
 
 const PACE: Duration = Duration::from_millis(500);
 /// Claude Code's records, less their times. A `registry` line stands for a change in its live registry.
@@ -72,7 +72,7 @@ fn replay(root: &Path, client: &mut Client, pause: impl Fn() -> bool) -> Result<
                 std::fs::write(root.join(format!("sessions/{number}.json")), record.to_string())?;
             } else {
                 record["timestamp"] = json!(clock::now());
-                let mut transcript = files::open_private(
+                let mut transcript = disk::open_private(
                     &root.join(format!("projects/demo/{session}.jsonl")),
                     OpenOptions::new().append(true),
                 )?;

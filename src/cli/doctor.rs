@@ -8,17 +8,18 @@ use serde_json::{Value, json};
 use super::output::{self, Colour};
 use super::{Json, scratch, service, sidecar};
 use crate::actors::file_events::FileEvents;
-use crate::api::client::Client;
+use crate::client::Client;
 use crate::home::Home;
-use crate::hosts::setup::launcher::{self, Launcher, shown};
-use crate::hosts::setup::{Target, agents, start};
-use crate::memory::{Memory, browse};
+use crate::memory::Memory;
+use crate::memory::search::browse;
 use crate::model::Account;
 use crate::protocol::{Generated, Status};
 use crate::settings::Settings;
+use crate::setup::launcher::{self, Launcher, shown};
+use crate::setup::{Target, agents, start};
+use crate::sources::agentmux::stores::{self as agentmux, Stores};
+use crate::sources::folders::discovery::{self, Survey};
 use crate::store::Store;
-use crate::transcript::agentmux::{self, Stores};
-use crate::transcript::discovery::{self, Survey};
 
 #[derive(Args)]
 pub struct Doctor {
@@ -77,7 +78,9 @@ pub fn doctor(home: &Home, arguments: &Doctor) -> Result<()> {
         );
     }
     match launcher::on_path("tmux") {
-        Some(_) if settings.tmux.enabled => checks.add("tmux", check_tmux(home, &launcher)),
+        Some(_) if crate::hosts::tmux::settings::TmuxSettings::of(&settings).enabled => {
+            checks.add("tmux", check_tmux(home, &launcher))
+        }
         _ => checks.add("tmux", Ok("not installed, or switched off".into())),
     }
     checks.add(
@@ -180,7 +183,7 @@ fn check_model(home: &Home, settings: &Settings, call: bool) -> Result<String> {
     if !model.enabled {
         return Ok("switched off".into());
     }
-    let program = account.find_program(model).with_context(|| format!("`{}` was not found; install Claude Code, correct model.command, or set model.enabled = false", model.command))?;
+    let program = account.find_program(model).with_context(|| format!("`{}` was not found; install Claude Code, correct model.command, or set model.enabled = false", account.command(model)))?;
     if !call {
         return Ok(format!(
             "{}, paid by {}; --call tries it",

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::output::{self, Colour};
 use super::{Json, read_only, sidecar};
+use crate::block::history::Memo;
 use crate::clock;
-use crate::conversation::history::Memo;
 use crate::home::Home;
 use crate::protocol::{AgentHistory, HistoryStatus};
 

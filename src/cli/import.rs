@@ -8,15 +8,17 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
 use super::output;
-use crate::conversation::{Spec, offline};
-use crate::files;
+use crate::block::offline;
+use crate::block::saved::Spec;
+use crate::disk;
 use crate::home::Home;
 use crate::memory::Memory;
-use crate::memory::recorder::{Mode, Recorder};
+use crate::memory::capture::recorder::{Mode, Recorder};
 use crate::model::Budget;
 use crate::settings::{Settings, When};
+use crate::sources::folders::discovery;
 use crate::store::Store;
-use crate::transcript::{Location, Transcript, Unreadable, discovery};
+use crate::transcript::{Location, Transcript, Unreadable};
 
 #[derive(Args, Default)]
 pub struct Import {
@@ -82,7 +84,7 @@ pub fn import(home: &Home, arguments: &Import) -> Result<()> {
             let was_named = arguments
                 .paths
                 .iter()
-                .any(|path| Some(files::canonical(path).as_path()) == location.file());
+                .any(|path| Some(disk::canonical(path).as_path()) == location.file());
             failures += usize::from(was_named || !error.is::<Unreadable>());
         }
     }
@@ -127,13 +129,13 @@ fn specs_of(paths: &[PathBuf], settings: &Settings, store: &Store) -> Result<Vec
     let mut found = Vec::new();
     for path in paths {
         path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
-        collect(&files::canonical(path), &mut found);
+        collect(&disk::canonical(path), &mut found);
     }
     found.sort();
     let roots = discovery::roots(settings, &store.learned_roots()?);
     known.retain(|spec| spec.agent.is_some() || spec.needs_env);
     let spec_of = |path: PathBuf| {
-        let root = roots.iter().find(|root| path.starts_with(files::canonical(&root.path)));
+        let root = roots.iter().find(|root| path.starts_with(disk::canonical(&root.path)));
         let transcript = Some(Location::File(path));
         let plain = || Spec {
             id: "import".into(),
@@ -151,7 +153,7 @@ fn collect(path: &Path, found: &mut Vec<PathBuf>) {
     if !path.is_dir() {
         return found.push(path.to_owned());
     }
-    for entry in files::entries(path) {
+    for entry in disk::entries(path) {
         let (name, is_folder) = (
             entry.file_name().to_string_lossy().into_owned(),
             entry.file_type().is_ok_and(|kind| kind.is_dir()),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{Json, output, read_only};
-use crate::conversation::follow::{self, Reach};
+use crate::block::follow::{self, Reach};
 use crate::home::Home;
 use crate::transcript::{Head, Location, Transcript};
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{blocks, output, sidecar};
-use crate::api::client::ClientError;
+use crate::client::ClientError;
 use crate::home::Home;
 use crate::hosts::tmux::server::{self, Server};
 use crate::protocol::Block;

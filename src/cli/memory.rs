@@ -12,11 +12,12 @@ use super::{Json, delivery, import};
 use crate::home::Home;
 use crate::memory::index::{self, Entry};
 use crate::memory::notes::{self, Author};
-use crate::memory::{LARGEST_FILE, Memory, Owner, browse, erase};
+use crate::memory::search::browse;
+use crate::memory::{LARGEST_FILE, Memory, Owner, erase};
 use crate::redact::scrubbed;
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::{clock, files, project, text};
+use crate::{clock, disk, project, text};
 
 #[derive(Args, Default)]
 pub struct Whose {
@@ -89,6 +90,7 @@ pub enum MemoryCommand {
 }
 
 pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
+    Settings::of(home)?;
     let memory = Memory::of(home);
     let find = |id: &str| browse::find(&memory, &Whose::default().agent(home)?, id, true);
     match command {
@@ -131,7 +133,7 @@ fn read_stdin(what: &str) -> Result<String> {
         output::hint(&format!("Type {what}, then Ctrl-D."));
     }
     Ok(text::decode(
-        &files::read_stream_capped(io::stdin(), LARGEST_FILE)
+        &disk::read_stream_capped(io::stdin(), LARGEST_FILE)
             .with_context(|| format!("cannot take {what}"))?,
     ))
 }
@@ -190,6 +192,7 @@ fn scrub(home: &Home, memory: &Memory) -> Result<()> {
     );
     erase::remember_to_mask(memory, &texts)?;
     Settings::of(home)?;
+    let memory = &Memory::of(home);
     // The sidecar must be masking it before the stores are cleaned, or it could write it again.
     if let Some(mut sidecar) = super::sidecar(home)? {
         let _ = sidecar.call::<Value>("sync", ());

@@ -27,11 +27,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::api::client::sidecar;
 use crate::home::Home;
-use crate::hosts::{hook, mcp};
 use crate::settings::Settings;
 use crate::store::Store;
+use crate::{hook, mcp};
 
 /// What each coding agent in your terminal is doing, and a memory of what it did.
 #[derive(Parser)]
@@ -198,6 +197,10 @@ fn dispatch(command: Command) -> Result<()> {
             output::print(&String::from_utf8_lossy(&script))
         }
     }
+}
+
+fn sidecar(home: &Home) -> Result<Option<crate::Client>, crate::ClientError> {
+    crate::Client::if_running(home)
 }
 
 /// What a command needs to read for itself.

@@ -10,7 +10,7 @@ use super::{Json, output};
 use crate::clock;
 use crate::home::Home;
 use crate::memory::Memory;
-use crate::memory::recall::{self, Query};
+use crate::memory::search::recall::{self, Query};
 
 #[derive(Args)]
 pub struct Recall {

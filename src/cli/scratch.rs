@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::sidecar;
-use crate::files;
+use crate::disk;
 use crate::home::Home;
-use crate::settings::{InForce, Model, Settings, Source, Sources, Tmux};
+use crate::settings::{InForce, Model, Settings, SourceSettings};
 
 /// Its only source is an empty Claude Code root, which `work` is given with the home.
 pub fn with_sidecar<T>(model: Model, work: impl FnOnce(&Home, &Path) -> Result<T>) -> Result<T> {
@@ -17,22 +17,16 @@ pub fn with_sidecar<T>(model: Model, work: impl FnOnce(&Home, &Path) -> Result<T
     let (home, root) = (Home::at(scratch.path()), scratch.path().join("claude"));
     ["projects/demo", "sessions"]
         .iter()
-        .try_for_each(|folder| files::create_private_dir(&root.join(folder)))?;
-    let off = || Source { enabled: false, ..Source::default() };
-    let sources = Sources {
-        claude: Source { roots: Some(vec![root.clone()]), ..Source::default() },
-        codex: off(),
-        qwen: off(),
-        gemini: off(),
-        agentmux: off(),
-    };
-    let settings = Settings {
-        model,
-        sources,
-        tmux: Tmux { enabled: false, ..Tmux::default() },
-        ..Settings::default()
-    };
-    files::write_atomically(&home.config_file, toml::to_string(&settings)?.as_bytes())?;
+        .try_for_each(|folder| disk::create_private_dir(&root.join(folder)))?;
+    let off = SourceSettings { enabled: false, ..SourceSettings::default() };
+    let mut settings = Settings { model, ..Settings::default() };
+    settings.sources = Settings::NAMES.map(|name| (name.to_owned(), off.clone())).into();
+    settings.sources.insert(
+        "claude".into(),
+        SourceSettings { roots: Some(vec![root.clone()]), ..SourceSettings::default() },
+    );
+    disk::write_atomically(&home.config_file, toml::to_string(&settings)?.as_bytes())?;
+    let settings = crate::config::load(&home)?;
 
     let (claim, stop) = (sidecar::claim(&home)?, CancellationToken::new());
     let (ready, is_ready) = mpsc::channel();

@@ -39,13 +39,13 @@ pub fn run(mut home: Home, arguments: Run) -> Result<()> {
         ensure!(file.exists(), "{} does not exist", file.display());
         home.config_file = std::path::absolute(file)?;
     }
-    let settings = Settings::of(&home)?;
+    let settings = crate::config::load(&home)?;
     let claim = sidecar::claim(&home)?;
     if arguments.detached {
         rustix::process::setsid()?;
         std::env::set_current_dir("/")?;
     }
-    logging::start(&settings.log, home.log_file(), !arguments.detached)?;
+    logging::start(&settings.settings.log, home.log_file(), !arguments.detached)?;
     // A panic's message may quote a conversation, so only its place is logged.
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(at = panic.location().map(ToString::to_string), "panicked")

@@ -7,12 +7,12 @@ use clap::Args;
 
 use super::{import, output};
 use crate::home::Home;
-use crate::hosts::setup::launcher::{self, Launcher, shown};
-use crate::hosts::setup::{Plan, Target, agents, start};
 use crate::model::Budget;
+use crate::providers::provider::Provider;
 use crate::settings::Settings;
-use crate::transcript::provider::Provider;
-use crate::{files, redact, text};
+use crate::setup::launcher::{self, Launcher, shown};
+use crate::setup::{Plan, Target, agents, start};
+use crate::{disk, redact, text};
 
 /// For the estimate: a busy day's turns, and the characters of material in each.
 const BUSY_DAY: (usize, usize) = (200, 6000);
@@ -63,7 +63,8 @@ pub fn setup(home: &Home, arguments: &Setup) -> Result<()> {
     let (mut providers, mut targets): (Vec<&Provider>, Vec<Target>) =
         agents::targets(&settings, &launcher).into_iter().unzip();
     providers.dedup_by_key(|provider| provider.name);
-    let has_tmux = settings.tmux.enabled && launcher::on_path("tmux").is_some();
+    let has_tmux = crate::hosts::tmux::settings::TmuxSettings::of(&settings).enabled
+        && launcher::on_path("tmux").is_some();
     let service = start::service(&launcher)?;
     let uses_service =
         arguments.service || !has_tmux || service.iter().all(|target| target.path.exists());
@@ -132,9 +133,9 @@ fn choose(arguments: &Setup, settings: &Settings, providers: &[&Provider]) -> Re
     );
     for provider in providers
         .iter()
-        .filter(|provider| enabled && !Settings::default().sources.allows_model(provider.name))
+        .filter(|provider| enabled && !Settings::default().allows_model(provider.name))
     {
-        let was = settings.sources.allows_model(provider.name);
+        let was = settings.allows_model(provider.name);
         if arguments
             .ask(&format!("Send {} conversations to Claude for them, too?", provider.title), was)?
             != was
@@ -161,7 +162,7 @@ fn finish(home: &Home, choices: &Choices, providers: &[&Provider], has_tmux: boo
             *key.split('.').fold(document.as_item_mut(), |item, name| &mut item[name]) =
                 toml_edit::value(*value);
         }
-        files::write_atomically(&home.config_file, document.to_string().as_bytes())?;
+        disk::write_atomically(&home.config_file, document.to_string().as_bytes())?;
     }
     if choices.import {
         import::import(home, &import::Import::default())

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Json, output, sidecar};
-use crate::api::client::ClientError;
+use crate::client::ClientError;
 use crate::clock;
 use crate::home::Home;
 use crate::protocol::Status;

@@ -45,7 +45,7 @@ pub struct Conversation {
     pub roster: Arc<Roster>,
     /// Files that were changed, and when, oldest first.
     pub edits: Vec<(PathBuf, Timestamp)>,
-    pub(super) phase: Phase,
+    pub phase: Phase,
     /// Where the hidden turn that is under way began.
     pub hidden_from: Option<u64>,
     /// Where the newest ordinary input is.

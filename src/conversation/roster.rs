@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::titles::LONGEST_TITLE;
 use crate::protocol::RunState;
 use crate::transcript::SubagentNews;
-use crate::transcript::side::LISTED;
+use crate::transcript::subagent_files::LISTED;
 use crate::{redact, text};
 
 const WRITES_TRAIL_AN_END: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::phase::Phase;
 use crate::protocol::{Ending, State, WaitingFor};
-use crate::transcript::{Activity, Finality};
+use crate::providers::claude::registry::Activity;
+use crate::transcript::Finality;
 
 /// The registry's idle flickers between chained turns.
 pub const IDLE_SETTLES: Duration = Duration::from_millis(500);

@@ -6,11 +6,11 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use super::Memory;
-use super::document::{Document, Value};
+use super::files::document::{Document, Value};
 use super::index::{self, Entry};
 use crate::redact::{self, scrubbed};
 use crate::store::Store;
-use crate::{files, logging, text};
+use crate::{disk, logging, text};
 
 pub fn forget(memory: &Memory, store: &Store, entries: &[Entry]) -> Result<()> {
     let _writer = memory.writer()?;
@@ -39,7 +39,7 @@ pub fn forget(memory: &Memory, store: &Store, entries: &[Entry]) -> Result<()> {
 /// Makes the redactor mask these texts from now on, without keeping them.
 pub fn remember_to_mask(memory: &Memory, texts: &[&str]) -> Result<()> {
     let lines: String = texts.iter().map(|text| scrubbed::fingerprint(text)).collect();
-    Ok(files::open_private(&memory.home.scrub_list(), OpenOptions::new().append(true))?
+    Ok(disk::open_private(&memory.home.scrub_list(), OpenOptions::new().append(true))?
         .write_all(lines.as_bytes())?)
 }
 
@@ -61,9 +61,9 @@ pub fn scrub(memory: &Memory, store: &Store, texts: &[&str]) -> Result<usize> {
                 |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
             let is_in_name = texts
                 .iter()
-                .any(|text| spelled(files::name_of(path.as_ref())).contains(&spelled(text)));
+                .any(|text| spelled(disk::name_of(path.as_ref())).contains(&spelled(text)));
             if new != bytes {
-                files::write_atomically(&memory.path(&path), &new)?;
+                disk::write_atomically(&memory.path(&path), &new)?;
                 changed += 1;
             } else if !is_in_name {
                 return Ok(());
@@ -86,7 +86,7 @@ pub fn scrub(memory: &Memory, store: &Store, texts: &[&str]) -> Result<usize> {
         let old = text::decode(&fs::read(&log).unwrap_or_default());
         Some(mask(&old))
             .filter(|new| *new != old)
-            .map(|new| files::write_atomically(&log, new.as_bytes()))
+            .map(|new| disk::write_atomically(&log, new.as_bytes()))
             .transpose()?;
     }
     let _ = fs::remove_dir_all(memory.home.derived("spool"));

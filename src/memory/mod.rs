@@ -1,20 +1,12 @@
 //! Memory: markdown files that a person can read and edit, and an index derived from them.
 
-pub mod browse;
-mod dates;
+pub mod capture;
 pub mod delivery;
-pub mod document;
 pub mod erase;
+pub mod files;
 pub mod index;
-pub mod lookup;
 pub mod notes;
-mod rank;
-pub mod recall;
-pub mod record;
-pub mod recorder;
-pub mod scribe;
-pub mod summary;
-mod terms;
+pub mod search;
 
 use std::fs::{self, File, OpenOptions};
 use std::io::Write;
@@ -23,7 +15,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::home::Home;
-use crate::{files, text};
+use crate::redact::Redactor;
+use crate::{disk, text};
 
 /// The largest file that is read as a note or a turn.
 pub const LARGEST_FILE: u64 = 1 << 20;
@@ -68,6 +61,7 @@ impl Owner {
 pub struct Memory {
     home: Home,
     root: PathBuf,
+    redactor: Redactor,
 }
 
 /// The right to write, shared between the sidecar and commands.
@@ -77,8 +71,17 @@ pub struct Writer<'a> {
 }
 
 impl Memory {
+    pub fn new(home: &Home, redactor: &Redactor) -> Self {
+        Self { home: home.clone(), root: home.memory(), redactor: redactor.clone() }
+    }
+
+    // SHIM
     pub fn of(home: &Home) -> Self {
-        Self { home: home.clone(), root: home.memory() }
+        Self::new(home, &crate::redact::in_force())
+    }
+
+    pub fn redactor(&self) -> &Redactor {
+        &self.redactor
     }
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
@@ -86,7 +89,7 @@ impl Memory {
     }
 
     pub fn owners(&self) -> Vec<Owner> {
-        let names = files::entries(&self.path("agents"))
+        let names = disk::entries(&self.path("agents"))
             .filter_map(|entry| entry.file_name().into_string().ok());
         names
             .filter(|name| !name.starts_with('.'))
@@ -96,7 +99,7 @@ impl Memory {
     }
 
     pub fn bytes(&self, path: &str) -> std::io::Result<Vec<u8>> {
-        files::read_capped(&self.path(path), LARGEST_FILE)
+        disk::read_capped(&self.path(path), LARGEST_FILE)
     }
 
     pub fn text(&self, path: &str) -> Result<String> {
@@ -108,7 +111,7 @@ impl Memory {
     }
 
     pub fn writer(&self) -> Result<Writer<'_>> {
-        Ok(Writer { memory: self, _lock: files::lock(&self.home.derived("memory.lock"))? })
+        Ok(Writer { memory: self, _lock: disk::lock(&self.home.derived("memory.lock"))? })
     }
 }
 
@@ -119,19 +122,19 @@ impl Writer<'_> {
 
     /// Whole or not at all. Without `durable`, the caller flushes the file system when it has written a batch.
     fn replace(&self, path: &str, content: &str, durable: bool) -> Result<()> {
-        let target = files::canonical(&self.memory.path(path));
+        let target = disk::canonical(&self.memory.path(path));
         // Only the lock's holder uses this name, so a crash leaves at most one behind, until the next write.
         let draft = target.with_file_name(".panewise-draft");
         let write = || -> Result<()> {
             let mut file =
-                files::open_private(&draft, OpenOptions::new().write(true).truncate(true))?;
+                disk::open_private(&draft, OpenOptions::new().write(true).truncate(true))?;
             file.write_all(content.as_bytes())?;
             if durable {
                 file.sync_data()?;
             }
             fs::rename(&draft, &target)?;
             if durable {
-                File::open(files::folder_of(&target))?.sync_all()?;
+                File::open(disk::folder_of(&target))?.sync_all()?;
             }
             Ok(())
         };

@@ -4,9 +4,9 @@ use std::io;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::document::Document;
+use super::files::document::Document;
 use super::{LARGEST_FILE, Memory, Owner, index};
-use crate::{files, redact, text};
+use crate::{disk, redact, text};
 
 /// The most that an agent may keep through `remember`, in characters.
 const REMEMBERED_CHARS: usize = 6000;
@@ -31,7 +31,7 @@ pub fn list(memory: &Memory, owner: &Owner) -> Vec<Note> {
             path: format!("{folder}/{file}"),
         })
     };
-    let mut notes: Vec<Note> = files::entries(&memory.path(&folder))
+    let mut notes: Vec<Note> = disk::entries(&memory.path(&folder))
         .filter_map(|entry| note(entry.file_name().into_string().ok()?))
         .collect();
     notes.sort_by(|a, b| a.name.cmp(&b.name));

@@ -7,9 +7,9 @@ use std::process::Command;
 
 use rustix::fs::Access;
 
+use crate::providers::provider::CLAUDE;
 use crate::settings::{ApiKey, Model};
-use crate::transcript::provider::CLAUDE;
-use crate::{files, home};
+use crate::{disk, home};
 
 const KEY: &str = "ANTHROPIC_API_KEY";
 const ENDPOINT: &str = "ANTHROPIC_BASE_URL";
@@ -58,7 +58,7 @@ pub enum Login {
 
 impl Account {
     pub fn command<'a>(&'a self, model: &'a Model) -> &'a str {
-        self.cli.as_deref().unwrap_or(&model.command)
+        self.cli.as_deref().or(model.command.as_deref()).unwrap_or("claude")
     }
 
     fn variable(&self, name: &str) -> Option<String> {
@@ -114,7 +114,7 @@ impl Account {
         let is_usual = |root: &Path| {
             CLAUDE
                 .usual_root()
-                .is_some_and(|usual| files::canonical(&usual) == files::canonical(root))
+                .is_some_and(|usual| disk::canonical(&usual) == disk::canonical(root))
         };
         self.root.as_deref().filter(|root| !is_usual(root))
     }

@@ -1,7 +1,7 @@
 //! What code makes of a reply. The model's word is not taken for anything.
 
 use crate::conversation::closing_question;
-use crate::memory::summary::Summary;
+use crate::memory::files::summary::Summary;
 use crate::protocol::{Generated, Outcome, Purpose};
 use crate::{redact, text};
 

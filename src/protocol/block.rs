@@ -3,6 +3,8 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Place;
+
 /// One agent conversation that is being watched. All of its text is redacted and on one line.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -63,6 +65,15 @@ impl Block {
             State::Ended => 6,
         };
         (urgency, self.state_since, &self.id)
+    }
+
+    pub(crate) fn place(&self) -> Option<Place> {
+        Place::from_parts(self.tmux_socket.clone(), self.pane.clone())
+    }
+
+    pub(crate) fn set_place(&mut self, place: Option<Place>) {
+        self.pane = place.as_ref().map(|place| place.pane.clone());
+        self.tmux_socket = place.map(|place| place.server);
     }
 
     pub(crate) fn needs_user(&self) -> bool {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{DeliveredItem, WaitingFor};
+pub use super::methods::{HookDelivered as Delivered, HookEvent};
 
 #[derive(Deserialize)]
 pub struct List {
@@ -93,32 +93,6 @@ pub struct History {
 pub struct Fallback {
     pub block: String,
     pub reason: String,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct HookEvent {
-    pub provider: String,
-    pub event: String,
-    pub session: String,
-    pub source: Option<String>,
-    pub transcript: Option<PathBuf>,
-    pub cwd: Option<PathBuf>,
-    pub config_dir: Option<PathBuf>,
-    pub pid: Option<u32>,
-    pub pane: Option<String>,
-    pub tmux_socket: Option<PathBuf>,
-    pub waiting_for: Option<WaitingFor>,
-    pub asking: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Delivered {
-    pub session: String,
-    pub agent: String,
-    pub source: String,
-    pub parts: usize,
-    pub tokens: u64,
-    pub items: Vec<DeliveredItem>,
 }
 
 /// As in `%3`.

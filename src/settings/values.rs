@@ -54,16 +54,18 @@ impl TryFrom<f64> for Dollars {
     type Error = &'static str;
 
     fn try_from(amount: f64) -> Result<Self, Self::Error> {
-        let valid = amount.is_finite() && amount >= 0.0;
-        valid.then_some(Self(amount)).ok_or("expected an amount of 0 or more")
+        if !amount.is_finite() || amount < 0.0 {
+            return Err("expected an amount of 0 or more");
+        }
+        Ok(Self(amount))
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub struct AgentName(pub String);
+pub struct ProjectId(pub String);
 
-impl TryFrom<String> for AgentName {
+impl TryFrom<String> for ProjectId {
     type Error = anyhow::Error;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {

@@ -16,7 +16,7 @@ pub use ledger::{Cursor, Progress, QueuedJob};
 use rusqlite::{Connection, OptionalExtension, params};
 use rusqlite_migration::{M, Migrations};
 
-use crate::files;
+use crate::disk;
 
 /// A released migration is never edited: a change is a new file at the end.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
@@ -153,7 +153,7 @@ impl Topic {
 fn connect(path: &Path) -> Result<Connection> {
     // Closing any descriptor of a database drops this process's locks on it, so only a new file is touched.
     if !path.exists() {
-        files::open_private(path, OpenOptions::new().write(true))?;
+        disk::open_private(path, OpenOptions::new().write(true))?;
     }
     let connection = Connection::open(path)?;
     connection.busy_timeout(Duration::from_secs(10))?;
@@ -168,7 +168,7 @@ fn connect(path: &Path) -> Result<Connection> {
 }
 
 fn lock_folder(path: &Path) -> Result<std::fs::File> {
-    let folder = std::fs::File::open(files::folder_of(path))?;
+    let folder = std::fs::File::open(disk::folder_of(path))?;
     folder.lock()?;
     Ok(folder)
 }

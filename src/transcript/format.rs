@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Context, Event, Kind};
 use super::json::{self, Fields};
-use super::{claude, codex, gemini, qwen};
+use crate::providers::claude::decoder as claude;
+use crate::providers::codex::decoder as codex;
+use crate::providers::gemini::decoder as gemini;
+use crate::providers::qwen::decoder as qwen;
 
 pub trait Decoder: Send {
     /// Adds the events of one record. Returns false if it is not a JSON object.
@@ -104,7 +107,7 @@ impl Format {
         }
     }
 
-    pub(super) fn of_record(record: &str) -> Option<Self> {
+    pub fn of_record(record: &str) -> Option<Self> {
         let fields: Fields = json::object(record)?;
         [qwen::recognise, codex::recognise, gemini::recognise, claude::recognise]
             .iter()
@@ -112,7 +115,7 @@ impl Format {
     }
 
     /// `head` is what the first records said, since reading may start after them.
-    pub(super) fn decoder(self, head: &Context) -> Box<dyn Decoder> {
+    pub fn decoder(self, head: &Context) -> Box<dyn Decoder> {
         match self {
             Self::Claude | Self::ClaudeStream | Self::QwenStream => {
                 Box::<claude::ClaudeDecoder>::default()
@@ -124,7 +127,7 @@ impl Format {
     }
 
     /// The project's folder, for a format whose records do not name it.
-    pub(super) fn folder_beside(self, transcript: &Path) -> Option<PathBuf> {
+    pub fn folder_beside(self, transcript: &Path) -> Option<PathBuf> {
         (self == Self::Gemini).then(|| gemini::folder_beside(transcript))?
     }
 }

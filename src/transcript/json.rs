@@ -92,12 +92,12 @@ macro_rules! fields {
     ($name:ident { $($field:ident $(= $key:literal $(| $alias:literal)*)?),* $(,)? }) => {
         #[derive(Clone, Copy, Default, serde::Deserialize)]
         #[serde(default)]
-        struct $name<'a> {
-            $(#[serde(borrow $(, rename = $key $(, alias = $alias)*)?)] $field: $crate::transcript::json::Field<'a>,)*
+        pub struct $name<'a> {
+            $(#[serde(borrow $(, rename = $key $(, alias = $alias)*)?)] pub $field: $crate::transcript::json::Field<'a>,)*
         }
     };
 }
-pub(super) use fields;
+pub(crate) use fields;
 
 /// Offers a line to `decode`, or else the intact records in it. Returns whether nothing was lost.
 pub fn records(line: &[u8], mut decode: impl FnMut(&str) -> bool) -> bool {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::source::Transcript;
+use super::bytes::Transcript;
 
 pub const LONGEST_LINE: u64 = 16 << 20;
 const CHUNK: u64 = 128 << 10;

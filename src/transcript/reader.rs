@@ -4,12 +4,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Result, bail};
 
+use super::bytes::{Transcript, Unreadable};
 use super::event::{Context, Event, Kind};
 use super::format::{Decoder, Format, Output};
 use super::hidden::{self, Announcements, Guard};
 use super::json;
 use super::lines::{LONGEST_LINE, Line, Lines};
-use super::source::{Transcript, Unreadable};
 
 /// A file is given this many lines and bytes to show a known record.
 const SNIFF_LINES: usize = 200;

@@ -10,14 +10,17 @@ use crate::actors::block_watcher::Tell;
 use crate::actors::blocks::{Find, Get, List, MOST_BLOCKS, Open};
 use crate::actors::reinjection_registry::Announce;
 use crate::actors::{Hub, admission, tasks};
-use crate::conversation::follow::Scope;
-use crate::conversation::{LONGEST_TITLE, Origin, Spec, offline};
+use crate::block::follow::Scope;
+use crate::block::offline;
+use crate::block::saved::{Origin, Spec};
+use crate::conversation::LONGEST_TITLE;
 use crate::protocol::{Block, RpcError, State, params};
+use crate::providers::provider::CLAUDE;
 use crate::settings::Settings;
+use crate::sources::folders::discovery;
 use crate::store::Store;
-use crate::transcript::provider::CLAUDE;
-use crate::transcript::{Format, Location, discovery};
-use crate::{files, redact, text};
+use crate::transcript::{Format, Location};
+use crate::{disk, redact, text};
 
 pub async fn list(hub: &Rc<Hub>, params: params::List) -> Answer {
     let mut blocks = hub.blocks.send(List).await?;
@@ -73,7 +76,7 @@ fn spec_of(params: params::Open, store: &Store, settings: &Settings) -> Result<S
     for (name, path) in [("transcript", &params.transcript), ("cwd", &params.cwd)] {
         ensure!(path.as_deref().is_none_or(Path::is_absolute), "`{name}` must be an absolute path");
     }
-    let transcript = params.transcript.as_deref().map(files::canonical);
+    let transcript = params.transcript.as_deref().map(disk::canonical);
     if let Some(path) = transcript.as_ref().filter(|path| path.exists()) {
         ensure!(path.is_file(), "{} is not a regular file", path.display());
     }
@@ -86,7 +89,7 @@ fn spec_of(params: params::Open, store: &Store, settings: &Settings) -> Result<S
     );
     let format = params.format.as_deref().map(Format::named).transpose()?;
     let holds_transcript = |root: &discovery::Root| {
-        transcript.as_ref().is_some_and(|path| path.starts_with(files::canonical(&root.path)))
+        transcript.as_ref().is_some_and(|path| path.starts_with(disk::canonical(&root.path)))
     };
     let root = discovery::roots(settings, &store.learned_roots()?)
         .into_iter()

@@ -7,23 +7,24 @@ use super::{Answer, find};
 use crate::actors::Hub;
 use crate::actors::block_watcher::Tell;
 use crate::actors::blocks::Hooked;
-use crate::conversation::follow::Scope;
-use crate::conversation::{Hint, PREVIEW};
+use crate::block::follow::Scope;
+use crate::block::tracker::Hint;
+use crate::conversation::PREVIEW;
 use crate::memory::Memory;
 use crate::memory::delivery::gather::{self, Place};
 use crate::memory::delivery::{self, Source, running_summary, spool};
 use crate::platform::Process;
 use crate::protocol::{Event, RpcError, params};
+use crate::providers::provider;
+use crate::sources::folders::discovery::{self, Root, Sighting};
 use crate::store::Topic;
-use crate::transcript::discovery::{self, Root, Sighting};
-use crate::transcript::provider;
 use crate::{clock, redact, text};
 
 pub async fn event(hub: &Rc<Hub>, event: params::HookEvent) -> Answer {
     text::check_name("session", &event.session).map_err(RpcError::invalid)?;
     let provider = provider::named(&event.provider)
         .ok_or_else(|| RpcError::invalid("there is no such provider"))?;
-    if !hub.settings().sources.named(provider.name).enabled
+    if !hub.settings().source(provider.name).enabled
         || event.cwd.as_deref().is_some_and(discovery::is_own_call)
     {
         return Ok(json!({}));
@@ -48,7 +49,7 @@ pub async fn event(hub: &Rc<Hub>, event: params::HookEvent) -> Answer {
         let pane = event
             .pane
             .filter(|pane| params::is_pane_id(pane))
-            .zip(event.tmux_socket.filter(|socket| socket.is_absolute()));
+            .zip(event.server.filter(|socket| socket.is_absolute()));
         if let Some(socket) = pane.as_ref().map(|(_, socket)| socket.to_string_lossy())
             && store.fact(Topic::TmuxSocket, &socket)?.is_none()
         {
@@ -91,7 +92,7 @@ pub async fn event(hub: &Rc<Hub>, event: params::HookEvent) -> Answer {
 }
 
 pub fn delivered(hub: &Hub, notice: params::Delivered) -> Answer {
-    let params::Delivered { session, agent, source, parts, tokens, items } = notice;
+    let params::Delivered { session, project: agent, source, parts, tokens, items } = notice;
     hub.delivered_tokens.set(hub.delivered_tokens.get().saturating_add(tokens));
     tracing::info!(session, source, parts, tokens, "memory delivered");
     hub.publish(Event::MemoryDelivered { session, agent, source, parts, tokens, items });

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Answer, parse};
 use crate::actors::Hub;
 use crate::memory::Memory;
-use crate::memory::browse::NotFound;
+use crate::memory::search::browse::NotFound;
 use crate::protocol::RpcError;
 use crate::{project, text};
 

@@ -21,7 +21,7 @@ use crate::actors::blocks::{Find, Sweep};
 use crate::actors::history_memo::Histories;
 use crate::actors::scribe::Flush;
 use crate::actors::supervisor::Reload;
-use crate::memory::lookup;
+use crate::memory::search::lookup;
 use crate::protocol::{RpcError, params};
 use crate::redact;
 

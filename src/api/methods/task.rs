@@ -7,7 +7,7 @@ use super::{Answer, find};
 use crate::actors::blocks::Watchers;
 use crate::actors::subagent_naming::{self, BACKLOG_BATCH, Name};
 use crate::actors::{Hub, tasks};
-use crate::conversation::follow::Scope;
+use crate::block::follow::Scope;
 use crate::model::Lane;
 use crate::protocol::{Generated, RpcError, params};
 use crate::settings::When;

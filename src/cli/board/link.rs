@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Input;
 use super::state::{Detail, News};
-use crate::api::client::Client;
+use crate::client::Client;
 use crate::hosts::tmux::server;
 use crate::protocol::{Block, Ending, Event, State};
 use crate::text;

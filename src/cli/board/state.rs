@@ -2,8 +2,8 @@
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+use crate::block::offline;
 use crate::cli::blocks::{gist_of, place_of, state_label};
-use crate::conversation::offline;
 use crate::protocol::{Block, State, Status};
 
 const PAGE: isize = 10;

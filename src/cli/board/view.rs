@@ -13,7 +13,7 @@ use super::state::{Board, Mode};
 use crate::cli::blocks::{gist_of, place_of, state_label, subagent_tree};
 use crate::cli::output::fit;
 use crate::protocol::{Block, State};
-use crate::{clock, files, text};
+use crate::{clock, disk, text};
 
 /// Below this many columns there is only the list.
 const SIDE_BY_SIDE: u16 = 70;
@@ -221,9 +221,7 @@ fn detail(board: &Board, block: &Block, area: Rect) -> Vec<Line<'static>> {
     let collisions = block
         .collisions
         .iter()
-        .map(|collision| {
-            format!("{}: {}", files::name_of(&collision.path), other(&collision.block))
-        })
+        .map(|collision| format!("{}: {}", disk::name_of(&collision.path), other(&collision.block)))
         .collect();
     let section = |heading: &'static str, body: Vec<String>| -> Vec<Line> {
         let start = [Line::default(), heading.bold().into()]

@@ -1,8 +1,8 @@
 //! tmux as a host. It is a thread in the sidecar, and a client of the socket like any other host.
 
-mod attention;
 mod options;
 pub mod server;
+pub mod settings;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -12,17 +12,17 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use self::attention::Attention;
 use self::options::Options;
 use self::server::{Pane, Server};
-use crate::api::client::Client;
+use crate::client::Client;
 use crate::home::{self, Home};
+use crate::hosts::attention::Attention;
 use crate::platform::Process;
 use crate::protocol::{Block, Event, State};
 use crate::settings::{InForce, Settings};
 use crate::store::{Store, Topic};
 use crate::transcript::Stat;
-use crate::{clock, files};
+use crate::{clock, disk};
 
 /// Changes within this time of the last update of tmux go out together.
 const GATHERS: Duration = Duration::from_millis(100);
@@ -44,7 +44,7 @@ struct Host {
 }
 
 /// Returns when the sidecar stops, having cleared every option.
-pub fn follow(home: &Home, settings: &InForce) -> Result<()> {
+pub fn follow(home: &Home, settings: &InForce<crate::policy::Policy>) -> Result<()> {
     let (events, (sender, receiver)) =
         (Client::connect_to(home.socket())?.subscribe()?, mpsc::sync_channel(64));
     std::thread::spawn(move || {
@@ -66,20 +66,23 @@ pub fn follow(home: &Home, settings: &InForce) -> Result<()> {
 }
 
 impl Host {
-    fn serve(&mut self, events: &Receiver<Event>, settings: &InForce) {
+    fn serve(&mut self, events: &Receiver<Event>, settings: &InForce<crate::policy::Policy>) {
         let (mut updated, mut is_stale, mut surroundings, mut glanced) =
             (Instant::now(), true, None, None::<Instant>);
         loop {
             let now = Instant::now();
             if glanced.is_none_or(|glanced| now >= glanced + GLANCE) {
-                let found = Some((settings.get(), self.sockets(&settings.get())));
+                let found = Some((
+                    settings.get().settings.clone(),
+                    self.sockets(&settings.get().settings.clone()),
+                ));
                 is_stale |= std::mem::replace(&mut surroundings, found) != surroundings;
                 glanced = Some(now);
             }
             let due = (updated + if is_stale { GATHERS } else { self.interval() })
                 .min(self.attention.next_due().unwrap_or(now + GLANCE));
             if due <= now {
-                self.update(&settings.get());
+                self.update(&settings.get().settings.clone());
                 (updated, is_stale) = (Instant::now(), false);
                 continue;
             }
@@ -155,15 +158,16 @@ impl Host {
             .unwrap_or_default()
             .into_iter()
             .map(|(socket, _)| socket.into());
-        let named = settings.tmux.sockets.iter().map(|socket| home::expand_tilde(socket));
+        let own = settings::TmuxSettings::of(settings);
+        let named = own.sockets.iter().map(|socket| home::expand_tilde(socket));
         let all = [server::default_socket()]
             .into_iter()
             .chain(server::own_socket())
             .chain(named)
             .chain(reported)
-            .filter(|_| settings.tmux.enabled);
+            .filter(|_| crate::hosts::tmux::settings::TmuxSettings::of(&settings).enabled);
         all.filter_map(|socket| {
-            Some((Stat::of_file(&socket.metadata().ok()?), files::canonical(&socket)))
+            Some((Stat::of_file(&socket.metadata().ok()?), disk::canonical(&socket)))
         })
         .map(|(stat, socket)| (socket, stat))
         .collect()
@@ -182,7 +186,7 @@ impl Host {
         ranked.sort_by(|a, b| a.rank().cmp(&b.rank()));
         let pane_of = |block: &Block| {
             let (socket, (_, panes)) =
-                listed.get_key_value(&files::canonical(block.tmux_socket.as_ref()?))?;
+                listed.get_key_value(&disk::canonical(block.tmux_socket.as_ref()?))?;
             Some((socket, panes.iter().find(|pane| Some(&pane.id) == block.pane.as_ref())?))
         };
         for block in ranked
@@ -252,7 +256,7 @@ impl Host {
                 && block
                     .tmux_socket
                     .as_ref()
-                    .is_some_and(|socket| !listed.contains_key(&files::canonical(socket)));
+                    .is_some_and(|socket| !listed.contains_key(&disk::canonical(socket)));
             if (&pane, &socket) != (&block.pane, &block.tmux_socket) && !is_unlisted {
                 let _ = self.client.call::<Value>(
                     "block.place",

@@ -144,7 +144,7 @@ pub fn go_to(block: &Block) -> Result<Option<String>> {
     let (pane, server) = place_of(block)?;
     server.run(&["select-window", "-t", pane, ";", "select-pane", "-t", pane])?;
     let is_here = own_socket()
-        .is_some_and(|own| crate::files::canonical(&own) == crate::files::canonical(server.0));
+        .is_some_and(|own| crate::disk::canonical(&own) == crate::disk::canonical(server.0));
     // With no client attached there is none to switch.
     let switched = server.run(&["switch-client", "-t", pane]).is_ok();
     Ok((!is_here || !switched).then(|| format!("tmux -S {} attach -t {pane}", server.0.display())))

@@ -6,11 +6,11 @@ use serde::Deserialize;
 
 use super::compose::INDEX_CHARS;
 use super::{Limits, Material, Source};
-use crate::memory::document::Document;
+use crate::memory::files::document::Document;
 use crate::memory::{Memory, Owner, index, notes};
+use crate::providers::provider::Provider;
 use crate::settings::Settings;
-use crate::transcript::provider::Provider;
-use crate::{files, redact, text};
+use crate::{disk, redact, text};
 
 /// So that one long session does not push out everything else.
 const OF_LAST_SESSION: usize = 10;
@@ -110,7 +110,7 @@ fn startup_files(place: &Place) -> Vec<String> {
         .collect();
     paths
         .iter()
-        .filter_map(|path| Some(text::decode(&files::read_capped(path, 4 << 20).ok()?)))
+        .filter_map(|path| Some(text::decode(&disk::read_capped(path, 4 << 20).ok()?)))
         .collect()
 }
 
@@ -157,7 +157,7 @@ fn recent(memory: &Memory, place: &Place) -> Vec<String> {
 /// The slow way, for memory that was copied here and has not been indexed yet.
 fn unindexed(memory: &Memory, agent: &str) -> Vec<Recent> {
     let newest_first = |folder: String| {
-        let mut paths: Vec<String> = files::entries(&memory.path(&folder))
+        let mut paths: Vec<String> = disk::entries(&memory.path(&folder))
             .filter_map(|entry| Some(format!("{folder}/{}", entry.file_name().to_str()?)))
             .collect();
         paths.sort_unstable_by(|a, b| b.cmp(a));

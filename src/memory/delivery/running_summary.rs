@@ -6,12 +6,14 @@ use anyhow::Result;
 
 use crate::conversation::closing_question;
 use crate::conversation::turn::{Trigger, Turn, Turns};
-use crate::memory::document::{self, Document};
-use crate::memory::record::{self, REQUEST, RESPONSE};
-use crate::memory::{Memory, browse, index, scribe};
+use crate::memory::capture::scribe;
+use crate::memory::files::document::{self, Document};
+use crate::memory::files::record::{self, REQUEST, RESPONSE};
+use crate::memory::search::browse;
+use crate::memory::{Memory, index};
+use crate::providers::codex::backtrack::Base;
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::transcript::backtrack::Base;
 use crate::transcript::{self, Head, Kind, Location, Reader, Start, Transcript};
 use crate::{redact, text};
 

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use super::{Delivery, Source};
 use crate::home::Home;
 use crate::transcript::Stat;
-use crate::{clock, files, text};
+use crate::{clock, disk, text};
 
 /// A hook that comes later than this belongs to another start.
 const SHARED_FOR: Duration = Duration::from_secs(5);
@@ -72,7 +72,7 @@ pub fn claim(
     compose: impl FnOnce() -> Delivery,
 ) -> Result<Claim> {
     let (path, bit) = (path_of(home, session, source), 1 << (part - 1));
-    let mut file = files::open_private(&path, OpenOptions::new().read(true).write(true))?;
+    let mut file = disk::open_private(&path, OpenOptions::new().read(true).write(true))?;
     file.lock()?;
     let joinable = Header::read(&file)
         .filter(|header| header.is_within(SHARED_FOR, clock::now()) && header.claimed & bit == 0);
@@ -129,7 +129,7 @@ pub fn has_just_delivered(home: &Home, session: &str, source: Source) -> bool {
 
 fn tidy(own: &std::path::Path) {
     for entry in
-        files::entries(files::folder_of(own)).filter(|entry| entry.path() != own).take(TIDIED)
+        disk::entries(disk::folder_of(own)).filter(|entry| entry.path() != own).take(TIDIED)
     {
         if entry.metadata().is_ok_and(|metadata| {
             clock::elapsed(Stat::of_file(&metadata).modified, clock::now()) > JUST_NOW

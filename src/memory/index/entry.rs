@@ -7,7 +7,7 @@ use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::Owner;
-use crate::memory::document::Document;
+use crate::memory::files::document::Document;
 use crate::{clock, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ impl Entry {
     }
 
     /// Whatever broken frontmatter lacks is taken from the file's place, name and time.
-    pub(super) fn describe(path: &str, document: &Document, modified: Timestamp) -> Self {
+    pub fn describe(path: &str, document: &Document, modified: Timestamp) -> Self {
         let (owner, stem) =
             (Owner::of_path(path), path.rsplit('/').next().unwrap_or(path).trim_end_matches(".md"));
         let is_turn = !path.starts_with(&format!("{}/", owner.notes_folder()));

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use crate::memory::{Memory, Owner};
-use crate::{files, text};
+use crate::{disk, text};
 
 pub fn stamp_of(path: &str, metadata: &fs::Metadata) -> i64 {
     let parts = [
@@ -21,7 +21,7 @@ pub fn stamp_of(path: &str, metadata: &fs::Metadata) -> i64 {
 pub fn files_of(memory: &Memory, owner: &Owner) -> Vec<(String, i64)> {
     let (mut listed, mut folders) = (Vec::new(), vec![(owner.folder(), 0)]);
     while let Some((folder, depth)) = folders.pop() {
-        for entry in files::entries(&memory.path(&folder)) {
+        for entry in disk::entries(&memory.path(&folder)) {
             let Some(name) =
                 entry.file_name().into_string().ok().filter(|name| !name.starts_with('.'))
             else {
@@ -42,6 +42,6 @@ pub fn files_of(memory: &Memory, owner: &Owner) -> Vec<(String, i64)> {
         let metadata = if own.is_symlink() { entry.path().metadata().ok()? } else { own };
         metadata.is_file().then(|| stamp_of(path, &metadata))
     };
-    let stamps = files::map_in_parallel(&listed, stamp);
+    let stamps = disk::map_in_parallel(&listed, stamp);
     listed.into_iter().zip(stamps).filter_map(|((path, _), stamp)| Some((path, stamp?))).collect()
 }

@@ -2,6 +2,7 @@
 
 mod entry;
 mod listing;
+pub mod terms;
 mod writing;
 
 use std::collections::{BTreeSet, HashMap};
@@ -16,10 +17,10 @@ pub use listing::files_of;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params};
 use writing::update_one;
 
-use super::record::{PLAIN_RECORD, STANDARD_HEADINGS};
-use super::terms::Tokenizer;
-use super::{Memory, Owner};
-use crate::files;
+use self::terms::Tokenizer;
+use crate::disk;
+use crate::memory::files::record::{PLAIN_RECORD, STANDARD_HEADINGS};
+use crate::memory::{Memory, Owner};
 
 /// Raise it when the schema or the terms change. Another version's index is then rebuilt.
 const VERSION: i64 = 1;
@@ -50,8 +51,8 @@ pub fn searchable(body: &str) -> impl Iterator<Item = &str> {
 }
 
 pub struct Index<'a> {
-    pub(super) connection: Connection,
-    pub(super) memory: &'a Memory,
+    pub connection: Connection,
+    pub memory: &'a Memory,
 }
 
 /// Runs `work` on the index. One that turns out to be damaged is deleted, and `work` run again on a new one.
@@ -90,7 +91,7 @@ fn file_of(memory: &Memory) -> PathBuf {
 
 /// Shared by all who use the index, so that it is not deleted under them.
 fn lock_file(memory: &Memory) -> Result<fs::File> {
-    files::open_private(
+    disk::open_private(
         &memory.home.derived("index.lock"),
         OpenOptions::new().read(true).write(true),
     )
@@ -133,7 +134,7 @@ impl<'a> Index<'a> {
     fn open(memory: &'a Memory) -> Result<Self> {
         let path = file_of(memory);
         if !path.exists() {
-            files::open_private(&path, OpenOptions::new().write(true))?;
+            disk::open_private(&path, OpenOptions::new().write(true))?;
         }
         let mut connection = Connection::open(path)?;
         connection.busy_timeout(Duration::from_secs(30))?;
@@ -153,7 +154,7 @@ impl<'a> Index<'a> {
         Ok(Self { connection, memory })
     }
 
-    pub(super) fn rows<T>(
+    pub fn rows<T>(
         &self,
         query: &str,
         values: impl rusqlite::Params,
@@ -173,7 +174,7 @@ impl<'a> Index<'a> {
     }
 
     /// The keys of an owner's documents; `None` if it has never had any.
-    pub(super) fn range_of(&self, owner: &Owner) -> Result<Option<RangeInclusive<i64>>> {
+    pub fn range_of(&self, owner: &Owner) -> Result<Option<RangeInclusive<i64>>> {
         Ok(Self::owner_row(&self.connection, owner)?
             .map(|(key, _)| key << OWNER_SHIFT..=((key + 1) << OWNER_SHIFT) - 1))
     }
@@ -246,7 +247,7 @@ impl<'a> Index<'a> {
                 .filter(Entry::is_turn)
                 .map(|entry| format!("{}\n", brief(entry)))
                 .collect();
-            files::write_disposable(&recent_file(self.memory, owner.name()), lines.as_bytes())?;
+            disk::write_disposable(&recent_file(self.memory, owner.name()), lines.as_bytes())?;
         }
         Ok(())
     }

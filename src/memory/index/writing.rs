@@ -4,9 +4,9 @@ use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::listing::stamp_of;
+use super::terms::{self, Tokenizer};
 use super::{Entry, Index, OWNER_SHIFT, POSITION_BITS, searchable};
-use crate::memory::document::Document;
-use crate::memory::terms::{self, Tokenizer};
+use crate::memory::files::document::Document;
 use crate::memory::{Memory, Owner, notes};
 use crate::redact;
 use crate::transcript::Stat;

@@ -1,0 +1,207 @@
+//! A blocking client of the socket API.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Context;
+use rustix::io::Errno;
+use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::home::{self, Home};
+use crate::protocol::method::Method;
+use crate::protocol::methods::{GetStatus, ListBlocks, SubscribeToEvents};
+use crate::protocol::{Block, Event, RpcError, Status};
+
+/// How long a command that only reads waits for the sidecar.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// One connection to a running sidecar.
+#[derive(Debug)]
+pub struct Client {
+    stream: BufReader<UnixStream>,
+    last_id: u64,
+}
+
+/// Why a call gave no result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ClientError {
+    /// Nothing listens on the socket.
+    #[error("the sidecar is not running; start it with `panewise start`")]
+    NotRunning,
+    /// The connection failed or timed out, or the answer made no sense.
+    #[error("{}", describe_io_error(.0))]
+    Io(io::Error),
+    /// The sidecar answered with an error.
+    #[error("{0}")]
+    Rpc(RpcError),
+}
+
+fn describe_io_error(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => {
+            "the sidecar does not answer; restart it with `panewise stop` and `panewise start`"
+                .into()
+        }
+        _ => format!("cannot talk to the sidecar: {error}"),
+    }
+}
+
+impl From<io::Error> for ClientError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl From<serde_json::Error> for ClientError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Io(error.into())
+    }
+}
+
+/// A line from the sidecar: an answer, or an event in `params`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Incoming {
+    id: Value,
+    result: Value,
+    error: Option<RpcError>,
+    params: Value,
+}
+
+impl Client {
+    /// Connects to the sidecar of the home that the environment names.
+    pub fn connect() -> Result<Self, ClientError> {
+        Self::connect_to(Home::from_env().map_err(io::Error::other)?.socket())
+    }
+
+    /// Connects to the socket that `panewise status` names.
+    pub fn connect_to(socket: impl AsRef<Path>) -> Result<Self, ClientError> {
+        let stream = UnixStream::connect(&socket).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => ClientError::NotRunning,
+            _ => ClientError::Io(error),
+        })?;
+        home::check_socket_folder(socket.as_ref()).map_err(io::Error::other)?;
+        Ok(Self { stream: BufReader::new(stream), last_id: 0 })
+    }
+
+    /// Connects to the home's sidecar if one runs, with a timeout that suits a command.
+    pub(crate) fn if_running(home: &Home) -> Result<Option<Self>, ClientError> {
+        let mut client = match Self::connect_to(home.socket()) {
+            Ok(client) => client,
+            Err(ClientError::NotRunning) => return Ok(None),
+            Err(error) => return Err(error),
+        };
+        client.set_timeout(Some(COMMAND_TIMEOUT))?;
+        Ok(Some(client))
+    }
+
+    /// Limits how long each later call may wait. By default there is no limit, since a task may queue.
+    pub fn set_timeout(&mut self, timeout: Option<Duration>) -> Result<(), ClientError> {
+        self.stream.get_ref().set_write_timeout(timeout)?;
+        self.stream.get_ref().set_read_timeout(timeout)?;
+        Ok(())
+    }
+
+    /// Calls any method. `T` may be a type of [`crate::protocol`], or `serde_json::Value`.
+    pub fn call<T: DeserializeOwned>(
+        &mut self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<T, ClientError> {
+        self.last_id += 1;
+        let params = serde_json::to_value(params)?;
+        let request =
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
+        self.stream.get_mut().write_all(format!("{request}\n").as_bytes())?;
+        loop {
+            let Some(message) = self.read()? else {
+                return Err(io::Error::other("it closed the connection").into());
+            };
+            let has_our_id = message.id == self.last_id;
+            match message.error {
+                // A request that could not be parsed is answered with no id.
+                Some(error) if has_our_id || message.id.is_null() => {
+                    return Err(ClientError::Rpc(error));
+                }
+                None if has_our_id => return Ok(serde_json::from_value(message.result)?),
+                _ => {}
+            }
+        }
+    }
+
+    /// Calls the method that `request` stands for.
+    pub(crate) fn request<M: Method>(&mut self, request: &M) -> Result<M::Result, ClientError> {
+        self.call(M::NAME, request)
+    }
+
+    /// The sidecar's health and today's model use.
+    pub fn status(&mut self) -> Result<Status, ClientError> {
+        self.request(&GetStatus {})
+    }
+
+    /// The live blocks, those that need the user first.
+    pub fn blocks(&mut self) -> Result<Vec<Block>, ClientError> {
+        Ok(self.request(&ListBlocks { all: None })?.blocks)
+    }
+
+    /// Turns this connection into the stream of events, which ends when the sidecar stops.
+    pub fn subscribe(mut self) -> Result<Events, ClientError> {
+        self.request(&SubscribeToEvents {})?;
+        Ok(Events { client: self })
+    }
+
+    /// `None` once the sidecar has closed the connection.
+    fn read(&mut self) -> Result<Option<Incoming>, ClientError> {
+        let mut line = String::new();
+        self.stream.read_line(&mut line)?;
+        if !line.ends_with('\n') {
+            return Ok(None);
+        }
+        Ok(Some(serde_json::from_str(&line)?))
+    }
+}
+
+/// Tells the sidecar something, if one runs, without ever waiting for it.
+pub(crate) fn notify<M: Method>(home: &Home, notice: &M) -> anyhow::Result<()> {
+    // `UnixStream::connect` would block on a frozen sidecar whose backlog is full.
+    let socket = rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?;
+    let mut stream = UnixStream::from(socket);
+    stream.set_nonblocking(true)?;
+    let path = home.socket();
+    match rustix::net::connect(&stream, &SocketAddrUnix::new(&path)?) {
+        Err(Errno::NOENT | Errno::CONNREFUSED) => return Ok(()),
+        connected => connected.context("the sidecar does not take connections")?,
+    }
+    home::check_socket_folder(&path)?;
+    let params = serde_json::to_value(notice)?;
+    let line = json!({"jsonrpc": "2.0", "method": M::NAME, "params": params});
+    stream.write_all(format!("{line}\n").as_bytes()).context("the sidecar does not read")
+}
+
+/// The events of a subscription.
+#[derive(Debug)]
+pub struct Events {
+    client: Client,
+}
+
+impl Events {
+    /// The next event as it was sent, with any fields that this version does not know.
+    pub(crate) fn next_json(&mut self) -> Result<Option<Value>, ClientError> {
+        Ok(self.client.read()?.map(|message| message.params))
+    }
+}
+
+impl Iterator for Events {
+    type Item = Result<Event, ClientError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let json = self.next_json().transpose()?;
+        Some(json.and_then(|json| Ok(serde_json::from_value(json)?)))
+    }
+}

@@ -1,0 +1,90 @@
+//! Loads the settings file and the scrub list, and makes the policy of them.
+//!
+//! It is apart from `settings` because it has to know every CLI, source and host.
+
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+
+use crate::home::Home;
+use crate::policy::Policy;
+use crate::redact::scrubbed::ScrubList;
+use crate::settings::{self, Schema, Settings};
+use crate::{disk, hosts, text};
+
+const LARGEST_FILE: u64 = 1 << 20;
+
+/// Reads the home's settings file, if there is one. Nothing is changed by reading it.
+pub fn load(home: &Home) -> Result<Policy> {
+    let path = &home.config_file;
+    let content = match disk::read_capped(path, LARGEST_FILE) {
+        Ok(bytes) => text::decode(&bytes),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+        Err(error) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
+    };
+    let policy = Policy::new(parse(&content, path)?, ScrubList::load(&home.scrub_list()));
+    crate::redact::set_in_force(policy.redactor.clone()); // SHIM
+    Ok(policy)
+}
+
+/// The default settings, for the commands that must work while the file is broken.
+pub fn defaults(home: &Home) -> Policy {
+    Policy::new(Settings::default(), ScrubList::load(&home.scrub_list()))
+}
+
+fn parse(content: &str, path: &Path) -> Result<Settings> {
+    let schema = Schema { sources: Settings::NAMES.into(), host_tables: hosts::settings_tables() };
+    settings::parse(content, &schema).map_err(|mistake| {
+        anyhow!("{}, line {}: {}", path.display(), mistake.line_in(content), mistake.message)
+    })
+}
+
+// SHIM
+impl Settings {
+    pub const NAMES: [&str; 5] = ["claude", "codex", "qwen", "gemini", "agentmux"];
+
+    pub fn of(home: &Home) -> Result<Self> {
+        Ok((*load(home)?.settings).clone())
+    }
+
+    pub fn allows_model(&self, name: &str) -> bool {
+        self.source(name).model.unwrap_or(matches!(name, "claude" | "agentmux"))
+    }
+
+    pub fn excludes(&self, folder: &Path) -> bool {
+        let globs = &self.privacy.exclude;
+        let covered = |folder: &Path| globs.iter().any(|glob| glob.covers(folder));
+        !globs.is_empty() && (covered(folder) || covered(&disk::canonical(folder)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_name_the_file_the_line_and_what_was_expected() {
+        for (content, expected) in [
+            (
+                "[model]\n\nenabld = true",
+                "line 3: unknown field `enabld`, expected one of `enabled`",
+            ),
+            ("[sweep]\ninterval = \"soon\"", "line 2: expected a duration such as"),
+            ("[sweep]\ninterval = \"0s\"", "line 2: expected a duration such as"),
+            ("[model]\ndaily_usd = -1.0", "line 2: expected an amount"),
+            ("[model]\nbackground_slots = 0", "line 2: invalid value"),
+            (
+                "[tasks]\ntitle = \"often\"",
+                "line 2: unknown variant `often`, expected one of `always`",
+            ),
+            ("\n[sources.nobody]", "line 2: unknown field `nobody`, expected one of `"),
+            ("\n\n[nothing]", "line 3: unknown field `nothing`, expected one of `agents`"),
+            ("[privacy]\nredact = [\"(\"]", "line 2: expected a regular expression"),
+            ("[agents]\n\"../x\" = []", "line 2: agent `../x` is not valid"),
+        ] {
+            let error = parse(content, Path::new("c.toml")).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("c.toml, {expected}")), "{error}");
+        }
+    }
+}

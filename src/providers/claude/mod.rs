@@ -1,0 +1,4 @@
+pub mod decoder;
+pub mod registry;
+pub mod subagents;
+mod typed;

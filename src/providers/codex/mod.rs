@@ -1,0 +1,2 @@
+pub mod backtrack;
+pub mod decoder;

@@ -1,0 +1,2 @@
+pub mod stores;
+pub mod zone;

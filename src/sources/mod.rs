@@ -1,0 +1,2 @@
+pub mod agentmux;
+pub mod folders;
