@@ -10,13 +10,14 @@ use super::{Json, scratch, service, sidecar};
 use crate::actors::file_events::FileEvents;
 use crate::client::Client;
 use crate::home::Home;
+use crate::hosts;
 use crate::memory::Memory;
 use crate::memory::search::browse;
 use crate::model::Account;
 use crate::protocol::{Generated, Status};
 use crate::settings::Settings;
-use crate::setup::launcher::{self, Launcher, shown};
-use crate::setup::{Target, agents, start};
+use crate::setup::launcher::{Launcher, shown};
+use crate::setup::{Target, agents};
 use crate::sources::agentmux::stores::{self as agentmux, Stores};
 use crate::sources::folders::discovery::{self, Survey};
 use crate::store::Store;
@@ -77,11 +78,12 @@ pub fn doctor(home: &Home, arguments: &Doctor) -> Result<()> {
                 .and_then(|found| agents::check_trust(provider, &target).map(|()| found)),
         );
     }
-    match launcher::on_path("tmux") {
-        Some(_) if crate::hosts::tmux::settings::TmuxSettings::of(&settings).enabled => {
-            checks.add("tmux", check_tmux(home, &launcher))
+    for host in hosts::ALL {
+        if host.is_available(&settings) {
+            checks.add(host.name(), host.check(home, &launcher));
+        } else {
+            checks.add(host.name(), Ok("not installed, or switched off".into()));
         }
-        _ => checks.add("tmux", Ok("not installed, or switched off".into())),
     }
     checks.add(
         "file watching",
@@ -221,26 +223,4 @@ fn check_installed(target: &Target) -> Result<String> {
         "{path} lacks, or has outdated, {purpose}; run `panewise setup`"
     );
     Ok(format!("{path} has {purpose}"))
-}
-
-fn check_tmux(home: &Home, launcher: &Launcher) -> Result<String> {
-    let ([snippet, starting], [_, plain]) =
-        (start::tmux(home, launcher, true)?, start::tmux(home, launcher, false)?);
-    ensure!(
-        starting.is_installed()? || plain.is_installed()?,
-        "{} does not load the snippet; run `panewise setup`",
-        shown(&plain.path)
-    );
-    check_installed(&snippet)?;
-    let format = std::process::Command::new("tmux")
-        .args(["show-options", "-gv", "window-status-format"])
-        .output()?;
-    let is_loaded =
-        !format.status.success() || String::from_utf8_lossy(&format.stdout).contains("@panewise_");
-    ensure!(
-        is_loaded,
-        "the running tmux does not show panewise; run `tmux source-file {}`, after any theme that sets its formats",
-        shown(&snippet.path)
-    );
-    Ok(format!("{} loads the snippet", shown(&plain.path)))
 }

@@ -15,6 +15,7 @@ mod logs;
 mod memory;
 mod output;
 mod recall;
+mod resolve;
 mod scratch;
 mod service;
 mod setup;

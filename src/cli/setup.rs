@@ -7,10 +7,11 @@ use clap::Args;
 
 use super::{import, output};
 use crate::home::Home;
+use crate::hosts::{self, Host, SidecarStart};
 use crate::model::Budget;
 use crate::providers::provider::Provider;
 use crate::settings::Settings;
-use crate::setup::launcher::{self, Launcher, shown};
+use crate::setup::launcher::{Launcher, shown};
 use crate::setup::{Plan, Target, agents, start};
 use crate::{disk, redact, text};
 
@@ -28,7 +29,7 @@ pub struct Setup {
     /// Ask nothing, and take the defaults
     #[arg(short, long)]
     yes: bool,
-    /// Start the sidecar from a systemd or launchd user service even though tmux is installed
+    /// Start the sidecar from a systemd or launchd user service even though a terminal server could start it
     #[arg(long)]
     service: bool,
 }
@@ -63,13 +64,16 @@ pub fn setup(home: &Home, arguments: &Setup) -> Result<()> {
     let (mut providers, mut targets): (Vec<&Provider>, Vec<Target>) =
         agents::targets(&settings, &launcher).into_iter().unzip();
     providers.dedup_by_key(|provider| provider.name);
-    let has_tmux = crate::hosts::tmux::settings::TmuxSettings::of(&settings).enabled
-        && launcher::on_path("tmux").is_some();
+    let available_hosts: Vec<&dyn Host> =
+        hosts::ALL.iter().copied().filter(|host| host.is_available(&settings)).collect();
     let service = start::service(&launcher)?;
-    let uses_service =
-        arguments.service || !has_tmux || service.iter().all(|target| target.path.exists());
-    if has_tmux || arguments.remove {
-        targets.extend(start::tmux(home, &launcher, !uses_service)?);
+    let uses_service = arguments.service
+        || available_hosts.is_empty()
+        || service.iter().all(|target| target.path.exists());
+    let sidecar_start = if uses_service { SidecarStart::ByService } else { SidecarStart::WithHost };
+    let wired_hosts = if arguments.remove { hosts::ALL } else { &available_hosts };
+    for host in wired_hosts {
+        targets.extend(host.setup_targets(home, &launcher, sidecar_start)?);
     }
     targets.extend(service.into_iter().filter(|_| uses_service || arguments.remove));
     if providers.is_empty() && !arguments.remove {
@@ -89,16 +93,23 @@ pub fn setup(home: &Home, arguments: &Setup) -> Result<()> {
         // Planned again, since an agent may have saved its settings while the questions were open.
         plan()?.apply(home, arguments.remove)?;
         match choices {
-            Some(choices) => finish(home, &choices, &providers, has_tmux)?,
-            None => output::line(
-                "Removed. Your memory is kept; `panewise stop` ends the sidecar, and tmux forgets the formats when it restarts.",
-            )?,
+            Some(choices) => finish(home, &choices, &providers, &available_hosts)?,
+            None => output::line(&removal_message())?,
         }
     }
     if !proposed.refusals.is_empty() {
         bail!("{}", proposed.refusals.join("\n"));
     }
     Ok(())
+}
+
+fn removal_message() -> String {
+    let mut message =
+        String::from("Removed. Your memory is kept; `panewise stop` ends the sidecar");
+    for advice in hosts::ALL.iter().filter_map(|host| host.advice_after_removal()) {
+        message += &format!(", and {advice}");
+    }
+    message + "."
 }
 
 fn describe(plan: &Plan, in_full: bool) -> Result<()> {
@@ -152,7 +163,12 @@ fn choose(arguments: &Setup, settings: &Settings, providers: &[&Provider]) -> Re
     })
 }
 
-fn finish(home: &Home, choices: &Choices, providers: &[&Provider], has_tmux: bool) -> Result<()> {
+fn finish(
+    home: &Home,
+    choices: &Choices,
+    providers: &[&Provider],
+    hosts: &[&dyn Host],
+) -> Result<()> {
     if !choices.switches.is_empty() {
         let mut document: toml_edit::DocumentMut =
             text::decode(&std::fs::read(&home.config_file).unwrap_or_default())
@@ -171,11 +187,8 @@ fn finish(home: &Home, choices: &Choices, providers: &[&Provider], has_tmux: boo
     output::line(
         "\nSet up. Agents that start from now on get their memory. To finish:\n  panewise start",
     )?;
-    if has_tmux {
-        output::line(&format!(
-            "  tmux source-file {}    # if tmux is running",
-            shown(&home.config_file.with_file_name("panewise.tmux"))
-        ))?;
+    for advice in hosts.iter().filter_map(|host| host.advice_after_setup(home)) {
+        output::line(&format!("  {advice}"))?;
     }
     providers
         .iter()

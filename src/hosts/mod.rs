@@ -1,7 +1,12 @@
 //! What shows blocks.
 
 mod attention;
+mod host;
+mod list;
 pub mod tmux;
+
+pub use host::{Host, SidecarStart};
+pub use list::ALL;
 
 use crate::protocol::Place;
 use crate::settings::HostTable;

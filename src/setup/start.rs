@@ -1,4 +1,4 @@
-//! The tmux snippet, and what starts the sidecar: a line for tmux, or a user service.
+//! Marked lines in a file of the user's, and the user service that starts the sidecar.
 
 use std::path::PathBuf;
 
@@ -6,8 +6,7 @@ use anyhow::{Context, Result};
 
 use super::launcher::Launcher;
 use super::{Part, Target};
-use crate::home::{self, Home};
-use crate::platform;
+use crate::{home, platform};
 
 const BEGIN: &str = "# >>> panewise (`panewise setup --remove` takes this out)\n";
 const END: &str = "# <<< panewise\n";
@@ -23,47 +22,6 @@ pub fn with_lines(text: &str, lines: &str) -> String {
         }
         None => format!("{text}\n{marked}"),
     }
-}
-
-/// For the inside of a double-quoted tmux string.
-fn for_tmux(text: &str) -> String {
-    text.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$")
-}
-
-/// tmux reads all of its files, so ours goes into the one that it reads last.
-fn tmux_conf() -> Result<PathBuf> {
-    let user = home::user_home().context("HOME is not set")?;
-    let candidates = [
-        user.join(".config/tmux/tmux.conf"),
-        home::xdg_folder("XDG_CONFIG_HOME", ".config")?.join("tmux/tmux.conf"),
-    ];
-    Ok(candidates.into_iter().find(|path| path.exists()).unwrap_or(user.join(".tmux.conf")))
-}
-
-pub fn tmux(home: &Home, launcher: &Launcher, starts_sidecar: bool) -> Result<[Target; 2]> {
-    let (snippet, program) = (
-        home.config_file.with_file_name("panewise.tmux"),
-        for_tmux(&launcher.shell()).replace('#', "##"),
-    );
-    let formats =
-        include_str!("../../config/panewise.tmux").replace("\"panewise ", &format!("\"{program} "));
-    let mut lines = format!("source-file -q \"{}\"\n", for_tmux(&snippet.to_string_lossy()));
-    if starts_sidecar {
-        lines += &format!("run-shell -b \"{program} start >/dev/null 2>&1 || true\"\n");
-    }
-    let purpose = if starts_sidecar {
-        "load the snippet, and start the sidecar with tmux"
-    } else {
-        "load the snippet"
-    };
-    Ok([
-        Target {
-            path: snippet,
-            purpose: "pane borders, window badges and keys for tmux".into(),
-            parts: vec![Part::Whole(formats)],
-        },
-        Target { path: tmux_conf()?, purpose: purpose.into(), parts: vec![Part::Lines(lines)] },
-    ])
 }
 
 pub fn service(launcher: &Launcher) -> Result<Vec<Target>> {

@@ -1,8 +1,11 @@
 //! tmux as a host. It is a thread in the sidecar, and a client of the socket like any other host.
 
+mod doctor;
+pub mod host;
 mod options;
 pub mod server;
 pub mod settings;
+mod setup;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;

@@ -1,0 +1,41 @@
+//! `doctor`'s check that tmux has the snippet, and has loaded it.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::setup;
+use crate::home::Home;
+use crate::hosts::host::SidecarStart;
+use crate::setup::launcher::{Launcher, shown};
+
+pub fn check(home: &Home, launcher: &Launcher) -> Result<String> {
+    let starting_sidecar = setup::user_config(home, launcher, SidecarStart::WithHost)?;
+    let loading_only = setup::user_config(home, launcher, SidecarStart::ByService)?;
+    let config_path = shown(&loading_only.path);
+    ensure!(
+        starting_sidecar.is_installed()? || loading_only.is_installed()?,
+        "{config_path} does not load the snippet; run `panewise setup`"
+    );
+
+    let snippet = setup::snippet(home, launcher);
+    let snippet_path = shown(&snippet.path);
+    ensure!(
+        snippet.is_installed().with_context(|| format!("cannot read {snippet_path}"))?,
+        "{snippet_path} lacks, or has outdated, {}; run `panewise setup`",
+        snippet.purpose
+    );
+
+    ensure!(
+        !runs_without_formats()?,
+        "the running tmux does not show panewise; run `tmux source-file {snippet_path}`, after any theme that sets its formats"
+    );
+    Ok(format!("{config_path} loads the snippet"))
+}
+
+fn runs_without_formats() -> Result<bool> {
+    let output =
+        Command::new("tmux").args(["show-options", "-gv", "window-status-format"]).output()?;
+    let is_running = output.status.success();
+    Ok(is_running && !String::from_utf8_lossy(&output.stdout).contains("@panewise_"))
+}
