@@ -327,7 +327,7 @@ fn a_quiet_pane_lasts_as_long_as_the_process_that_holds_its_file_or_ran_its_hook
     let qwen =
         Session::new("q", &place(&sandbox, "qwen/tui-awaiting-approval", "q"), &sandbox.home);
     let request = json!({"hook_event_name": "PermissionRequest", "tool_name": "run_shell_command", "tool_input": {"command": "touch notes.txt"}});
-    sandbox.hook(&["event"], &qwen, request);
+    sandbox.hook(&["event", "--provider", "qwen"], &qwen, request);
     sandbox.wait_for_block(json!({"id": "q", "pid": std::process::id(), "waiting_for": "permission", "asking": "run_shell_command touch notes.txt"}));
     place(&sandbox, "gemini/tui-three-turns", "witness");
     sandbox.sync();
@@ -349,7 +349,7 @@ fn a_quiet_pane_lasts_as_long_as_the_process_that_holds_its_file_or_ran_its_hook
         std::process::id(),
         "another writer does not displace it"
     );
-    sandbox.hook(&["event"], &qwen, json!({"hook_event_name": "Notification", "notification_type": "ToolPermission", "details": {"command": "make"}}));
+    sandbox.hook(&["event", "--provider", "qwen"], &qwen, json!({"hook_event_name": "Notification", "notification_type": "ToolPermission", "details": {"command": "make"}}));
     sandbox.wait_for_block(json!({"id": "q", "asking": "make"}));
     drop((holder, writer));
     wait_until("only the hooked one", || {

@@ -120,7 +120,8 @@ fn files_changed_by_hand_are_noticed_however_they_were_saved() {
 #[test]
 fn a_deleted_or_corrupt_index_is_rebuilt_and_an_unusable_one_is_an_error() {
     let (sandbox, _) = coding_history();
-    let (index, expected) = (sandbox.path("pw/index.db"), sandbox.recall(&["queue"]));
+    let expected = sandbox.recall(&["queue"]);
+    let index = sandbox.index_file();
     let whole = fs::read(&index).unwrap();
     for damaged in [
         b"garbage".repeat(999),

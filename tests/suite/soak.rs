@@ -124,7 +124,10 @@ impl Soak {
     fn recover(&mut self) -> (usize, u64) {
         self.connections.clear();
         self.sandbox.script("script", HEALTHY_CLI);
-        self.sandbox.call("fault.set", json!({}));
+        self.sandbox.call(
+            "fault.set",
+            json!({"lose_events": false, "no_watches": false, "clock_ahead": 0}),
+        );
         self.settle();
         wait_until("status to be true again", || {
             crate::support::signal(self.sandbox.pid(), rustix::process::Signal::HUP);
@@ -209,6 +212,6 @@ fn an_exhausted_watch_limit_shows_in_status_and_heals() {
     );
     sandbox.session("s").user("Two");
     sandbox.wait_for_block(json!({"last_prompt": "Two"}));
-    sandbox.call("fault.set", json!({}));
+    sandbox.call("fault.set", json!({"lose_events": false, "no_watches": false, "clock_ahead": 0}));
     wait_until("events again", || sandbox.status()["healthy"] == true);
 }

@@ -400,6 +400,18 @@ impl Sandbox {
             .collect()
     }
 
+    /// The search index, whose name holds its version.
+    #[track_caller]
+    pub fn index_file(&self) -> PathBuf {
+        let mut files = files_under(&self.path("pw"));
+        files.retain(|file| {
+            let name = file.file_name().unwrap().to_string_lossy();
+            name.starts_with("index") && name.ends_with(".db")
+        });
+        assert_eq!(files.len(), 1, "{files:?}");
+        files.remove(0)
+    }
+
     pub fn log(&self) -> String {
         read(self.path("pw/logs/panewise.log"))
     }

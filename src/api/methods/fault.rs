@@ -19,11 +19,16 @@ pub async fn panic(hub: &Hub, params: &Value) -> Answer {
     Ok(json!({"panicked": target.send(Panic).await.is_err()}))
 }
 
-/// Switches on what is given, and off what is not.
+/// Changes the faults that are given, and leaves the others as they are.
 pub fn set(params: &Value) -> Answer {
-    fault::CLOCK_AHEAD_SECONDS
-        .store(params["clock_ahead"].as_i64().unwrap_or(0), Ordering::Relaxed);
-    fault::LOSES_FILE_EVENTS.store(params["lose_events"] == true, Ordering::Relaxed);
-    fault::WATCHES_EXHAUSTED.store(params["no_watches"] == true, Ordering::Relaxed);
+    if let Some(seconds) = params["clock_ahead"].as_i64() {
+        fault::CLOCK_AHEAD_SECONDS.store(seconds, Ordering::Relaxed);
+    }
+    if let Some(is_on) = params["lose_events"].as_bool() {
+        fault::LOSES_FILE_EVENTS.store(is_on, Ordering::Relaxed);
+    }
+    if let Some(is_on) = params["no_watches"].as_bool() {
+        fault::WATCHES_EXHAUSTED.store(is_on, Ordering::Relaxed);
+    }
     Ok(json!({}))
 }
