@@ -1,5 +1,6 @@
 //! The command line. Each command, or family of them, has a file.
 
+mod block_text;
 mod blocks;
 mod board;
 mod call;

@@ -9,6 +9,11 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::text;
 
+/// Wider than any terminal, so it only limits output that goes to a pipe.
+pub const MAX_LINE_CHARS: usize = 400;
+const COLUMN_GAP: usize = 2;
+
+/// The numbers are the terminal's codes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Colour {
     Plain = 0,
@@ -19,6 +24,29 @@ pub enum Colour {
     Blue = 34,
 }
 
+/// One cell of a [`table`].
+pub struct Cell {
+    text: String,
+    colour: Colour,
+}
+
+impl Cell {
+    pub fn plain(text: impl AsRef<str>) -> Self {
+        Self::coloured(text, Colour::Plain)
+    }
+
+    pub fn coloured(text: impl AsRef<str>, colour: Colour) -> Self {
+        Self { text: text::one_line(text.as_ref(), MAX_LINE_CHARS), colour }
+    }
+}
+
+// SHIM: use `Cell::plain` or `Cell::coloured`.
+impl From<(String, Colour)> for Cell {
+    fn from((text, colour): (String, Colour)) -> Self {
+        Self::coloured(text, colour)
+    }
+}
+
 /// Unlike `print!`, this does not panic on a closed pipe.
 pub fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
@@ -26,17 +54,19 @@ pub fn print(text: &str) -> Result<()> {
     Ok(stdout.flush()?)
 }
 
+/// Prints text without the characters that would control the terminal, and ends the line.
 pub fn line(text: &str) -> Result<()> {
     print(&format!("{}\n", text::printable(text).trim_end()))
 }
 
+/// It is indented on a terminal, and one line elsewhere.
 pub fn json(value: &impl Serialize) -> Result<()> {
     let json = if io::stdout().is_terminal() {
-        serde_json::to_string_pretty(value)
+        serde_json::to_string_pretty(value)?
     } else {
-        serde_json::to_string(value)
+        serde_json::to_string(value)?
     };
-    print(&format!("{}\n", json?))
+    print(&format!("{json}\n"))
 }
 
 pub fn hint(text: &str) {
@@ -55,58 +85,102 @@ pub fn painted(text: &str, colour: Colour) -> String {
     }
 }
 
-/// At most `columns` wide; a cut ends in `…`.
+/// Cuts text to at most `columns` wide. A cut ends in `…`.
 pub fn fit(text: &str, columns: usize) -> String {
     if text.width() <= columns {
         return text.to_owned();
     }
-    let mut used = 1;
-    let fits = |grapheme: &&str| {
-        used += grapheme.width();
-        used <= columns
-    };
-    text.graphemes(true).take_while(fits).chain((columns > 0).then_some("…")).collect()
+    let Some(mut room) = columns.checked_sub(1) else { return String::new() };
+    let mut fitted = String::new();
+    for grapheme in text.graphemes(true) {
+        if grapheme.width() > room {
+            break;
+        }
+        room -= grapheme.width();
+        fitted.push_str(grapheme);
+    }
+    fitted + "…"
 }
 
-/// `name  value` lines, leaving out the values that are absent.
+/// Prints `name  value` lines, leaving out the values that are absent.
 pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Result<()> {
     let present: Vec<_> =
         fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
     let width = present.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    present.iter().try_for_each(|(name, value)| {
-        line(&format!("{name:width$}  {}", value.replace('\n', &format!("\n{:width$}  ", ""))))
-    })
+    let indented_break = format!("\n{:width$}  ", "");
+    for (name, value) in present {
+        line(&format!("{name:width$}  {}", value.replace('\n', &indented_break)))?;
+    }
+    Ok(())
 }
 
-/// On a terminal, the last column is cut to fit. A column that is empty throughout is left out.
-pub fn table(headings: &[&str], rows: Vec<Vec<(String, Colour)>>) -> Result<()> {
-    let screen = rustix::termios::tcgetwinsize(io::stdout())
-        .ok()
-        .map(|size| usize::from(size.ws_col))
-        .filter(|columns| *columns > 0);
-    let mut rows: Vec<Vec<_>> = rows
-        .into_iter()
-        .map(|row| {
-            row.into_iter().map(|(cell, colour)| (text::one_line(&cell, 400), colour)).collect()
-        })
-        .collect();
-    let shown: Vec<usize> = (0..headings.len())
-        .filter(|column| rows.iter().any(|row| !row[*column].0.is_empty()))
-        .collect();
-    rows.insert(0, headings.iter().map(|heading| ((*heading).to_owned(), Colour::Dim)).collect());
-    let widths: Vec<usize> = (0..headings.len())
-        .map(|column| rows.iter().map(|row| row[column].0.width()).max().unwrap_or(0))
-        .collect();
-    let mut table = String::new();
-    for row in &rows {
-        let (mut line, mut room) = (String::new(), screen.unwrap_or(usize::MAX));
-        for &column in &shown {
-            let (cell, colour) = (fit(&row[column].0, room), row[column].1);
-            let gap = " ".repeat((widths[column] + 2).min(room).saturating_sub(cell.width()));
-            room = room.saturating_sub(widths[column] + 2);
-            line.extend([painted(&cell, colour), gap]);
+/// Each row has a cell for every heading. On a terminal, rows are cut to fit. A column that is
+/// empty throughout is left out.
+pub fn table(headings: &[&str], rows: Vec<Vec<impl Into<Cell>>>) -> Result<()> {
+    let rows: Vec<Vec<Cell>> =
+        rows.into_iter().map(|row| row.into_iter().map(Into::into).collect()).collect();
+    print(&format_table(headings, &rows, terminal_columns().unwrap_or(usize::MAX)))
+}
+
+struct Column {
+    index: usize,
+    /// It includes the gap to the next column.
+    width: usize,
+}
+
+fn format_table(headings: &[&str], rows: &[Vec<Cell>], max_width: usize) -> String {
+    let mut columns = Vec::new();
+    for (index, heading) in headings.iter().enumerate() {
+        if rows.iter().all(|row| row[index].text.is_empty()) {
+            continue;
         }
-        table.extend([line.trim_end(), "\n"]);
+        let widest_cell = rows.iter().map(|row| row[index].text.width()).max().unwrap_or(0);
+        columns.push(Column { index, width: widest_cell.max(heading.width()) + COLUMN_GAP });
     }
-    print(&table)
+    let heading_row: Vec<Cell> =
+        headings.iter().map(|heading| Cell::coloured(heading, Colour::Dim)).collect();
+    let mut table = format_row(&heading_row, &columns, max_width);
+    for row in rows {
+        table += &format_row(row, &columns, max_width);
+    }
+    table
+}
+
+fn format_row(row: &[Cell], columns: &[Column], max_width: usize) -> String {
+    let mut line = String::new();
+    let mut room = max_width;
+    for column in columns {
+        let cell = &row[column.index];
+        let text = fit(&cell.text, room);
+        let padding = column.width.min(room).saturating_sub(text.width());
+        line += &painted(&text, cell.colour);
+        line += &" ".repeat(padding);
+        room = room.saturating_sub(column.width);
+    }
+    format!("{}\n", line.trim_end())
+}
+
+fn terminal_columns() -> Option<usize> {
+    let size = rustix::termios::tcgetwinsize(io::stdout()).ok()?;
+    // A terminal whose size was never set reports 0.
+    if size.ws_col == 0 { None } else { Some(usize::from(size.ws_col)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_cut_by_the_columns_that_it_takes() {
+        let cases = [
+            ("refund", 6, "refund"),
+            ("refund", 5, "refu…"),
+            ("refund", 1, "…"),
+            ("refund", 0, ""),
+            ("月次の明細", 6, "月次…"),
+        ];
+        for (text, columns, expected) in cases {
+            assert_eq!(fit(text, columns), expected);
+        }
+    }
 }

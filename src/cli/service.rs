@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::output;
 use crate::api::sidecar;
 use crate::home::Home;
-use crate::hosts::tmux;
+use crate::hosts;
 use crate::settings::{InForce, Settings};
 use crate::{logging, platform};
 
@@ -51,11 +51,11 @@ pub fn run(mut home: Home, arguments: Run) -> Result<()> {
         tracing::error!(at = panic.location().map(ToString::to_string), "panicked")
     }));
     let (settings, stop) = (InForce::new(settings), CancellationToken::new());
-    // The scope ends when tmux's options have been cleared.
+    // The scope ends when the hosts have been cleared.
     std::thread::scope(|scope| {
         let host = || {
-            tmux::follow(&home, &settings)
-                .unwrap_or_else(|error| tracing::warn!("tmux is not served: {error:#}"))
+            hosts::serve(&home, &settings)
+                .unwrap_or_else(|error| tracing::warn!("hosts are not served: {error:#}"))
         };
         sidecar::run(&home, &claim, settings.clone(), &stop, || drop(scope.spawn(host)))
     })

@@ -1,22 +1,61 @@
 //! What panewise needs of a terminal server that shows agents.
 
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
 use anyhow::Result;
 
+use super::connection::Connection;
 use crate::home::Home;
-use crate::settings::Settings;
+use crate::protocol::Place;
+use crate::settings::{HostTable, Settings};
 use crate::setup::Target;
 use crate::setup::launcher::Launcher;
+use crate::store::Store;
 
-/// What starts the sidecar once setup is done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SidecarStart {
-    WithHost,
-    ByService,
-}
-
+/// One kind of terminal server. It holds no state, so hooks and commands use it without a sidecar.
 pub trait Host: Sync {
     /// The name that messages and `doctor` use.
     fn name(&self) -> &'static str;
+
+    /// Its table in the settings file.
+    fn settings_table(&self) -> HostTable;
+
+    // Where a process is. Hooks ask this, so none of it may start a process or wait.
+
+    /// The environment variables that tie a process to one of its panes.
+    fn pane_variables(&self) -> &'static [&'static str];
+
+    /// The pane that this process runs in, by its environment.
+    fn own_place(&self) -> Option<Place>;
+
+    /// Whether the place is spelled as this host spells them. No two hosts may accept the same one.
+    fn is_valid_place(&self, place: &Place) -> bool;
+
+    // What the sidecar does.
+
+    /// Remembers a server that a hook reported, so that [`Self::find_servers`] includes it.
+    fn learn_server(&self, server: &Path, store: &Store) -> Result<()>;
+
+    /// The servers that may be running, and none if the host is switched off. Repeats are ignored. It is
+    /// asked every few seconds, so it must start no process.
+    fn find_servers(&self, settings: &Settings, store: &Store) -> Vec<FoundServer>;
+
+    /// Prepares to talk to a server that was found. Nothing is sent to it yet.
+    fn connect(&self, server: &Path) -> Box<dyn Connection>;
+
+    // What the user does from the board or the command line.
+
+    /// Brings a pane into view.
+    fn go_to(&self, place: &Place) -> Result<Arrival>;
+
+    /// Types one line into a pane as it is, and does not press Enter.
+    fn type_line(&self, place: &Place, line: &str) -> Result<()>;
+
+    /// Briefly shows a message on the server that this process runs in. Outside one, it does nothing.
+    fn show_message(&self, message: &str) -> Result<()>;
+
+    // Setup and doctor.
 
     /// Whether it is installed, and switched on in the settings.
     fn is_available(&self, settings: &Settings) -> bool;
@@ -37,4 +76,29 @@ pub trait Host: Sync {
 
     /// A clause, to follow "and", on what remains of panewise after `setup --remove`.
     fn advice_after_removal(&self) -> Option<&'static str>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FoundServer {
+    /// What a [`Place`] on it has as its `server`. If that is a file, this is its canonical path.
+    pub address: PathBuf,
+    /// Tells a restarted server from the one that had the address before.
+    pub started_at: Option<SystemTime>,
+}
+
+/// What came of going to a pane.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Arrival {
+    InView,
+    /// The pane is selected, but this terminal does not show its server.
+    NeedsAttach {
+        command: String,
+    },
+}
+
+/// What starts the sidecar once setup is done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SidecarStart {
+    WithHost,
+    ByService,
 }

@@ -6,20 +6,24 @@ use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::KeyCode;
 use serde_json::json;
 
-use super::state::{Board, Detail, News};
-use super::view;
+use super::state::{Board, Detail, Update};
+use super::{keys, view};
 use crate::protocol::Block;
+use crate::redact::Redacted;
 
 const NOW: i64 = 1_800_000_000;
 
 fn block(number: usize) -> Block {
     let mut block = json!({
-        "id": format!("b{number:03}"), "provider": "claude", "cwd": "/home/dev/ledger", "branch": "main", "pane": format!("%{number}"),
-        "state_since": Timestamp::from_second(NOW - 47 * (number as i64 + 1)).unwrap(), "last_prompt": "Fix the refund test", "title": format!("Task {number}"),
+        "id": format!("b{number:03}"), "provider": "wombat",
+        "cwd": "/home/dev/ledger", "branch": "main", "pane": format!("%{number}"),
+        "state_since": Timestamp::from_second(NOW - 47 * (number as i64 + 1)).unwrap(),
+        "last_prompt": "Fix the refund test", "title": format!("Task {number}"),
     });
     let differences = match number % 6 {
         0 => json!({
-            "state": "waiting", "waiting_for": "permission", "asking": "Bash python manage.py migrate refunds", "collisions": [{"block": "b001", "path": "/a/ledger.py"}],
+            "state": "waiting", "waiting_for": "permission", "asking": "Bash python manage.py migrate refunds",
+            "collisions": [{"block": "b001", "path": "/a/ledger.py"}],
             "subagents": [{"id": "a", "name": "Find losses", "state": "running"}, {"id": "b", "name": "bugs", "state": "completed", "dispatch": "w"}],
             "dispatches": [{"id": "w", "name": "review", "state": "running"}],
         }),
@@ -37,18 +41,20 @@ fn block(number: usize) -> Block {
 
 fn board_of(count: usize) -> Board {
     let mut board = Board::default();
-    board.hear(News::Listed((0..count).rev().map(block).collect()));
-    board.hear(News::Status(
+    board.apply(Update::AllBlocks((0..count).rev().map(block).collect()));
+    board.apply(Update::Status(
         serde_json::from_value(
             json!({"today": {"calls": 42, "usd": 0.03}, "budget": {"usd": 1.0}}),
         )
         .unwrap(),
     ));
-    let digest = "[user] Recompute the stored refunds too\n[assistant] That takes a migration over the whole refunds table.\n[tool] Bash".into();
-    board.hear(News::Detail(Detail {
-        block: "b000".into(),
+    let digest = Redacted::literal(
+        "[user] Recompute the stored refunds too\n[assistant] That takes a migration over the whole refunds table.\n[tool] Bash",
+    );
+    board.apply(Update::Detail(Detail {
+        block_id: "b000".into(),
         digest,
-        memories: vec!["Refund rounding fixed".into()],
+        recent_turns: vec![Redacted::literal("Refund rounding fixed")],
     }));
     board
 }
@@ -75,7 +81,8 @@ fn at_each_size() {
 fn no_size_or_mode_panics_and_the_last_of_many_can_be_reached() {
     let mut board = board_of(200);
     for key in "G?xm\n x/wait\nr".chars() {
-        board.press(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into());
+        let code = if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) };
+        keys::press(&mut board, code.into());
         for (columns, rows) in [(1, 1), (12, 3), (40, 8), (70, 4)] {
             assert!(!drawn(&board, columns, rows).contains('\u{1b}'));
         }

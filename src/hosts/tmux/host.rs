@@ -1,14 +1,24 @@
 //! tmux's implementation of [`Host`].
 
+use std::path::Path;
+
 use anyhow::Result;
 
-use super::settings::TmuxSettings;
-use super::{doctor, setup};
+use super::connection::TmuxConnection;
+use super::server::{self, Server, escape_argument, escape_format};
+use super::settings::{self, TmuxSettings};
+use super::{doctor, panes, setup, sockets};
+use crate::disk;
 use crate::home::Home;
-use crate::hosts::host::{Host, SidecarStart};
-use crate::settings::Settings;
+use crate::hosts::connection::Connection;
+use crate::hosts::host::{Arrival, FoundServer, Host, SidecarStart};
+use crate::protocol::Place;
+use crate::settings::{HostTable, Settings};
 use crate::setup::Target;
-use crate::setup::launcher::{self, Launcher, shown};
+use crate::setup::launcher::{Launcher, shown};
+use crate::store::Store;
+
+const PANE_VARIABLE: &str = "TMUX_PANE";
 
 pub struct Tmux;
 
@@ -17,8 +27,66 @@ impl Host for Tmux {
         "tmux"
     }
 
+    fn settings_table(&self) -> HostTable {
+        HostTable::of::<TmuxSettings>(settings::TABLE)
+    }
+
+    fn pane_variables(&self) -> &'static [&'static str] {
+        &[sockets::SERVER_VARIABLE, PANE_VARIABLE]
+    }
+
+    fn own_place(&self) -> Option<Place> {
+        Place::from_parts(sockets::own_socket(), std::env::var(PANE_VARIABLE).ok())
+    }
+
+    fn is_valid_place(&self, place: &Place) -> bool {
+        place.server.is_absolute() && panes::is_pane_id(&place.pane)
+    }
+
+    fn learn_server(&self, server: &Path, store: &Store) -> Result<()> {
+        sockets::learn(server, store)
+    }
+
+    fn find_servers(&self, settings: &Settings, store: &Store) -> Vec<FoundServer> {
+        let settings = TmuxSettings::of(settings);
+        if settings.enabled { sockets::find(&settings, store) } else { Vec::new() }
+    }
+
+    fn connect(&self, server: &Path) -> Box<dyn Connection> {
+        Box::new(TmuxConnection::new(server))
+    }
+
+    fn go_to(&self, place: &Place) -> Result<Arrival> {
+        let server = Server::at(&place.server);
+        let pane = place.pane.as_str();
+        server.run(&["select-window", "-t", pane, ";", "select-pane", "-t", pane])?;
+        // This fails when no client is attached.
+        let has_switched = server.run(&["switch-client", "-t", pane]).is_ok();
+        let is_own_server = sockets::own_socket()
+            .is_some_and(|own| disk::canonical(&own) == disk::canonical(&place.server));
+        if has_switched && is_own_server {
+            return Ok(Arrival::InView);
+        }
+        let command = format!("tmux -S {} attach -t {pane}", place.server.display());
+        Ok(Arrival::NeedsAttach { command })
+    }
+
+    fn type_line(&self, place: &Place, line: &str) -> Result<()> {
+        let line = escape_argument(line);
+        Server::at(&place.server).run(&["send-keys", "-t", &place.pane, "-l", "--", &line])?;
+        Ok(())
+    }
+
+    fn show_message(&self, message: &str) -> Result<()> {
+        let Some(socket) = sockets::own_socket() else { return Ok(()) };
+        // A message also goes through strftime, which takes `%` as its own.
+        let message = escape_argument(&escape_format(message).replace('%', "%%"));
+        Server::at(socket).run(&["display-message", &message])?;
+        Ok(())
+    }
+
     fn is_available(&self, settings: &Settings) -> bool {
-        TmuxSettings::of(settings).enabled && launcher::on_path("tmux").is_some()
+        TmuxSettings::of(settings).enabled && server::find_program().is_some()
     }
 
     fn setup_targets(

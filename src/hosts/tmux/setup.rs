@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::server::escape_format;
 use crate::home::{self, Home};
 use crate::hosts::host::SidecarStart;
 use crate::setup::launcher::Launcher;
@@ -48,9 +49,9 @@ fn user_config_path() -> Result<PathBuf> {
     Ok(existing.unwrap_or_else(|| user_home.join(".tmux.conf")))
 }
 
-/// tmux expands formats in a shell command before it runs it, so `#` is doubled.
+/// tmux expands formats in a shell command before it runs it.
 fn launch_command(launcher: &Launcher) -> String {
-    escape_quoted(&launcher.shell()).replace('#', "##")
+    escape_format(&escape_quoted(&launcher.shell()))
 }
 
 /// Escapes text for the inside of a double-quoted tmux string.

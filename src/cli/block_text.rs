@@ -1,0 +1,65 @@
+//! The words for a block that `ls`, `show`, `jump` and the board share.
+
+use crate::protocol::{Block, State, Subagent, WaitingFor};
+use crate::{disk, text};
+
+const MAX_PROJECT_CHARS: usize = 80;
+
+/// Its state, except that a block which finished unseen is `done`.
+pub fn state_label(block: &Block) -> &'static str {
+    if block.state == State::Idle && block.unseen { "done" } else { block.state.as_str() }
+}
+
+/// As in `ledger:main`.
+pub fn project_and_branch(block: &Block) -> String {
+    let project = match &block.cwd {
+        Some(cwd) => disk::name_of(cwd),
+        None => block.agent.as_deref().unwrap_or_default(),
+    };
+    let project = text::one_line(project, MAX_PROJECT_CHARS);
+    match &block.branch {
+        Some(branch) => format!("{project}:{branch}"),
+        None => project,
+    }
+}
+
+/// Why it cannot be read, else what it asks, else what it was last asked.
+pub fn gist(block: &Block) -> &str {
+    let candidates = [
+        block.unreadable.as_deref(),
+        block.asking.as_deref(),
+        block.waiting_for.map(WaitingFor::as_str),
+        block.last_prompt.as_deref(),
+    ];
+    candidates.into_iter().flatten().next().unwrap_or_default()
+}
+
+/// The subagents that are in no workflow, then each workflow with its members below it.
+pub fn subagent_tree(block: &Block) -> Vec<String> {
+    let mut lines = Vec::new();
+    for subagent in &block.subagents {
+        if !block.dispatches.iter().any(|dispatch| belongs_to(subagent, &dispatch.id)) {
+            lines.push(subagent_line("", subagent));
+        }
+    }
+    for dispatch in &block.dispatches {
+        let name = dispatch.name.as_ref().unwrap_or(&dispatch.id);
+        lines.push(format!("{:<9}  {name} (workflow)", dispatch.state));
+        let mut members =
+            block.subagents.iter().filter(|subagent| belongs_to(subagent, &dispatch.id)).peekable();
+        while let Some(member) = members.next() {
+            let branch = if members.peek().is_some() { "├ " } else { "└ " };
+            lines.push(subagent_line(branch, member));
+        }
+    }
+    lines
+}
+
+fn belongs_to(subagent: &Subagent, dispatch_id: &str) -> bool {
+    subagent.dispatch.as_deref() == Some(dispatch_id)
+}
+
+fn subagent_line(prefix: &str, subagent: &Subagent) -> String {
+    let name = subagent.name.as_ref().unwrap_or(&subagent.id);
+    format!("{prefix}{:<9}  {name}", subagent.state)
+}

@@ -1,0 +1,55 @@
+//! Divides the screen into the heading, the list, the panel beside it and the footer.
+
+use jiff::Timestamp;
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::Line;
+use ratatui::widgets::{self, Borders, Padding, Paragraph};
+
+use super::{bars, detail, help, list, results};
+use crate::cli::board::state::{Board, Mode};
+
+/// A narrower screen shows either the list or the panel.
+const MIN_COLUMNS_FOR_BOTH: u16 = 70;
+const LIST_PERCENT_BESIDE_PANEL: u16 = 55;
+
+pub fn draw(frame: &mut Frame, board: &Board, now: Timestamp) {
+    let [heading_area, body_area, footer_area] =
+        Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
+            .areas(frame.area());
+    let list_width = Constraint::Percentage(list_percent(board, body_area.width));
+    let [list_area, panel_area] =
+        Layout::horizontal([list_width, Constraint::Fill(1)]).areas(body_area);
+    let border = widgets::Block::new()
+        .borders(Borders::LEFT)
+        .border_style(Style::new().dim())
+        .padding(Padding::left(1));
+    let panel = panel_lines(board, border.inner(panel_area));
+
+    frame.render_widget(bars::heading(board), heading_area);
+    frame.render_widget(Paragraph::new(list::lines(board, list_area, now)), list_area);
+    frame.render_widget(Paragraph::new(panel).block(border), panel_area);
+    frame.render_widget(bars::footer(board, footer_area.width.into()), footer_area);
+}
+
+fn list_percent(board: &Board, columns: u16) -> u16 {
+    if columns >= MIN_COLUMNS_FOR_BOTH && !board.blocks.is_empty() {
+        LIST_PERCENT_BESIDE_PANEL
+    } else if matches!(board.mode, Mode::Help | Mode::Results) {
+        0
+    } else {
+        100
+    }
+}
+
+fn panel_lines(board: &Board, area: Rect) -> Vec<Line<'static>> {
+    match board.mode {
+        Mode::Help => help::lines(area.width.into()),
+        Mode::Results => results::lines(board, area.width.into()),
+        _ => match board.selected() {
+            Some(block) => detail::lines(board, block, area),
+            None => Vec::new(),
+        },
+    }
+}

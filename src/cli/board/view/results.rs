@@ -1,0 +1,30 @@
+//! The panel with the results of a search of memory.
+
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+
+use super::fitting::{fit_line, wrap_at_most};
+use crate::cli::board::state::Board;
+use crate::protocol::memory::Hit;
+
+const MAX_SNIPPET_LINES: usize = 3;
+
+pub fn lines(board: &Board, width: usize) -> Vec<Line<'static>> {
+    let heading = fit_line(&format!("Memory: {}", board.typed), width);
+    let mut lines = vec![heading.bold().into(), Line::default()];
+    match board.hits.as_deref() {
+        None => lines.push("Searching…".into()),
+        Some([]) => lines.push("Nothing found.".into()),
+        Some(hits) => lines.extend(hits.iter().flat_map(|hit| hit_lines(hit, width))),
+    }
+    lines
+}
+
+fn hit_lines(hit: &Hit, width: usize) -> Vec<Line<'static>> {
+    let created = hit.entry.created.to_string();
+    let day = created.split_once('T').map_or(created.as_str(), |(day, _)| day);
+    let mut lines = vec![fit_line(&format!("{day} {}", hit.entry.title), width).bold().into()];
+    lines.extend(wrap_at_most(&hit.snippet, width, MAX_SNIPPET_LINES).into_iter().map(Line::from));
+    lines.push(Line::default());
+    lines
+}

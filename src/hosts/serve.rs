@@ -1,0 +1,235 @@
+//! The loop that keeps every host up to date, and tells the user of blocks that need them.
+//!
+//! It is a thread in the sidecar that follows the socket's events. It runs even with no host at all,
+//! since `notify.command` needs none.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::live_blocks::LiveBlocks;
+use super::notify_command::NotifyCommands;
+use super::placement::ListedPanes;
+use super::servers::{LocatedBlock, Servers};
+use crate::client::Client;
+use crate::clock;
+use crate::home::Home;
+use crate::platform::Process;
+use crate::policy::Policy;
+use crate::protocol::methods::{MarkSeen, PlaceBlock};
+use crate::protocol::{Block, Event, Status};
+use crate::settings::{InForce, Settings};
+use crate::store::Store;
+
+/// Changes within this time of the last update go out together.
+const MIN_UPDATE_INTERVAL: Duration = Duration::from_millis(100);
+/// How often to look for new servers and settings, which starts no process.
+const DISCOVERY_INTERVAL: Duration = Duration::from_secs(2);
+
+// No host says when the user looks at a pane, so panes are listed again at these intervals: most
+// often just after an agent has finished out of view, when the user is likeliest to go there.
+const POLL_WHILE_RECENTLY_UNSEEN: Duration = Duration::from_secs(1);
+const POLL_WHILE_UNSEEN: Duration = Duration::from_secs(4);
+const POLL_OTHERWISE: Duration = Duration::from_secs(30);
+const RECENT: Duration = Duration::from_secs(120);
+
+/// Beyond this, events wait in the sidecar, which says so if it has to drop some.
+const MAX_QUEUED_EVENTS: usize = 64;
+
+/// Returns when the sidecar stops, having taken back all that the hosts were shown.
+pub fn serve(home: &Home, policy: &InForce<Policy>) -> Result<()> {
+    let events = subscribe(home)?;
+    let mut client = Client::connect_to(home.socket())?;
+    let blocks = LiveBlocks::starting_with(client.blocks().unwrap_or_default());
+    let mut updater = Updater {
+        client,
+        store: Store::open(&home.state_db())?,
+        settings: Arc::clone(&policy.get().settings),
+        blocks,
+        servers: Servers::default(),
+        notify_commands: NotifyCommands::default(),
+        alert: None,
+    };
+    updater.run(&events, policy);
+    updater.servers.clear();
+    Ok(())
+}
+
+/// The events come through a channel, so that waiting for one can time out.
+fn subscribe(home: &Home) -> Result<Receiver<Event>> {
+    let events = Client::connect_to(home.socket())?.subscribe()?;
+    let (sender, receiver) = mpsc::sync_channel(MAX_QUEUED_EVENTS);
+    std::thread::spawn(move || {
+        for event in events.map_while(Result::ok) {
+            if sender.send(event).is_err() {
+                return;
+            }
+        }
+    });
+    Ok(receiver)
+}
+
+struct Updater {
+    client: Client,
+    store: Store,
+    settings: Arc<Settings>,
+    blocks: LiveBlocks,
+    servers: Servers,
+    notify_commands: NotifyCommands,
+    alert: Option<&'static str>,
+}
+
+impl Updater {
+    fn run(&mut self, events: &Receiver<Event>, policy: &InForce<Policy>) {
+        let mut updated_at = Instant::now();
+        let mut next_discovery_at = updated_at;
+        let mut is_stale = true;
+        loop {
+            let now = Instant::now();
+            if now >= next_discovery_at {
+                is_stale |= self.discover(policy);
+                next_discovery_at = now + DISCOVERY_INTERVAL;
+            }
+
+            let interval = if is_stale {
+                MIN_UPDATE_INTERVAL
+            } else {
+                poll_interval(self.blocks.latest_unseen_at(), clock::now())
+            };
+            let mut due_at = updated_at + interval;
+            if let Some(attention_due_at) = self.blocks.attention.next_due_at() {
+                due_at = due_at.min(attention_due_at);
+            }
+            if due_at <= now {
+                // A hook may have reported a new server a moment ago.
+                self.discover(policy);
+                self.update();
+                updated_at = Instant::now();
+                is_stale = false;
+                continue;
+            }
+
+            match events.recv_timeout((due_at - now).min(DISCOVERY_INTERVAL)) {
+                Ok(event) => is_stale |= self.handle_event(event),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    /// Returns whether the settings or the servers have changed.
+    fn discover(&mut self, policy: &InForce<Policy>) -> bool {
+        let settings = Arc::clone(&policy.get().settings);
+        let settings_changed = settings != self.settings;
+        self.settings = settings;
+        let servers_changed = self.servers.refresh(&self.settings, &self.store);
+        settings_changed || servers_changed
+    }
+
+    /// Returns whether a host may have to show something else.
+    fn handle_event(&mut self, event: Event) -> bool {
+        match event {
+            Event::BlockUpdated { block } => {
+                self.blocks.update(*block, Instant::now(), clock::now())
+            }
+            Event::Lagged { .. } => {
+                self.blocks.replace_all(self.client.blocks().unwrap_or_default(), Instant::now());
+                true
+            }
+            // A call may have raised or ended an alert.
+            Event::CallFinished { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// A request fails if its block has just ended or the sidecar is stopping. An event follows
+    /// either, so failures are passed over.
+    fn update(&mut self) {
+        let panes = self.servers.list_panes();
+        self.place_blocks(&panes);
+        self.mark_seen(&panes);
+        self.tell_user(&panes);
+        if !self.servers.any_answers() {
+            return;
+        }
+        if let Ok(status) = self.client.status() {
+            self.alert = alert_for(&status);
+        }
+        let ranked = self.blocks.ranked();
+        let located: Vec<_> = ranked.into_iter().map(|block| locate(block, &panes)).collect();
+        self.servers.show(&located, self.alert);
+    }
+
+    fn place_blocks(&mut self, panes: &ListedPanes) {
+        if panes.is_empty() {
+            return;
+        }
+        for block in self.blocks.iter_mut() {
+            let Some(pid) = block.pid else { continue };
+            let current = block.place();
+            let place = panes.place_agent(&Process::lineage(pid), current.as_ref());
+            if place == current {
+                continue;
+            }
+            let _ = self.client.request(&PlaceBlock {
+                block: block.id.clone(),
+                pane: place.as_ref().map(|place| place.pane.clone()),
+                server: place.as_ref().map(|place| place.server.clone()),
+            });
+            block.set_place(place);
+        }
+    }
+
+    fn mark_seen(&mut self, panes: &ListedPanes) {
+        for block in self.blocks.ranked() {
+            if block.unseen && locate(block, panes).is_in_view() {
+                let _ = self.client.request(&MarkSeen { block: block.id.clone() });
+            }
+        }
+    }
+
+    /// Rings the bell and runs `notify.command` for each block that is due and out of view.
+    fn tell_user(&mut self, panes: &ListedPanes) {
+        for block_id in self.blocks.attention.take_due(Instant::now()) {
+            let Some(block) = self.blocks.get(&block_id) else { continue };
+            let located = locate(block, panes);
+            if located.is_in_view() {
+                continue;
+            }
+            if self.settings.notify.bell
+                && let Some(listed) = located.listed
+            {
+                self.servers.ring_bell(listed);
+            }
+            self.notify_commands.start(&self.settings.notify.command, block);
+        }
+    }
+}
+
+fn locate<'a>(block: &'a Block, panes: &'a ListedPanes) -> LocatedBlock<'a> {
+    LocatedBlock { block, listed: block.place().and_then(|place| panes.find(&place)) }
+}
+
+fn poll_interval(latest_unseen_at: Option<Timestamp>, now: Timestamp) -> Duration {
+    match latest_unseen_at {
+        Some(finished_at) if clock::elapsed(finished_at, now) <= RECENT => {
+            POLL_WHILE_RECENTLY_UNSEEN
+        }
+        Some(_) => POLL_WHILE_UNSEEN,
+        None => POLL_OTHERWISE,
+    }
+}
+
+fn alert_for(status: &Status) -> Option<&'static str> {
+    let has_problem = |area: &str| status.problems.iter().any(|problem| problem.area == area);
+    if has_problem("budget") {
+        Some("budget reached")
+    } else if has_problem("model") || has_problem("cli") {
+        Some("calls failing")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,57 @@
+//! Finds the sockets of tmux servers.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::settings::TmuxSettings;
+use crate::hosts::host::FoundServer;
+use crate::store::{Store, Topic};
+use crate::{disk, home};
+
+/// Holds `socket,pid,session` in every pane.
+pub const SERVER_VARIABLE: &str = "TMUX";
+
+/// The socket of the server that this process runs in.
+pub fn own_socket() -> Option<PathBuf> {
+    let value = std::env::var(SERVER_VARIABLE).ok()?;
+    // The socket's path may have commas of its own.
+    let socket = value.rsplitn(3, ',').last()?;
+    if socket.is_empty() { None } else { Some(socket.into()) }
+}
+
+pub fn learn(socket: &Path, store: &Store) -> Result<()> {
+    let socket = socket.to_string_lossy();
+    if store.fact(Topic::TmuxSocket, &socket)?.is_none() {
+        store.set_fact(Topic::TmuxSocket, &socket, Some(""))?;
+    }
+    Ok(())
+}
+
+/// Of the default socket, our own, those in the settings and those learned, the ones that exist.
+pub fn find(settings: &TmuxSettings, store: &Store) -> Vec<FoundServer> {
+    let mut candidates = vec![default_socket()];
+    if let Some(socket) = own_socket() {
+        candidates.push(socket);
+    }
+    for socket in &settings.sockets {
+        candidates.push(home::expand_tilde(socket));
+    }
+    for (socket, _) in store.facts(Topic::TmuxSocket, "").unwrap_or_default() {
+        candidates.push(socket.into());
+    }
+
+    let mut servers = Vec::new();
+    for socket in candidates {
+        let Ok(metadata) = socket.metadata() else { continue };
+        // A server makes its socket afresh when it starts.
+        let started_at = metadata.modified().ok();
+        servers.push(FoundServer { address: disk::canonical(&socket), started_at });
+    }
+    servers
+}
+
+fn default_socket() -> PathBuf {
+    let folder = home::path_variable("TMUX_TMPDIR").unwrap_or_else(|| "/tmp".into());
+    folder.join(format!("tmux-{}/default", rustix::process::getuid().as_raw()))
+}
