@@ -190,9 +190,14 @@ impl Admission {
             model: model.name.clone().unwrap_or("haiku".into()),
             purpose: ticket.key.purpose,
             prompt: job.call.prompt,
-            login: account.login(
-                model,
-                self.accounts.get(&account).is_some_and(|standing| standing.lacks_login),
+            login: crate::providers::MODEL_BACKEND.login(
+                &account,
+                model.api_key,
+                if self.accounts.get(&account).is_some_and(|standing| standing.lacks_login) {
+                    crate::model::LoginState::NeedsKey
+                } else {
+                    Default::default()
+                },
             ),
             account: job.call.account,
             folder: self.hub.home.derived(home::CALLS_FOLDER),
@@ -230,7 +235,9 @@ impl Admission {
         Attempt { reply, login }: Attempt,
         cancelled: bool,
     ) -> Generated {
-        self.last_login = login.map(|login| account.describe(login)).or(self.last_login.take());
+        self.last_login = login
+            .map(|login| crate::providers::MODEL_BACKEND.describe_login(&account, login))
+            .or(self.last_login.take());
         if self.accounts.len() >= ACCOUNTS_KEPT {
             self.accounts
                 .retain(|_, standing| standing.breaker.paused_for(Instant::now()).is_some());
@@ -350,9 +357,9 @@ async fn attempt(
     let (account, folder, today, void) =
         (invocation.account.clone(), invocation.folder.clone(), day.clone(), cancel.clone());
     let prepared = hub.on_disk(move |store, settings| {
-        let program = account
-            .find_program(&settings.model)
-            .ok_or_else(|| (Trouble::NoCli, no_cli(account.command(&settings.model))))?;
+        let program = runner::find_program(&account, &settings.model).ok_or_else(|| {
+            (Trouble::NoCli, no_cli(runner::command_of(&account, &settings.model)))
+        })?;
         if void.is_cancelled() {
             return Err((Trouble::Cancelled, String::new()));
         }
@@ -472,8 +479,8 @@ impl Handler<Describe> for Admission {
         self.load_day(context);
         let missing = self.hub.on_disk(|_, settings| {
             let model = &settings.model;
-            (model.enabled && Account::default().find_program(model).is_none())
-                .then(|| no_cli(Account::default().command(model)))
+            (model.enabled && runner::find_program(&Account::default(), model).is_none())
+                .then(|| no_cli(runner::command_of(&Account::default(), model)))
         });
         Box::pin(missing.into_actor(self).map(|missing, this, _| {
             this.note_problems();
@@ -488,7 +495,16 @@ impl Handler<Describe> for Admission {
                 today: this.budget.spent,
                 login: match this.last_login.clone() {
                     _ if !model.enabled => "nobody: model.enabled is false".into(),
-                    login => login.unwrap_or_else(|| account.describe(account.login(model, false))),
+                    login => login.unwrap_or_else(|| {
+                        crate::providers::MODEL_BACKEND.describe_login(
+                            &account,
+                            crate::providers::MODEL_BACKEND.login(
+                                &account,
+                                model.api_key,
+                                Default::default(),
+                            ),
+                        )
+                    }),
                 },
                 last_error: this.last_error.clone(),
             }

@@ -14,11 +14,12 @@ use super::restart::keep_alive;
 use super::scribe::Record;
 use super::{Hub, subagent_naming, tasks};
 use crate::block::follow::{Follower, Scope};
-use crate::block::saved::{Origin, Saved, Spec};
+use crate::block::saved::Saved;
 use crate::block::tracker::{Hint, Tracker};
 use crate::clock;
 use crate::protocol::State;
-use crate::providers::claude::registry::Registration;
+use crate::providers::registry::Registration;
+use crate::sources::{Origin, Spec};
 use crate::store::Store;
 use crate::transcript::Location;
 

@@ -10,9 +10,9 @@ use anyhow::Result;
 use super::Hub;
 use super::restart::restarts_afresh;
 use crate::block::history::Memo;
-use crate::block::saved::Spec;
 use crate::protocol::AgentHistory;
 use crate::settings::Settings;
+use crate::sources::Spec;
 use crate::store::Store;
 
 pub struct HistoryMemo {
@@ -34,7 +34,7 @@ impl HistoryMemo {
     /// Lends the memo to one piece of disk work at a time.
     fn consult<T: Send + 'static>(
         &mut self,
-        work: impl FnOnce(&mut Memo, &Store, &Settings) -> T + Send + 'static,
+        work: impl FnOnce(&mut Memo, &Store, &crate::policy::Policy) -> T + Send + 'static,
     ) -> AtomicResponse<Self, T> {
         let mut memo = take(&mut self.memo);
         let done =

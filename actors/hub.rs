@@ -41,8 +41,8 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn settings(&self) -> Arc<Settings> {
-        Arc::clone(&self.settings.get().settings)
+    pub fn settings(&self) -> Arc<crate::policy::Policy> {
+        self.settings.get()
     }
 
     pub fn publish(&self, event: Event) {
@@ -53,7 +53,7 @@ impl Hub {
     pub fn on_disk<T, F>(self: &Rc<Self>, work: F) -> impl Future<Output = T> + use<T, F>
     where
         T: Send + 'static,
-        F: FnOnce(&Store, &Settings) -> T + Send + 'static,
+        F: FnOnce(&Store, &crate::policy::Policy) -> T + Send + 'static,
     {
         let (store, settings) = (Arc::clone(&self.store), self.settings());
         super::blocking(move || work(&store, &settings))

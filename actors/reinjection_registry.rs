@@ -78,7 +78,7 @@ impl Handler<Announce> for ReinjectionRegistry {
             self.end_wait_later(watcher, now, context);
         }
         let stored = self.hub.on_disk(move |store, _| {
-            let size = match transcript.as_ref().map(Transcript::open) {
+            let size = match transcript.as_ref().map(crate::sources::reading::open) {
                 Some(Ok(opened)) => opened.stat.size,
                 Some(Err(error)) if !transcript::is_missing(&error) => return Err(error),
                 _ => 0,

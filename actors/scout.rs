@@ -9,9 +9,8 @@ use notify::RecursiveMode;
 use super::file_events::FileEvents;
 use crate::platform::Process;
 use crate::settings::Settings;
-use crate::sources::agentmux::stores::{self as agentmux, MuxBlock, Stores};
-use crate::sources::folders::discovery::{self, Root, Sighting, Survey};
-use crate::sources::folders::holders::Holders;
+use crate::sources::folders::{FoundSession, Root, Scan, TranscriptWriters};
+use crate::sources::{Mirror, Spec};
 use crate::store::Store;
 use crate::transcript::Stat;
 use crate::{clock, disk};
@@ -46,11 +45,11 @@ pub struct Errand {
 
 #[derive(Default)]
 pub struct Findings {
-    pub survey: Option<Survey>,
+    pub survey: Option<Scan>,
     pub dead: Vec<Process>,
     pub newly_watched: Vec<PathBuf>,
     /// AgentMux's blocks, if its stores changed; and whether every store could be read.
-    pub mux: Option<(Vec<MuxBlock>, bool)>,
+    pub mux: Option<(Vec<Spec>, bool)>,
     pub problems: Vec<String>,
     pub watch_failure: Option<String>,
     pub wants_polling: bool,
@@ -61,36 +60,41 @@ pub struct Scout {
     roots: Vec<Root>,
     folders: Vec<PathBuf>,
     running: HashSet<String>,
-    holders: Holders,
+    holders: TranscriptWriters,
     /// Transcripts whose holder has been looked for since they appeared.
     asked_about: HashSet<PathBuf>,
     rest_until: Instant,
     root_problems: Vec<String>,
-    mux: Vec<Stores>,
-    mux_files: Vec<Stat>,
+    mux: Vec<Box<dyn Mirror>>,
+
     mux_problems: Vec<String>,
 }
 
 impl Scout {
     pub fn new(events: FileEvents) -> Self {
-        let (roots, folders, running, root_problems, mux, mux_files, mux_problems) =
-            Default::default();
+        let (roots, folders, running, root_problems, mux_problems) = Default::default();
+        let mux = crate::sources::ALL.iter().filter_map(|source| source.mirror()).collect();
         Self {
             events,
             roots,
             folders,
             running,
-            holders: Holders::default(),
+            holders: TranscriptWriters::default(),
             asked_about: HashSet::new(),
             rest_until: Instant::now(),
             root_problems,
             mux,
-            mux_files,
+
             mux_problems,
         }
     }
 
-    pub fn run(&mut self, errand: &Errand, store: &Store, settings: &Settings) -> Findings {
+    pub fn run(
+        &mut self,
+        errand: &Errand,
+        store: &Store,
+        settings: &crate::policy::Policy,
+    ) -> Findings {
         let mut findings = Findings {
             dead: errand.processes.iter().copied().filter(|process| !process.is_alive()).collect(),
             ..Findings::default()
@@ -124,20 +128,13 @@ impl Scout {
         findings.mux = self.poll_mux(depth >= Depth::Routine, settings);
         findings.problems = [self.root_problems.as_slice(), &self.mux_problems].concat();
         findings.watch_failure.clone_from(&self.events.failure);
-        findings.wants_polling = findings.watch_failure.is_some() || !self.mux_files.is_empty();
+        findings.wants_polling =
+            findings.watch_failure.is_some() || self.mux.iter().any(|mirror| mirror.has_stores());
         findings
     }
 
     fn is_new_layout_folder(&self, path: &Path) -> bool {
-        let fits = |root: &Root| {
-            let Ok(below) = path.strip_prefix(&root.path) else { return false };
-            let mut layout = root.provider.layout.iter();
-            let in_layout = below
-                .iter()
-                .all(|name| layout.next().is_some_and(|part| *part == "*" || name == *part));
-            in_layout || root.provider.registry.is_some_and(|registry| below == Path::new(registry))
-        };
-        self.roots.iter().any(fits) && path.is_dir()
+        self.roots.iter().any(|root| root.leads_to_sessions(path)) && path.is_dir()
     }
 
     fn survey(
@@ -145,17 +142,17 @@ impl Scout {
         depth: Depth,
         errand: &Errand,
         store: &Store,
-        settings: &Settings,
-    ) -> Survey {
+        settings: &crate::policy::Policy,
+    ) -> Scan {
         if depth >= Depth::Routine {
-            self.roots = discovery::roots(settings, &store.learned_roots().unwrap_or_default());
+            self.roots = crate::sources::folders::roots(settings, store).unwrap_or_default();
         }
-        let mut survey = Survey::of_registries(&self.roots);
+        let mut survey = Scan::of_registries(&self.roots);
         let running: HashSet<String> = survey
-            .sightings
+            .sessions
             .values()
             .filter(|found| found.is_running())
-            .map(|found| found.session.clone())
+            .map(|found| found.id.clone())
             .collect();
         // A resumed session's file may be in any folder.
         let has_newcomer = !running.is_subset(&self.running);
@@ -166,12 +163,12 @@ impl Scout {
             || (depth == Depth::Routine && began >= self.rest_until)
         {
             let since = clock::now().checked_sub(settings.sweep.stale_after.0).unwrap_or_default();
-            self.roots.iter().for_each(|root| survey.scan(root, since));
+            self.roots.iter().for_each(|root| survey.add_root(root, since));
             self.holders.look(&self.roots);
             self.folders = std::mem::take(&mut survey.folders);
             self.root_problems = [
                 std::mem::take(&mut survey.problems),
-                discovery::missing_roots(settings, &self.roots),
+                crate::sources::catalog::missing_roots(settings, &self.roots),
             ]
             .concat();
             let rest = if self.events.failure.is_some() {
@@ -181,19 +178,23 @@ impl Scout {
             };
             self.rest_until = began + (began.elapsed() * rest).min(LONGEST_REST);
         }
-        errand.paths.iter().for_each(|path| survey.look_at(&self.roots, path));
-        let is_unregistered = |found: &&Sighting| {
-            found.root.provider.registry.is_none()
-                && found.path.as_ref().is_some_and(|path| errand.paths.contains(path))
+        errand.paths.iter().for_each(|path| survey.add_path(&self.roots, path));
+        let is_unregistered = |found: &&FoundSession| {
+            found.root.provider.registry().is_none()
+                && found
+                    .location
+                    .as_ref()
+                    .and_then(|at| at.file())
+                    .is_some_and(|path| errand.paths.contains(path))
         };
         if self.asked_about.len() > 10_000 {
             self.asked_about.clear();
         }
         if survey
-            .sightings
+            .sessions
             .values()
             .filter(is_unregistered)
-            .filter_map(|found| found.path.clone())
+            .filter_map(|found| Some(found.location.as_ref()?.file()?.to_owned()))
             .filter(|path| self.asked_about.insert(path.clone()))
             .count()
             > 0
@@ -205,22 +206,17 @@ impl Scout {
     }
 
     /// AgentMux writes too often for events to be of use, so its files' sizes and times are compared.
-    fn poll_mux(&mut self, relist: bool, settings: &Settings) -> Option<(Vec<MuxBlock>, bool)> {
+    fn poll_mux(
+        &mut self,
+        relist: bool,
+        settings: &crate::policy::Policy,
+    ) -> Option<(Vec<Spec>, bool)> {
+        let mirror = self.mux.first_mut()?;
         if relist {
-            self.mux = agentmux::roots(settings).iter().map(|root| Stores::under(root)).collect();
+            mirror.find_stores(settings);
         }
-        let entries =
-            self.mux.iter().flat_map(Stores::folders).flat_map(|folder| disk::entries(&folder));
-        let written =
-            entries.filter(|entry| !entry.file_name().to_string_lossy().ends_with("-shm"));
-        let files: Vec<Stat> =
-            written.filter_map(|entry| Some(Stat::of_file(&entry.metadata().ok()?))).collect();
-        if files == self.mux_files && !relist {
-            return None;
-        }
-        self.mux_files = files;
-        let (blocks, problems): (Vec<_>, Vec<_>) = self.mux.iter().map(Stores::blocks).unzip();
-        self.mux_problems = problems.concat();
-        Some((blocks.concat(), self.mux_problems.is_empty()))
+        let found = mirror.poll()?;
+        self.mux_problems = found.problems;
+        Some((found.blocks, self.mux_problems.is_empty()))
     }
 }

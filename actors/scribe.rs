@@ -19,12 +19,12 @@ use super::block_watcher::Tell;
 use super::restart::restarts_afresh;
 use super::{Hub, blocks, tasks};
 use crate::block::offline;
-use crate::block::saved::Spec;
 use crate::clock;
 use crate::memory::capture::recorder::{Mode, Recorder};
 use crate::memory::capture::scribe;
 use crate::memory::{Memory, index};
 use crate::protocol::Outcome;
+use crate::sources::Spec;
 use crate::transcript::Location;
 
 const RETRY: Duration = Duration::from_secs(5);
@@ -251,13 +251,19 @@ impl Actor for Scribe {
         let started = self.hub.started;
         let survey = self.hub.on_disk(move |store, settings| {
             let since = store.first_run(started)?;
-            anyhow::Ok((since, offline::transcripts_since(since, settings, store)?))
+            anyhow::Ok((
+                since,
+                crate::sources::catalog::to_record(
+                    &crate::sources::Search { settings, store, since: Some(since) },
+                    clock::now(),
+                )?,
+            ))
         });
         context.wait(survey.into_actor(self).map(|found, this, context| {
             this.hub.health.note("store", &found);
             let (since, transcripts) = found.unwrap_or((this.since, Vec::new()));
             this.since = since;
-            for (spec, is_over) in transcripts {
+            for crate::sources::catalog::ToRecord { spec, is_over } in transcripts {
                 this.enqueue(Record {
                     spec,
                     new_from: None,

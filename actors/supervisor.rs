@@ -86,7 +86,7 @@ impl Supervisor {
 
     fn adopt(&self, policy: crate::policy::Policy, forced: bool) {
         let settings = (*policy.settings).clone();
-        if settings == *self.hub.settings() && !forced {
+        if settings == *self.hub.settings().settings && !forced {
             return;
         }
         self.hub.health.note("log", &logging::apply(&settings.log));

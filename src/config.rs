@@ -9,9 +9,10 @@ use anyhow::{Context, Result, anyhow};
 
 use crate::home::Home;
 use crate::policy::Policy;
+use crate::providers::MODEL_BACKEND;
 use crate::redact::scrubbed::ScrubList;
 use crate::settings::{self, Schema, Settings};
-use crate::{disk, hosts, text};
+use crate::{disk, hosts, sources, text};
 
 const LARGEST_FILE: u64 = 1 << 20;
 
@@ -34,34 +35,48 @@ pub fn defaults(home: &Home) -> Policy {
 }
 
 fn parse(content: &str, path: &Path) -> Result<Settings> {
-    let schema = Schema { sources: Settings::NAMES.into(), host_tables: hosts::settings_tables() };
+    let schema = Schema {
+        sources: sources::tables().iter().map(|table| table.name).collect(),
+        host_tables: hosts::settings_tables(),
+    };
     settings::parse(content, &schema).map_err(|mistake| {
         anyhow!("{}, line {}: {}", path.display(), mistake.line_in(content), mistake.message)
     })
 }
 
-// SHIM
-impl Settings {
-    pub const NAMES: [&str; 5] = ["claude", "codex", "qwen", "gemini", "agentmux"];
-
-    pub fn of(home: &Home) -> Result<Self> {
-        Ok((*load(home)?.settings).clone())
+/// Every setting as it is in force, with the defaults that CLIs, sources and hosts supply filled in.
+pub fn with_defaults(settings: &Settings) -> Result<toml::Table> {
+    let mut complete = settings.clone();
+    let backend = MODEL_BACKEND.about();
+    complete.model.command = Some(backend.command(&settings.model).to_owned());
+    complete.model.name = Some(backend.model_name(&settings.model).to_owned());
+    for table in sources::tables() {
+        let source = complete.sources.entry(table.name.to_owned()).or_default();
+        source.model = Some(table.allows_model(settings));
+        if source.enabled {
+            source.roots = Some(table.roots(settings));
+        }
     }
-
-    pub fn allows_model(&self, name: &str) -> bool {
-        self.source(name).model.unwrap_or(matches!(name, "claude" | "agentmux"))
-    }
-
-    pub fn excludes(&self, folder: &Path) -> bool {
-        let globs = &self.privacy.exclude;
-        let covered = |folder: &Path| globs.iter().any(|glob| glob.covers(folder));
-        !globs.is_empty() && (covered(folder) || covered(&disk::canonical(folder)))
-    }
+    let mut table = toml::Table::try_from(&complete)?;
+    table.extend(complete.hosts);
+    Ok(table)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_shipped_file_lists_every_key_with_its_default() {
+        let shipped = include_str!("../config/panewise.toml");
+        let mut expected = with_defaults(&parse("", Path::new("empty")).unwrap()).unwrap();
+        // Roots depend on the environment, so the file has them as comments.
+        for (_, source) in expected["sources"].as_table_mut().unwrap() {
+            source.as_table_mut().unwrap().remove("roots");
+        }
+        assert_eq!(shipped.parse::<toml::Table>().unwrap(), expected);
+        assert_eq!(shipped.matches("# roots = ").count(), sources::tables().len());
+    }
 
     #[test]
     fn errors_name_the_file_the_line_and_what_was_expected() {

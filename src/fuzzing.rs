@@ -13,11 +13,11 @@ use crate::transcript::hidden::NoAnnouncements;
 use crate::transcript::{Event, Format, Head, Location, Reader, Start, Transcript};
 use crate::{redact, text};
 
-fn events(format: Format, bytes: &[u8], piece: usize) -> Vec<Event> {
+fn events(format: &'static Format, bytes: &[u8], piece: usize) -> Vec<Event> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     let location = Location::File(file.path().to_owned());
-    let mut reader = Reader::new(
-        &Transcript::open(&location).unwrap(),
+    let mut reader = crate::sources::reading::reader(
+        &crate::sources::reading::open(&location).unwrap(),
         &Head { format, context: Default::default() },
         Start::Beginning,
     )
@@ -26,9 +26,12 @@ fn events(format: Format, bytes: &[u8], piece: usize) -> Vec<Event> {
     for piece in bytes.chunks(piece).chain([&b"\n"[..]]) {
         file.write_all(piece).unwrap();
         reader
-            .read(&Transcript::open(&location).unwrap(), &NoAnnouncements, u64::MAX, &mut |event| {
-                events.push(event)
-            })
+            .read(
+                &crate::sources::reading::open(&location).unwrap(),
+                &NoAnnouncements,
+                u64::MAX,
+                &mut |event| events.push(event),
+            )
             .unwrap();
     }
     events
@@ -36,15 +39,18 @@ fn events(format: Format, bytes: &[u8], piece: usize) -> Vec<Event> {
 
 pub fn framing(bytes: &[u8]) {
     let piece = bytes.len() / 4 + usize::from(bytes.first().copied().unwrap_or(0)) % 16 + 1;
-    assert_eq!(events(Format::Claude, bytes, piece), events(Format::Claude, bytes, usize::MAX));
+    assert_eq!(
+        events(&crate::providers::ALL[0].formats()[0], bytes, piece),
+        events(&crate::providers::ALL[0].formats()[0], bytes, usize::MAX)
+    );
 }
 
 /// No text of a turn may become a heading of its file.
 pub fn decoder(format: &str, bytes: &[u8]) {
-    let format = Format::named(format).unwrap();
+    let format = crate::providers::format_named(format).unwrap();
     let (mut conversation, mut turns, now) = (
         Conversation::default(),
-        Turns::new(format.provider(), Default::default(), None),
+        Turns::new(format.provider, Default::default(), None),
         Default::default(),
     );
     for event in events(format, bytes, usize::MAX) {

@@ -113,3 +113,15 @@ pub fn check_socket_folder(socket: &Path) -> Result<()> {
     ensure!(ours, "{} belongs to another user; remove it or set PANEWISE_HOME", folder.display());
     Ok(())
 }
+
+/// Whether a session in `folder` is one of panewise's own model calls.
+pub fn is_calls_folder(folder: &Path) -> bool {
+    folder.ends_with(CALLS_FOLDER)
+}
+
+/// A path with the user's home as `~`, for messages.
+pub fn shown(path: &Path) -> String {
+    user_home()
+        .and_then(|home| Some(format!("~/{}", path.strip_prefix(home).ok()?.display())))
+        .unwrap_or_else(|| path.display().to_string())
+}

@@ -7,10 +7,9 @@ use super::{Blocks, Entry};
 use crate::actors::block_watcher::{Tell, Watcher};
 use crate::actors::scout::Findings;
 use crate::block::follow::Scope;
-use crate::block::saved::{Origin, Spec};
 use crate::clock;
-use crate::sources::agentmux::stores::MuxBlock;
-use crate::sources::folders::discovery::{Sighting, Survey};
+use crate::sources::folders::{FoundSession, Scan};
+use crate::sources::{Origin, Spec};
 use crate::transcript::Location;
 
 impl Blocks {
@@ -45,13 +44,15 @@ impl Blocks {
         }
     }
 
-    fn mirror_mux(&mut self, blocks: Vec<MuxBlock>, is_complete: bool) {
+    fn mirror_mux(&mut self, blocks: Vec<Spec>, is_complete: bool) {
         let open: HashSet<&String> = blocks.iter().map(|block| &block.id).collect();
         let is_gone = |entry: &&Entry| {
-            is_complete && entry.spec.origin == Origin::AgentMux && !open.contains(&entry.spec.id)
+            is_complete
+                && entry.spec.origin == Origin::Mirrored("agent_mux".into())
+                && !open.contains(&entry.spec.id)
         };
         self.entries.values().filter(is_gone).for_each(|entry| entry.watcher.tell(Tell::Closed));
-        for spec in blocks.into_iter().map(Spec::of_mux_block) {
+        for spec in blocks.into_iter() {
             match self.entries.get(&spec.id) {
                 Some(entry) if entry.spec == spec || entry.spec.origin == Origin::Host => {
                     entry.watcher.poke(Scope::Transcript)
@@ -61,7 +62,7 @@ impl Blocks {
         }
     }
 
-    fn take_in(&mut self, survey: Survey) {
+    fn take_in(&mut self, survey: Scan) {
         let (settings, now) = (self.hub.settings(), clock::now());
         self.over
             .retain(|_, stat| clock::elapsed(stat.modified, now) < settings.sweep.stale_after.0);
@@ -74,11 +75,11 @@ impl Blocks {
             } else {
                 entry.report.as_ref().and_then(|report| report.session.as_ref())
             };
-            let sighting = session.and_then(|session| survey.sightings.get(session)).cloned();
+            let sighting = session.and_then(|session| survey.sessions.get(session)).cloned();
             shown.extend(session.cloned());
-            let is_same_file = |found: &&Sighting| {
+            let is_same_file = |found: &&FoundSession| {
                 is_discovered
-                    || found.path.as_deref().map(Path::file_name)
+                    || found.location.as_ref().and_then(Location::file).map(Path::file_name)
                         == entry
                             .spec
                             .transcript
@@ -91,7 +92,7 @@ impl Blocks {
             let is_unsure = entry
                 .registration
                 .as_ref()
-                .is_some_and(|known| survey.unsure.contains(&known.process.pid));
+                .is_some_and(|known| survey.unreadable_pids.contains(&known.process.pid));
             if registration != entry.registration && !is_unsure {
                 entry
                     .watcher
@@ -105,28 +106,32 @@ impl Blocks {
             }
             let elsewhere = sighting
                 .filter(|found| is_discovered && found.stat.is_some())
-                .map(|found| Spec::of_sighting(&found));
+                .map(|found| found.spec());
             moved.extend(elsewhere.filter(|spec| spec.transcript != entry.spec.transcript));
         }
         moved.into_iter().for_each(|spec| drop(self.open(spec, Vec::new())));
-        for found in survey.sightings.into_values() {
-            let is_shown = shown.contains(&found.session)
-                || self.entries.contains_key(&found.session)
-                || found.path.as_ref().is_some_and(|path| self.routes.contains_key(path));
+        for found in survey.sessions.into_values() {
+            let is_shown = shown.contains(&found.id)
+                || self.entries.contains_key(&found.id)
+                || found
+                    .location
+                    .as_ref()
+                    .and_then(Location::file)
+                    .is_some_and(|path| self.routes.contains_key(path));
             if !is_shown
                 && (found.is_running()
-                    || found.stat.is_some_and(|stat| self.over.get(&found.session) != Some(&stat)))
+                    || found.stat.is_some_and(|stat| self.over.get(&found.id) != Some(&stat)))
             {
-                let was_left = self.left.remove(&found.session);
+                let was_left = self.left.remove(&found.id);
                 self.discover(&found, was_left.then_some(Tell::ProcessEnded).into_iter().collect());
             }
         }
     }
 
-    pub fn discover(&mut self, found: &Sighting, mut news: Vec<Tell>) -> Option<Watcher> {
+    pub fn discover(&mut self, found: &FoundSession, mut news: Vec<Tell>) -> Option<Watcher> {
         news.extend(found.registration.clone().map(Tell::Registered));
-        let watcher = self.open(Spec::of_sighting(found), news)?;
-        self.entries.get_mut(&found.session)?.registration.clone_from(&found.registration);
+        let watcher = self.open(found.spec(), news)?;
+        self.entries.get_mut(&found.id)?.registration.clone_from(&found.registration);
         Some(watcher)
     }
 }

@@ -16,14 +16,14 @@ use crate::actors::file_events::{FileEvents, Hints};
 use crate::actors::scout::{Depth, Errand, Scout};
 use crate::actors::{Hub, admission, tasks};
 use crate::block::follow::Scope;
-use crate::block::saved::{Origin, Saved, Spec};
-use crate::block::{ENDED_KEPT, offline};
+use crate::block::offline;
+use crate::block::saved::Saved;
 use crate::clock;
 use crate::platform::Process;
 use crate::protocol::{Block, Event, State};
-use crate::providers::claude::registry::Registration;
-use crate::providers::provider;
-use crate::sources::folders::discovery::Sighting;
+use crate::providers::registry::Registration;
+use crate::sources::folders::FoundSession;
+use crate::sources::{ENDED_KEPT, Origin, Spec};
 use crate::transcript::{Location, Stat};
 
 pub const MOST_BLOCKS: usize = 10_000;
@@ -77,7 +77,7 @@ message!(
 
 /// A hook has spoken of a session.
 pub struct Hooked {
-    pub sighting: Sighting,
+    pub sighting: FoundSession,
     pub cwd: Option<PathBuf>,
     pub news: Tell,
     /// This process has left whatever session it had before.
@@ -305,9 +305,11 @@ impl Blocks {
 
 fn routes_of(spec: &Spec) -> Vec<(PathBuf, Scope)> {
     let Some(path) = spec.transcript.as_ref().and_then(Location::file) else { return Vec::new() };
-    let provider = provider::named(spec.provider.as_deref().unwrap_or(provider::CLAUDE.name));
+    let provider = crate::providers::named(
+        spec.provider.as_deref().unwrap_or(crate::providers::ALL[0].name()),
+    );
     let folder = provider
-        .and_then(|provider| (provider.subagent_folder)(path))
+        .and_then(|provider| provider.subagent_files()?.folder(path))
         .filter(|folder| folder != path);
     [(path.to_owned(), Scope::Transcript)]
         .into_iter()
@@ -412,7 +414,7 @@ impl Handler<Hooked> for Blocks {
         context: &mut Context<Self>,
     ) {
         let has_left = |entry: &&Entry| {
-            entry.spec.id != sighting.session
+            entry.spec.id != sighting.id
                 && replaces.is_some()
                 && entry.report.as_ref().is_some_and(|report| report.process == replaces)
         };
@@ -424,15 +426,16 @@ impl Handler<Hooked> for Blocks {
             entry
                 .report
                 .as_ref()
-                .is_some_and(|report| report.session.as_ref() == Some(&sighting.session))
+                .is_some_and(|report| report.session.as_ref() == Some(&sighting.id))
         };
         let by_path = sighting
-            .path
+            .location
             .as_ref()
+            .and_then(Location::file)
             .and_then(|path| self.entries.get(&self.routes.get(path)?.first()?.0));
         match (
             self.entries
-                .get(&sighting.session)
+                .get(&sighting.id)
                 .or(by_path)
                 .or_else(|| self.entries.values().find(shows_it)),
             news,
@@ -440,9 +443,7 @@ impl Handler<Hooked> for Blocks {
             // The registry is about to say so, and would otherwise bring the block back.
             (Some(Entry { registration: Some(_), .. }) | None, Tell::ProcessEnded) => {}
             (Some(entry), news) => entry.watcher.tell(news),
-            (None, news) => {
-                drop(self.open(Spec { cwd, ..Spec::of_sighting(&sighting) }, vec![news]))
-            }
+            (None, news) => drop(self.open(Spec { cwd, ..sighting.spec() }, vec![news])),
         }
         self.plan(if has_new_root { Depth::Everything } else { Depth::Registries });
         self.dispatch(context);

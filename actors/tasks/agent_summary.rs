@@ -12,10 +12,10 @@ use crate::actors::blocks::Watchers;
 use crate::actors::history_memo::Newest;
 use crate::block::follow::{Follower, Scope};
 use crate::block::history::Summary;
-use crate::block::saved::Spec;
 use crate::block::tracker::{Secrecy, Tracker};
 use crate::model::{Key, Lane, Ticket, prompts};
 use crate::protocol::{Generated, HistoryStatus, Outcome, Purpose};
+use crate::sources::Spec;
 use crate::store::Topic;
 use crate::text;
 

@@ -9,13 +9,12 @@ use crate::actors::admission::{Call, Submit};
 use crate::actors::block_watcher::Watcher;
 use crate::actors::reinjection_registry::LatestInput;
 use crate::block::follow::Scope;
-use crate::block::saved::Spec;
 use crate::block::tracker::{Secrecy, Tracker};
 use crate::conversation::Digest;
 use crate::model::{self, Account, Key, Lane, Ticket};
 use crate::protocol::{Ending, Generated, Outcome, Purpose};
-use crate::providers::provider::CLAUDE;
 use crate::settings::When;
+use crate::sources::Spec;
 
 /// A block as it is on disk now, and what a hidden turn forbids.
 pub struct View {
@@ -72,9 +71,10 @@ pub fn account_of(spec: &Spec) -> Result<Account, Generated> {
             "the host's env was lost in a restart; it must call block.open again",
         ));
     }
-    let is_claudes = spec.provider.as_deref().is_none_or(|provider| provider == CLAUDE.name);
+    let is_claudes =
+        spec.provider.as_deref().is_none_or(|provider| provider == crate::providers::ALL[0].name());
     // AgentMux names each pane's own CLI, which for another provider cannot make these calls.
-    let borrows = is_claudes || spec.origin == crate::block::saved::Origin::Host;
+    let borrows = is_claudes || spec.origin == crate::sources::Origin::Host;
     Ok(Account {
         cli: spec.cli.clone().filter(|_| borrows),
         env: spec.env.clone().filter(|env| borrows && !env.is_empty()),

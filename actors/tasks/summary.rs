@@ -8,13 +8,13 @@ use lru::LruCache;
 use super::request::{account_of, submit};
 use crate::actors::Hub;
 use crate::actors::admission::Call;
-use crate::block::saved::Spec;
 use crate::clock;
 use crate::memory::Memory;
 use crate::memory::capture::scribe::{self, Job, Next};
 use crate::memory::files::document::Document;
 use crate::model::{Key, Lane, Ticket, prompts};
 use crate::protocol::{Event, Outcome, Purpose};
+use crate::sources::Spec;
 use crate::store::QueuedJob;
 
 pub fn announce_memory(hub: &Hub, block: &str, path: &str, document: &Document) {

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::saved::{Origin, Saved, Spec};
+use super::saved::Saved;
 use crate::clock;
 use crate::conversation::{Conversation, Happening};
-use crate::providers::codex::backtrack::Base;
-use crate::providers::provider;
+use crate::sources::{Origin, Spec};
 use crate::transcript::hidden::Announcements;
 use crate::transcript::subagent_files::{SideFile, SideFiles};
 use crate::transcript::{Format, Head, Location, Reader, Start, Stat, SubagentNews, Transcript};
@@ -65,11 +64,14 @@ fn look_back_through(
     let mut window = reach.first_window;
     loop {
         let from = transcript.stat.size.saturating_sub(window);
-        let mut reader = Reader::new(transcript, head, Start::Within(from))?;
+        let mut reader = crate::sources::reading::reader(transcript, head, Start::Within(from))?;
         let mut conversation = Conversation::starting_with(head.context.clone());
-        let base = (from == 0 && backtracks > 0).then(|| Base::of(transcript, head)).flatten();
-        let before = base
-            .map(|base| look_back_through(&base.kept(), head, announced, reach, backtracks - 1));
+        let base = (from == 0 && backtracks > 0)
+            .then(|| crate::sources::reading::earlier_part(transcript, head))
+            .flatten();
+        let before = base.map(|base| {
+            look_back_through(&base.into_kept(), head, announced, reach, backtracks - 1)
+        });
         if let Some(Ok(before)) = before {
             conversation.go_on_from(before.conversation);
         }
@@ -133,7 +135,7 @@ impl Follower {
         if self.location.as_ref() != Some(location) {
             *self = Self { location: Some(location.clone()), ..Self::default() };
         }
-        let step = self.read(&Transcript::open(location)?, &saved.spec, announced)?;
+        let step = self.read(&crate::sources::reading::open(location)?, &saved.spec, announced)?;
         let conversation = &mut self.reading.conversation;
         for key in saved.hidden_subagents.iter().filter(|_| step.attached) {
             conversation.hear(
@@ -142,8 +144,11 @@ impl Follower {
             );
         }
         let scope = if step.attached { Scope::Everything } else { scope };
-        let provider =
-            self.reading.head.as_ref().and_then(|head| provider::named(head.format.provider()));
+        let provider = self
+            .reading
+            .head
+            .as_ref()
+            .and_then(|head| crate::providers::named(head.format.provider)?.subagent_files());
         // A subagent's files can appear before the call that would show it to be a hidden turn's.
         let is_unsure = conversation.hidden_from.is_some() || self.reading.holding_back;
         let unsure_after = is_unsure.then(|| conversation.last_activity.unwrap_or_default());
@@ -156,7 +161,16 @@ impl Follower {
                     file.is_before(time) || roster.members().any(|member| member.id() == file.id)
                 })
             };
-            for (news, at) in self.side.look(provider, path, scope == Scope::Everything, may_read) {
+            for (news, at) in self.side.look(
+                provider,
+                path,
+                if scope == Scope::Everything {
+                    crate::transcript::subagent_files::Reach::SharedFoldersToo
+                } else {
+                    crate::transcript::subagent_files::Reach::OwnFolder
+                },
+                may_read,
+            ) {
                 conversation.hear(news, at);
             }
         }
@@ -181,20 +195,24 @@ impl Follower {
         // After an error the reader is gone, and the next step attaches again.
         let reader = match self.reader.take() {
             Some(mut reader) if same_file && reader.can_continue(transcript)? => {
-                step.more = !reader.read(transcript, announced, STEP, &mut |event| {
-                    step.happenings.extend(reading.conversation.apply(event, stat.modified));
-                })?;
+                step.more = crate::transcript::Progress::MoreToRead
+                    == reader.read(transcript, announced, STEP, &mut |event| {
+                        step.happenings.extend(reading.conversation.apply(event, stat.modified));
+                    })?;
                 reader.check_understood()?;
                 step.happenings.drain(..step.happenings.len().saturating_sub(HAPPENINGS_PER_STEP));
                 reader
             }
             _ => {
-                let Some(head) = Head::read(transcript, spec.format)? else {
+                let Some(head) = crate::sources::reading::head(transcript, spec.assumed_format())?
+                else {
                     *reading = Reading { stat: Some(stat), ..Reading::default() };
                     return Ok(step);
                 };
                 // A title or a subagent's file may stem from a hidden turn that is long past. Only hosts send those.
-                let whole = spec.origin == Origin::Host && head.format == Format::Claude;
+                let whole = spec.origin == Origin::Host
+                    && head.format.medium
+                        == crate::transcript::format::Medium::SessionFileWithEchoes;
                 let first_window =
                     if whole { Reach::DIGEST.bytes } else { Reach::DIGEST.first_window };
                 let tail = look_back(

@@ -11,14 +11,13 @@ use lru::LruCache;
 use serde::{Deserialize, Serialize};
 
 use super::follow::{self, Reach};
-use super::saved::{Origin, Saved, Spec};
+use super::saved::Saved;
 use crate::protocol::{AgentHistory, HistoryStatus};
 use crate::settings::Settings;
-use crate::sources::agentmux::stores::{self as agentmux, Stores};
-use crate::sources::folders::discovery::{self, Survey};
+use crate::sources::{Origin, Spec};
 use crate::store::{Store, Topic};
 use crate::transcript::{self, Format, Head, Location, Stat, Transcript};
-use crate::{clock, project, redact};
+use crate::{clock, redact};
 
 const REMEMBERED_RESULTS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 const REMEMBERED_FOLDERS: NonZeroUsize = NonZeroUsize::new(20_000).unwrap();
@@ -70,45 +69,15 @@ impl Default for Memo {
 }
 
 impl Memo {
-    pub fn catalog(&mut self, settings: &Settings, store: &Store) -> Result<Catalog> {
-        let mut dated: Vec<(Timestamp, Spec)> = Vec::new();
-        for saved in store.hosted_blocks::<Saved>(Timestamp::UNIX_EPOCH)? {
-            let mut newer = Timestamp::MAX;
-            for spec in [saved.spec].into_iter().chain(saved.earlier) {
-                let Some(metadata) =
-                    spec.transcript.as_ref().and_then(|location| location.file()?.metadata().ok())
-                else {
-                    continue;
-                };
-                // The host's order stands, whatever the files' times say.
-                newer = newer.min(Stat::of_file(&metadata).modified);
-                dated.push((newer, spec));
-            }
-        }
-        let mut survey = Survey::default();
-        discovery::roots(settings, &store.learned_roots()?)
-            .iter()
-            .for_each(|root| survey.scan(root, Timestamp::MIN));
-        dated.extend(
-            survey
-                .sightings
-                .values()
-                .filter_map(|found| Some((found.stat?.modified, Spec::of_sighting(found)))),
-        );
-        dated.sort_by_key(|(modified, _)| Reverse(*modified));
-
-        let mut catalog = Catalog { failure: survey.problems.pop(), ..Catalog::default() };
-        for root in agentmux::roots(settings) {
-            let (agents, failure) = Stores::under(&root).agents();
-            catalog.failure = failure.or(catalog.failure);
-            for (agent, zones) in agents {
-                catalog
-                    .agents
-                    .entry(agent.clone())
-                    .or_default()
-                    .extend(zones.into_iter().map(|zone| Spec::of_mux_zone(&agent, zone)));
-            }
-        }
+    pub fn catalog(&mut self, settings: &crate::policy::Policy, store: &Store) -> Result<Catalog> {
+        let mut found = crate::sources::catalog::transcripts(&crate::sources::Search {
+            settings,
+            store,
+            since: None,
+        })?;
+        found.sessions.sort_by_key(|session| Reverse(session.modified.unwrap_or(Timestamp::MAX)));
+        let mut catalog = Catalog { failure: found.problems.pop(), ..Catalog::default() };
+        let dated = found.sessions.into_iter().map(|session| ((), session.spec));
         let mut agent_of_folder = HashMap::new();
         for (_, mut spec) in dated {
             spec.cwd =
@@ -117,11 +86,11 @@ impl Memo {
                 Some(
                     agent_of_folder
                         .entry(spec.cwd.clone()?)
-                        .or_insert_with_key(|cwd| project::agent_of(cwd, settings))
+                        .or_insert_with_key(|cwd| crate::compat::agent_of(cwd, settings))
                         .clone(),
                 )
             };
-            if let Some(agent) = spec.agent.clone().or_else(of_project) {
+            if let Some(agent) = spec.project.clone().or_else(of_project) {
                 catalog.agents.entry(agent).or_default().push(spec);
             }
         }
@@ -130,8 +99,12 @@ impl Memo {
 
     fn folder_of(&mut self, path: &Path) -> Option<PathBuf> {
         if !self.folders.contains(path) {
-            let transcript = Transcript::open(&Location::File(path.to_owned())).ok()?;
-            self.folders.put(path.to_owned(), Head::read(&transcript, None).ok()??.context.cwd?);
+            let transcript =
+                crate::sources::reading::open(&Location::File(path.to_owned())).ok()?;
+            self.folders.put(
+                path.to_owned(),
+                crate::sources::reading::head(&transcript, None).ok()??.context.cwd?,
+            );
         }
         self.folders.get(path).cloned()
     }
@@ -140,7 +113,7 @@ impl Memo {
     pub fn histories(
         &mut self,
         agents: Option<Vec<String>>,
-        settings: &Settings,
+        settings: &crate::policy::Policy,
         store: &Store,
     ) -> Result<BTreeMap<String, AgentHistory>> {
         let catalog = self.catalog(settings, store)?;
@@ -180,13 +153,18 @@ impl Memo {
         };
         let specs = catalog.agents.get(agent).map(Vec::as_slice).unwrap_or_default();
         if let Some(failure) = catalog.failure.as_ref().filter(|_| {
-            specs.iter().all(|spec| spec.origin == Origin::AgentMux && !is_current_zone(spec))
+            specs.iter().all(|spec| {
+                spec.origin == Origin::Mirrored("agent_mux".into()) && !is_current_zone(spec)
+            })
         }) {
             return (failed(failure), None);
         }
         let mut history = AgentHistory { status: HistoryStatus::None, ..AgentHistory::default() };
         for spec in specs {
-            match spec.transcript.as_ref().map(|location| self.glance(location, spec.format, store))
+            match spec
+                .transcript
+                .as_ref()
+                .map(|location| self.glance(location, spec.assumed_format(), store))
             {
                 Some(Ok(glance)) if glance.has_content || history.status == HistoryStatus::None => {
                     let last_activity = Some(clock::whole_seconds(glance.last_activity));
@@ -212,10 +190,10 @@ impl Memo {
     fn glance(
         &mut self,
         location: &Location,
-        assumed: Option<Format>,
+        assumed: Option<&'static Format>,
         store: &Store,
     ) -> Result<Glance> {
-        let transcript = Transcript::open(location)?;
+        let transcript = crate::sources::reading::open(location)?;
         if let Some((_, glance)) =
             self.glances.get(location).filter(|(stat, _)| *stat == transcript.stat)
         {
@@ -226,7 +204,7 @@ impl Memo {
             last_prompt: None,
             last_activity: transcript.stat.modified,
         };
-        if let Some(head) = Head::read(&transcript, assumed)? {
+        if let Some(head) = crate::sources::reading::head(&transcript, assumed)? {
             let tail = follow::look_back(&transcript, &head, store, Reach::PROMPT)?;
             glance.has_content = tail.conversation.digest.ending().is_some() || !tail.is_whole;
             glance.last_activity = tail.conversation.last_activity.unwrap_or(glance.last_activity);
@@ -242,5 +220,5 @@ impl Memo {
 
 /// With this in hand, what another store holds cannot be newer.
 fn is_current_zone(spec: &Spec) -> bool {
-    matches!(&spec.transcript, Some(Location::Zone { zone, .. }) if zone.ends_with(":current"))
+    matches!(&spec.transcript, Some(Location::Database { conversation: zone, .. }) if zone.ends_with(":current"))
 }

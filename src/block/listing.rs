@@ -29,5 +29,5 @@ pub fn list_blocks(
         return Ok(client.request(&request)?.blocks);
     }
     let store = Store::open_or_empty(&home.state_db())?;
-    offline::blocks(&policy()?.settings, &store, listing == Listing::WithEnded, |_| true)
+    offline::blocks(&policy()?, &store, listing == Listing::WithEnded, |_| true)
 }

@@ -7,23 +7,21 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::ENDED_KEPT;
 use super::follow::{Follower, Scope};
-use super::saved::{Saved, Spec};
+use super::saved::Saved;
 use super::tracker::Tracker;
 use crate::clock;
 use crate::protocol::{Block, Collision, State};
-use crate::providers::claude::registry::Registration;
+use crate::providers::registry::Registration;
 use crate::settings::Settings;
-use crate::sources::agentmux::stores::{self as agentmux, Stores};
-use crate::sources::folders::discovery::{self, Survey};
-use crate::sources::folders::holders::Holders;
+use crate::sources::{ENDED_KEPT, Spec};
+use crate::sources::{Search, catalog};
 use crate::store::Store;
 use crate::transcript::Location;
 
 /// The blocks whose id is `wanted`, in rank order. With `all`, also those that ended in the last week.
 pub fn blocks(
-    settings: &Settings,
+    settings: &crate::policy::Policy,
     store: &Store,
     all: bool,
     wanted: impl Fn(&str) -> bool,
@@ -40,65 +38,60 @@ pub fn blocks(
 }
 
 pub fn trackers(
-    settings: &Settings,
+    settings: &crate::policy::Policy,
     store: &Store,
     all: bool,
     wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Tracker>> {
     let now = clock::now();
     let ago = |span: Duration| now.checked_sub(span).unwrap_or_default();
-    let roots = discovery::roots(settings, &store.learned_roots()?);
-    let mut survey = Survey::of_registries(&roots);
-    for root in &roots {
-        survey.scan(root, ago(if all { ENDED_KEPT } else { settings.sweep.stale_after.0 }));
-    }
-    let mut holders = Holders::default();
-    holders.look(&roots);
-    holders.add_to(&mut survey, &roots);
-    let hosted = store
-        .kept_blocks::<Saved>(ago(ENDED_KEPT))?
-        .into_iter()
-        .filter(|saved| !saved.closed || saved.spec.transcript.is_some())
-        .map(|saved| saved.spec);
-    let of_mux = agentmux::roots(settings)
-        .into_iter()
-        .flat_map(|root| Stores::under(&root).blocks().0)
-        .map(Spec::of_mux_block);
+    let since = Some(ago(if all { ENDED_KEPT } else { settings.sweep.stale_after.0 }));
+    let sessions = catalog::blocks(&Search { settings, store, since })?;
     let mut trackers = Vec::new();
     let mut taken = HashSet::new();
-    for spec in hosted.chain(of_mux) {
-        taken.insert(spec.id.clone());
-        let file = spec.transcript.as_ref().and_then(Location::file).and_then(Path::file_name);
-        let registration = survey
-            .sightings
-            .values()
-            .find(|found| file.is_some() && found.path.as_deref().and_then(Path::file_name) == file)
-            .and_then(|found| found.registration.clone());
-        let tracker = read(spec, registration, settings, store)?;
-        let session = tracker.conversation().context.session.clone();
-        // A session that goes on after its host has closed it is a block of its own again.
-        taken.extend(session.filter(|session| {
-            !tracker.saved.closed
-                || !survey.sightings.get(session).is_some_and(|found| found.is_running())
+    for session in &sessions {
+        let spec = &session.spec;
+        if (spec.is_discovered() && !wanted(&spec.id)) || !taken.insert(spec.id.clone()) {
+            continue;
+        }
+        let registration = session.registration.clone().or_else(|| {
+            let own = spec.transcript.as_ref()?;
+            sessions
+                .iter()
+                .filter(|other| {
+                    other.spec.transcript.as_ref().is_some_and(|theirs| theirs.has_same_name(own))
+                })
+                .find_map(|other| other.registration.clone())
+        });
+        let tracker = read(spec.clone(), registration, settings, store)?;
+        let shown = tracker.conversation().context.session.clone();
+        taken.extend(shown.filter(|shown| {
+            !spec.is_discovered()
+                && (!tracker.saved.closed
+                    || !sessions.iter().any(|other| other.spec.id == *shown && other.is_running()))
         }));
         trackers.push(tracker);
-    }
-    for sighting in survey.sightings.into_values().filter(|found| {
-        (found.stat.is_some() || found.is_running())
-            && !taken.contains(&found.session)
-            && wanted(&found.session)
-    }) {
-        trackers.push(read(Spec::of_sighting(&sighting), sighting.registration, settings, store)?);
     }
     trackers
         .retain(|tracker| wanted(&tracker.spec().id) && (all || tracker.state() != State::Ended));
     Ok(trackers)
 }
 
+/// The transcript of a block that is live, or ended lately.
+pub fn transcript_of(
+    policy: &crate::policy::Policy,
+    store: &Store,
+    block: &str,
+) -> Result<Option<Location>> {
+    Ok(trackers(policy, store, true, |id| id == block)?
+        .pop()
+        .and_then(|tracker| tracker.saved.spec.transcript))
+}
+
 fn read(
     spec: Spec,
     registration: Option<Registration>,
-    settings: &Settings,
+    settings: &crate::policy::Policy,
     store: &Store,
 ) -> Result<Tracker> {
     let mut tracker = Tracker::load(spec, store)?;
@@ -116,64 +109,8 @@ fn read(
     Ok(tracker)
 }
 
-/// Hosts' transcripts, and those that changed at or after `since`; each with whether nothing writes to it any more.
-pub fn transcripts_since(
-    since: Timestamp,
-    settings: &Settings,
-    store: &Store,
-) -> Result<Vec<(Spec, bool)>> {
-    let mut found = Vec::new();
-    for saved in store.hosted_blocks::<Saved>(since.max(Timestamp::UNIX_EPOCH))? {
-        found.extend(
-            saved.earlier.into_iter().map(|spec| (spec, true)).chain([(saved.spec, saved.closed)]),
-        );
-    }
-    found.retain(|(spec, _)| {
-        spec.transcript.as_ref().and_then(Location::file).is_some_and(Path::exists)
-    });
-    let hosted: HashSet<String> =
-        found.iter().filter_map(|(spec, _)| Some(spec.transcript.as_ref()?.key())).collect();
-    let roots = discovery::roots(settings, &store.learned_roots()?);
-    let mut survey = Survey::of_registries(&roots);
-    // A file's time can lag a little behind its last record's.
-    roots.iter().for_each(|root| {
-        survey.scan(root, since.checked_sub(Duration::from_secs(2)).unwrap_or(since))
-    });
-    for sighting in survey.sightings.values() {
-        let (spec, Some(stat)) = (Spec::of_sighting(sighting), sighting.stat) else { continue };
-        if hosted.is_empty()
-            || !spec.transcript.as_ref().is_some_and(|location| hosted.contains(&location.key()))
-        {
-            let is_over = !sighting.is_running()
-                && clock::elapsed(stat.modified, clock::now()) >= settings.sweep.stale_after.0;
-            found.extend(sighting.older.iter().map(|path| {
-                (Spec { transcript: Some(Location::File(path.clone())), ..spec.clone() }, true)
-            }));
-            found.push((spec, is_over));
-        }
-    }
-    // A fork copies turns, which should be filed under the session that had them first.
-    found.sort_by_cached_key(|(spec, _)| {
-        spec.transcript
-            .as_ref()
-            .and_then(|location| location.file()?.metadata().ok()?.created().ok())
-    });
-    Ok(found)
-}
-
-/// Every agent's zones in AgentMux's stores.
-pub fn mux_zones(settings: &Settings) -> Vec<Spec> {
-    let agents =
-        agentmux::roots(settings).into_iter().flat_map(|root| Stores::under(&root).agents().0);
-    agents
-        .flat_map(|(agent, zones)| {
-            zones.into_iter().rev().map(move |zone| Spec::of_mux_zone(&agent, zone))
-        })
-        .collect()
-}
-
 pub fn sort(blocks: &mut [Block]) {
-    blocks.sort_by(|a, b| a.rank().cmp(&b.rank()));
+    Block::sort_by_need(blocks);
 }
 
 /// The files that `block` and another live block have both edited lately. Worktrees have different paths.

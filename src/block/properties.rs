@@ -47,23 +47,26 @@ fn transcripts() -> impl Strategy<Value = String> {
 fn read_growing(pieces: &[&[u8]], budget: u64) -> (Vec<Event>, u64, Transcript) {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     let location = Location::File(file.path().to_owned());
-    let mut transcript = Transcript::open(&location).unwrap();
-    let (mut reader, mut events) =
-        (Reader::new(&transcript, &head(), Start::Beginning).unwrap(), Vec::new());
+    let mut transcript = crate::sources::reading::open(&location).unwrap();
+    let (mut reader, mut events) = (
+        crate::sources::reading::reader(&transcript, &head(), Start::Beginning).unwrap(),
+        Vec::new(),
+    );
     for piece in pieces {
         file.write_all(piece).unwrap();
-        transcript = Transcript::open(&location).unwrap();
+        transcript = crate::sources::reading::open(&location).unwrap();
         assert!(reader.can_continue(&transcript).unwrap());
-        while !reader
-            .read(&transcript, &NoAnnouncements, budget, &mut |event| events.push(event))
-            .unwrap()
+        while crate::transcript::Progress::MoreToRead
+            == reader
+                .read(&transcript, &NoAnnouncements, budget, &mut |event| events.push(event))
+                .unwrap()
         {}
     }
     (events, reader.skipped_lines(), transcript)
 }
 
 fn head() -> Head {
-    Head { format: Format::Claude, context: Default::default() }
+    Head { format: &crate::providers::ALL[0].formats()[0], context: Default::default() }
 }
 
 proptest! {

@@ -8,16 +8,17 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::follow::{Follower, Reading, Scope, Step};
-use super::saved::{HookWait, Origin, Saved, Spec};
+use super::saved::{HookWait, Saved};
 use crate::conversation::state::{self, Signals};
 use crate::conversation::{Conversation, Member};
 use crate::platform::Process;
 use crate::protocol::{Ending, State, WaitingFor};
-use crate::providers::claude::registry::{Activity, Registration};
+use crate::providers::registry::{Activity, Registration};
 use crate::settings::Settings;
+use crate::sources::{Origin, Spec};
 use crate::store::{Announced, Store, Topic};
 use crate::transcript::{self, Location};
-use crate::{clock, project, redact};
+use crate::{clock, redact};
 
 /// A record may be written this long after its timestamp.
 const LATE_WRITE: Duration = Duration::from_secs(5);
@@ -125,7 +126,7 @@ impl Tracker {
         follower: &mut Follower,
         scope: Scope,
         store: &Store,
-        settings: &Settings,
+        settings: &crate::policy::Policy,
     ) -> Fetched {
         let spec = &saved.spec;
         let result =
@@ -140,8 +141,9 @@ impl Tracker {
         let reading = follower.reading.clone();
         let folder =
             project_folder(spec, &reading).filter(|_| step.attached || scope > Scope::Transcript);
-        let project =
-            folder.map(|folder| (project::agent_of(folder, settings), project::branch_of(folder)));
+        let project = folder.map(|folder| {
+            (crate::compat::agent_of(folder, settings), crate::policy::branch_of(folder))
+        });
         Fetched { step, location: spec.transcript.clone(), reading, unreadable, project }
     }
 
@@ -287,12 +289,13 @@ impl Tracker {
     }
 
     pub fn provider(&self) -> &str {
-        let read = self.reading.head.as_ref().map(|head| head.format).or(self.spec().format);
-        self.spec().provider.as_deref().or(read.map(|format| format.provider())).unwrap_or("claude")
+        let read =
+            self.reading.head.as_ref().map(|head| head.format).or(self.spec().assumed_format());
+        self.spec().provider.as_deref().or(read.map(|format| format.provider)).unwrap_or("claude")
     }
 
     pub fn agent(&self) -> Option<&str> {
-        self.spec().agent.as_deref().or(self.project.as_ref().map(|(agent, _)| agent.as_str()))
+        self.spec().project.as_deref().or(self.project.as_ref().map(|(agent, _)| agent.as_str()))
     }
 
     /// A host's block is a person's, however the host drives the CLI.
@@ -307,7 +310,7 @@ impl Tracker {
     }
 
     /// Why this conversation leaves no trace, if it is to leave none.
-    fn kept_private(&self, settings: &Settings) -> Option<String> {
+    fn kept_private(&self, settings: &crate::policy::Policy) -> Option<String> {
         let source = self.spec().source(self.provider());
         if self.is_headless() && !settings.source(source).headless {
             return Some(format!(
@@ -323,7 +326,7 @@ impl Tracker {
     }
 
     /// Why this conversation gets no model call, if it does not.
-    pub fn kept_from_model(&self, settings: &Settings) -> Option<String> {
+    pub fn kept_from_model(&self, settings: &crate::policy::Policy) -> Option<String> {
         let source = self.spec().source(self.provider());
         if !settings.allows_model(source) {
             return Some(format!("sources.{source}.model is false"));
@@ -334,7 +337,7 @@ impl Tracker {
     }
 
     /// What may go into the store.
-    pub fn storable(&self, settings: &Settings) -> Saved {
+    pub fn storable(&self, settings: &crate::policy::Policy) -> Saved {
         let titles = if self.kept_private(settings).is_some() {
             self.saved.titles.only_the_users()
         } else {
@@ -373,7 +376,7 @@ impl Tracker {
     }
 
     /// Brings the state up to `now`. Returns when to call again even if nothing happens.
-    pub fn settle(&mut self, now: Timestamp, settings: &Settings) -> Option<Duration> {
+    pub fn settle(&mut self, now: Timestamp, settings: &crate::policy::Policy) -> Option<Duration> {
         let ended = self.is_ended(now, settings.sweep.stale_after.0);
         let registry = self.registration.as_ref().and_then(|registration| registration.activity);
         let idle_since = self

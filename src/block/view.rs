@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::saved::Origin;
 use super::tracker::Tracker;
 use crate::conversation::Member;
 use crate::conversation::state::IDLE_SETTLES;
 use crate::protocol::{Block, Dispatch, RunState, State, Subagent, WaitingFor};
-use crate::providers::claude::registry::Activity;
+use crate::providers::registry::Activity;
 use crate::settings::Settings;
+use crate::sources::Origin;
 use crate::{clock, redact};
 
 const EDITING_LASTS: Duration = Duration::from_secs(30 * 60);
@@ -44,7 +44,7 @@ impl Tracker {
         })
     }
 
-    pub fn block(&self, now: Timestamp, settings: &Settings) -> Block {
+    pub fn block(&self, now: Timestamp, settings: &crate::policy::Policy) -> Block {
         let conversation = self.conversation();
         let (state, waiting_for, since) = self.state.unwrap_or((State::Unknown, None, now));
         let from_hook = self.saved.hook_wait.as_ref().filter(|wait| {

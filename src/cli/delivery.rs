@@ -13,8 +13,7 @@ use crate::memory::delivery::gather::{self, Place};
 use crate::memory::delivery::{self, Source, running_summary};
 use crate::memory::{Memory, Owner, index};
 use crate::protocol::{Block, DeliveredItem, Fate};
-use crate::providers::provider::CLAUDE;
-use crate::{client, hook, project};
+use crate::{client, hook};
 
 #[derive(Args)]
 pub struct Preview {
@@ -38,11 +37,11 @@ pub fn preview(home: &Home, arguments: &Preview) -> Result<()> {
         Memory::of(home),
     );
     index::with(&memory, |index| index.refresh(&Owner::Agent(agent.clone())))?;
-    let (branch, last_session) = (project::branch_of(&folder), hook::last_session(home));
+    let (branch, last_session) = (crate::policy::branch_of(&folder), hook::last_session(home));
     let place = Place {
         agent: &agent,
         folder: Some(&folder),
-        provider: &CLAUDE,
+        provider: crate::providers::ALL[0],
         branch: branch.as_deref(),
         last_session: last_session.as_deref(),
     };
@@ -59,8 +58,10 @@ pub fn preview(home: &Home, arguments: &Preview) -> Result<()> {
         .max_by_key(|block| block.last_activity);
         material.summary = latest.map(|block| summary_of(home, &block)).transpose()?.flatten();
     }
-    let mut delivery =
-        delivery::split(&delivery::compose(&material), gather::limits(&CLAUDE, &settings));
+    let mut delivery = delivery::split(
+        &delivery::compose(&material),
+        gather::limits(crate::providers::ALL[0], &settings),
+    );
     if !settings.memory.deliver {
         delivery = Default::default();
     }
@@ -96,7 +97,7 @@ pub fn preview(home: &Home, arguments: &Preview) -> Result<()> {
         "\nAbout {} tokens for {agent}, in {} of {} parts.",
         delivery.tokens(),
         delivery.parts.len(),
-        CLAUDE.parts
+        crate::providers::ALL[0].delivery_limits().parts
     ))?;
     delivery
         .parts

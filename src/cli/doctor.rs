@@ -18,8 +18,6 @@ use crate::protocol::{Generated, Status};
 use crate::settings::Settings;
 use crate::setup::launcher::{Launcher, shown};
 use crate::setup::{Target, agents};
-use crate::sources::agentmux::stores::{self as agentmux, Stores};
-use crate::sources::folders::discovery::{self, Survey};
 use crate::store::Store;
 
 #[derive(Args)]
@@ -73,7 +71,7 @@ pub fn doctor(home: &Home, arguments: &Doctor) -> Result<()> {
     checks.add("model", check_model(home, &settings, arguments.call));
     for (provider, target) in agents::targets(&settings, &launcher) {
         checks.add(
-            provider.name,
+            provider.name(),
             check_installed(&target)
                 .and_then(|found| agents::check_trust(provider, &target).map(|()| found)),
         );
@@ -144,39 +142,14 @@ fn check_sidecar(status: Option<&Status>) -> Result<String> {
 }
 
 fn check_sources(checks: &mut Checks, settings: &Settings, store: Option<&Store>) {
-    let roots = discovery::roots(
-        settings,
-        &store.and_then(|store| store.learned_roots().ok()).unwrap_or_default(),
-    );
-    discovery::missing_roots(settings, &roots)
-        .into_iter()
-        .for_each(|problem| checks.add("source", Err(anyhow!(problem))));
-    for root in roots.iter().filter(|root| root.path.is_dir()) {
-        let mut survey = Survey::default();
-        survey.scan(root, jiff::Timestamp::MIN);
-        let found = format!(
-            "{} sessions of {} in {}",
-            survey.sightings.len(),
-            root.provider.title,
-            shown(&root.path)
-        );
-        checks.add(
-            "source",
-            survey
-                .problems
-                .pop()
-                .map_or(Ok(found), |problem| Err(anyhow!("{problem}; check its permissions"))),
-        );
+    let Some(store) = store else { return };
+    let roots = crate::sources::folders::roots(settings, store).unwrap_or_default();
+    for problem in crate::sources::catalog::missing_roots(settings, &roots) {
+        checks.add("source", Err(anyhow!(problem)));
     }
-    for root in agentmux::roots(settings).iter().filter(|root| root.is_dir()) {
-        let (blocks, mut problems) = Stores::under(root).blocks();
-        checks.add(
-            "source",
-            problems.pop().map_or(
-                Ok(format!("{} blocks of AgentMux in {}", blocks.len(), shown(root))),
-                |problem| Err(anyhow!(problem)),
-            ),
-        );
+    let search = crate::sources::Search { settings, store, since: None };
+    for found in crate::sources::ALL.iter().rev().flat_map(|source| source.check(&search)) {
+        checks.add("source", found);
     }
 }
 
@@ -185,12 +158,15 @@ fn check_model(home: &Home, settings: &Settings, call: bool) -> Result<String> {
     if !model.enabled {
         return Ok("switched off".into());
     }
-    let program = account.find_program(model).with_context(|| format!("`{}` was not found; install Claude Code, correct model.command, or set model.enabled = false", account.command(model)))?;
+    let program = crate::model::find_program(&account, model).with_context(|| format!("`{}` was not found; install Claude Code, correct model.command, or set model.enabled = false", crate::providers::MODEL_BACKEND.about().command(model)))?;
     if !call {
         return Ok(format!(
             "{}, paid by {}; --call tries it",
             shown(&program),
-            account.describe(account.login(model, false))
+            crate::providers::MODEL_BACKEND.describe_login(
+                &account,
+                crate::providers::MODEL_BACKEND.login(&account, model.api_key, Default::default())
+            )
         ));
     }
     // The running sidecar's environment is the one that matters.

@@ -9,14 +9,13 @@ use jiff::Timestamp;
 
 use super::output;
 use crate::block::offline;
-use crate::block::saved::Spec;
 use crate::disk;
 use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::capture::recorder::{Mode, Recorder};
 use crate::model::Budget;
 use crate::settings::{Settings, When};
-use crate::sources::folders::discovery;
+use crate::sources::Spec;
 use crate::store::Store;
 use crate::transcript::{Location, Transcript, Unreadable};
 
@@ -50,7 +49,7 @@ pub fn import(home: &Home, arguments: &Import) -> Result<()> {
     let size_of = |spec: &Spec| {
         spec.transcript
             .as_ref()
-            .and_then(|location| Transcript::open(location).ok())
+            .and_then(|location| crate::sources::reading::open(location).ok())
             .map_or(0, |opened| opened.stat.size)
     };
     let bar = ProgressBar::new(specs.iter().map(size_of).sum())
@@ -68,7 +67,7 @@ pub fn import(home: &Home, arguments: &Import) -> Result<()> {
             },
             bar.position(),
         );
-        let imported = Transcript::open(location).and_then(|transcript| {
+        let imported = crate::sources::reading::open(location).and_then(|transcript| {
             recorder.import(&transcript, |batch| {
                 totals.written += batch.written.len();
                 totals.known += batch.known;
@@ -118,12 +117,14 @@ fn report(totals: &Totals, transcripts: usize, summarizing: Option<&Settings>) -
 }
 
 fn specs_of(paths: &[PathBuf], settings: &Settings, store: &Store) -> Result<Vec<Spec>> {
-    let mut known: Vec<Spec> = offline::transcripts_since(Timestamp::MIN, settings, store)?
-        .into_iter()
-        .map(|(spec, _)| spec)
-        .collect();
+    let mut known: Vec<Spec> = crate::sources::catalog::to_record(
+        &crate::sources::Search { settings, store, since: None },
+        crate::clock::now(),
+    )?
+    .into_iter()
+    .map(|found| found.spec)
+    .collect();
     if paths.is_empty() {
-        known.extend(offline::mux_zones(settings));
         return Ok(known);
     }
     let mut found = Vec::new();
@@ -132,14 +133,14 @@ fn specs_of(paths: &[PathBuf], settings: &Settings, store: &Store) -> Result<Vec
         collect(&disk::canonical(path), &mut found);
     }
     found.sort();
-    let roots = discovery::roots(settings, &store.learned_roots()?);
-    known.retain(|spec| spec.agent.is_some() || spec.needs_env);
+    let roots = crate::sources::folders::roots(settings, store)?;
+    known.retain(|spec| spec.project.is_some() || spec.needs_env);
     let spec_of = |path: PathBuf| {
         let root = roots.iter().find(|root| path.starts_with(disk::canonical(&root.path)));
         let transcript = Some(Location::File(path));
         let plain = || Spec {
             id: "import".into(),
-            provider: root.map(|root| root.provider.name.into()),
+            provider: root.map(|root| root.provider.name().into()),
             root: root.map(|root| root.path.clone()),
             transcript: transcript.clone(),
             ..Spec::default()

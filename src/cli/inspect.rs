@@ -12,8 +12,8 @@ use crate::transcript::{Head, Location, Transcript};
 
 pub fn inspect(home: &Home, file: &Path, format: Json) -> Result<()> {
     let (_, store) = read_only(home)?;
-    let transcript = Transcript::open(&Location::File(file.to_owned()))?;
-    let head = Head::read(&transcript, None)?.with_context(|| {
+    let transcript = crate::sources::reading::open(&Location::File(file.to_owned()))?;
+    let head = crate::sources::reading::head(&transcript, None)?.with_context(|| {
         format!("{} holds no whole record, so it is in no known transcript format", file.display())
     })?;
     let tail = follow::look_back(&transcript, &head, &store, Reach::DIGEST)?;
@@ -21,7 +21,7 @@ pub fn inspect(home: &Home, file: &Path, format: Json) -> Result<()> {
     let (context, digest) = (&conversation.context, conversation.digest.render());
     if format.json {
         return output::json(&json!({
-            "format": head.format.name(),
+            "format": head.format.name,
             "session": context.session,
             "cwd": context.cwd,
             "last_prompt": conversation.last_prompt,
@@ -31,7 +31,7 @@ pub fn inspect(home: &Home, file: &Path, format: Json) -> Result<()> {
         }));
     }
     output::fields([
-        ("Format", Some(head.format.name().to_owned())),
+        ("Format", Some(head.format.name.to_owned())),
         ("Session", context.session.clone()),
         ("Folder", context.cwd.as_ref().map(|cwd| cwd.display().to_string())),
         (

@@ -17,7 +17,7 @@ use crate::memory::{LARGEST_FILE, Memory, Owner, erase};
 use crate::redact::scrubbed;
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::{clock, disk, project, text};
+use crate::{clock, disk, text};
 
 #[derive(Args, Default)]
 pub struct Whose {
@@ -31,7 +31,7 @@ impl Whose {
         let settings = Settings::of(home)?;
         self.agent.clone().map_or_else(
             || {
-                Ok(project::agent_of(
+                Ok(crate::compat::agent_of(
                     &std::env::current_dir().context("cannot tell the current folder")?,
                     &settings,
                 ))

@@ -206,6 +206,6 @@ fn sidecar(home: &Home) -> Result<Option<crate::Client>, crate::ClientError> {
 }
 
 /// What a command needs to read for itself.
-fn read_only(home: &Home) -> Result<(Settings, Store)> {
+fn read_only(home: &Home) -> Result<(crate::policy::Policy, Store)> {
     Ok((Settings::of(home)?, Store::open_or_empty(&home.state_db())?))
 }

@@ -20,7 +20,8 @@ pub fn with_sidecar<T>(model: Model, work: impl FnOnce(&Home, &Path) -> Result<T
         .try_for_each(|folder| disk::create_private_dir(&root.join(folder)))?;
     let off = SourceSettings { enabled: false, ..SourceSettings::default() };
     let mut settings = Settings { model, ..Settings::default() };
-    settings.sources = Settings::NAMES.map(|name| (name.to_owned(), off.clone())).into();
+    settings.sources =
+        crate::sources::tables().iter().map(|table| (table.name.to_owned(), off.clone())).collect();
     settings.sources.insert(
         "claude".into(),
         SourceSettings { roots: Some(vec![root.clone()]), ..SourceSettings::default() },

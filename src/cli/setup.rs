@@ -9,7 +9,7 @@ use super::{import, output};
 use crate::home::Home;
 use crate::hosts::{self, Host, SidecarStart};
 use crate::model::Budget;
-use crate::providers::provider::Provider;
+use crate::providers::Provider;
 use crate::settings::Settings;
 use crate::setup::launcher::{Launcher, shown};
 use crate::setup::{Plan, Target, agents, start};
@@ -58,12 +58,13 @@ impl Setup {
 
 pub fn setup(home: &Home, arguments: &Setup) -> Result<()> {
     // Broken settings must not keep anyone from removing panewise.
-    let settings = Settings::of(home)
-        .or_else(|error| if arguments.remove { Ok(Settings::default()) } else { Err(error) })?;
+    let settings = Settings::of(home).or_else(|error| {
+        if arguments.remove { Ok(crate::config::defaults(home)) } else { Err(error) }
+    })?;
     let launcher = Launcher::find()?;
-    let (mut providers, mut targets): (Vec<&Provider>, Vec<Target>) =
+    let (mut providers, mut targets): (Vec<&dyn Provider>, Vec<Target>) =
         agents::targets(&settings, &launcher).into_iter().unzip();
-    providers.dedup_by_key(|provider| provider.name);
+    providers.dedup_by_key(|provider| provider.name());
     let available_hosts: Vec<&dyn Host> =
         hosts::ALL.iter().copied().filter(|host| host.is_available(&settings)).collect();
     let service = start::service(&launcher)?;
@@ -131,7 +132,7 @@ struct Choices {
     import: bool,
 }
 
-fn choose(arguments: &Setup, settings: &Settings, providers: &[&Provider]) -> Result<Choices> {
+fn choose(arguments: &Setup, settings: &Settings, providers: &[&dyn Provider]) -> Result<Choices> {
     let cost = Budget::estimate_summaries(BUSY_DAY.0, BUSY_DAY.0 * BUSY_DAY.1);
     output::line(&format!(
         "\nTitles and summaries come from Haiku, through your own `claude` login. A day of {} turns takes about {} tokens,\n\
@@ -144,14 +145,15 @@ fn choose(arguments: &Setup, settings: &Settings, providers: &[&Provider]) -> Re
     );
     for provider in providers
         .iter()
-        .filter(|provider| enabled && !Settings::default().allows_model(provider.name))
+        .filter(|provider| enabled && !Settings::default().allows_model(provider.name()))
     {
-        let was = settings.allows_model(provider.name);
-        if arguments
-            .ask(&format!("Send {} conversations to Claude for them, too?", provider.title), was)?
-            != was
+        let was = settings.allows_model(provider.name());
+        if arguments.ask(
+            &format!("Send {} conversations to Claude for them, too?", provider.title()),
+            was,
+        )? != was
         {
-            switches.push((format!("sources.{}.model", provider.name), !was));
+            switches.push((format!("sources.{}.model", provider.name()), !was));
         }
     }
     Ok(Choices {
@@ -166,7 +168,7 @@ fn choose(arguments: &Setup, settings: &Settings, providers: &[&Provider]) -> Re
 fn finish(
     home: &Home,
     choices: &Choices,
-    providers: &[&Provider],
+    providers: &[&dyn Provider],
     hosts: &[&dyn Host],
 ) -> Result<()> {
     if !choices.switches.is_empty() {
@@ -192,6 +194,6 @@ fn finish(
     }
     providers
         .iter()
-        .filter_map(|provider| provider.after_setup)
+        .filter_map(|provider| provider.advice_after_setup())
         .try_for_each(|advice| output::line(&format!("  {advice}")))
 }

@@ -38,8 +38,13 @@ impl Digest {
         for entry in entries.into_iter().map(str::trim) {
             match entry.split_once(char::is_whitespace).unwrap_or((entry, "")) {
                 ("[user]", text) if hidden::is_marked(text) => hiding = true,
-                ("[user]", text) if hidden::is_catch_up(text) => hiding = false,
-                ("[user]", text) if !hidden::is_from_host(text) && !text.is_empty() => {
+                ("[user]", text) if crate::sources::reading::host_messages().is_catch_up(text) => {
+                    hiding = false
+                }
+                ("[user]", text)
+                    if !crate::sources::reading::host_messages().is_from_host(text)
+                        && !text.is_empty() =>
+                {
                     hiding = false;
                     digest.user(text);
                 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::phase::Phase;
 use crate::protocol::{Ending, State, WaitingFor};
-use crate::providers::claude::registry::Activity;
+use crate::providers::registry::Activity;
 use crate::transcript::Finality;
 
 /// The registry's idle flickers between chained turns.

@@ -20,11 +20,11 @@ use crate::memory::delivery::{self, Delivery, Source, running_summary, spool};
 use crate::platform::Process;
 use crate::protocol::WaitingFor;
 use crate::protocol::params::{Delivered, HookEvent};
-use crate::providers::provider::{self, Provider};
+use crate::providers::Provider;
 use crate::settings::{LogFormat, Settings};
 use crate::store::Store;
-use crate::transcript::{Location, parse_leniently};
-use crate::{client, disk, logging, project, text};
+use crate::transcript::{Location, json::parse_leniently};
+use crate::{client, disk, logging, text};
 
 const DEADLINE: Duration = Duration::from_millis(850);
 /// Past this, the notes go without the running summary.
@@ -91,27 +91,33 @@ fn act(home: &Home, arguments: &[String]) -> Result<()> {
     let payload: Payload =
         parse_leniently(&payload).context("the payload is not a JSON object with a session_id")?;
     let named = flag("--provider")
-        .map(|name| provider::named(name).with_context(|| format!("there is no provider `{name}`")))
+        .map(|name| {
+            crate::providers::named(name).with_context(|| format!("there is no provider `{name}`"))
+        })
         .transpose()?;
     let by_path = || {
-        provider::ALL.into_iter().find(|provider| {
-            payload.transcript_path.as_deref().and_then(|path| provider.root_of(path)).is_some()
+        crate::providers::ALL.iter().copied().find(|provider| {
+            payload
+                .transcript_path
+                .as_deref()
+                .and_then(|path| provider.sessions().root_of(path))
+                .is_some()
         })
     };
-    let provider = named.or_else(by_path).unwrap_or(&provider::CLAUDE);
+    let provider = named.or_else(by_path).unwrap_or(crate::providers::ALL[0]);
     match words.first().copied() {
         Some("event") => client::notify(home, &event_of(&payload, provider)),
         Some("session-start") => {
-            let part = flag("--part")
-                .and_then(|part| part.parse().ok())
-                .filter(|part| (1..=provider::CLAUDE.parts).contains(part));
+            let part = flag("--part").and_then(|part| part.parse().ok()).filter(|part| {
+                (1..=crate::providers::ALL[0].delivery_limits().parts).contains(part)
+            });
             let part = part.context("--part takes a number from 1 to 8")?;
             if part == 1 {
                 client::notify(home, &event_of(&payload, provider))
                     .unwrap_or_else(|error| warn(home, &format!("{error:#}")));
             }
             // Only a hook that `setup` wrote for another CLI is known to carry more than Claude Code's cap.
-            deliver(home, &payload, provider, named.unwrap_or(&provider::CLAUDE), part)
+            deliver(home, &payload, provider, named.unwrap_or(crate::providers::ALL[0]), part)
         }
         _ => bail!("expected `hook session-start --part N` or `hook event`"),
     }
@@ -122,10 +128,15 @@ fn tmux_place() -> Option<(String, PathBuf)> {
     Some((env::var("TMUX_PANE").ok()?, crate::hosts::tmux::server::own_socket()?))
 }
 
-fn event_of(payload: &Payload, provider: &Provider) -> HookEvent {
+fn event_of(payload: &Payload, provider: &dyn Provider) -> HookEvent {
     let event = payload.hook_event_name.clone().unwrap_or_default();
     let call = payload.tool_name.as_ref().map(|name| {
-        provider::tool_call(name, payload.tool_input.as_deref().map_or("{}", RawValue::get))
+        crate::providers::shared::tools::tool_call(
+            "",
+            name,
+            serde_json::from_str(payload.tool_input.as_deref().map_or("{}", RawValue::get))
+                .unwrap_or_default(),
+        )
     });
     let waiting_for = match (event.as_str(), payload.notification_type.as_deref()) {
         ("PermissionRequest", _) if call.as_ref().is_some_and(|call| call.question.is_some()) => {
@@ -142,16 +153,16 @@ fn event_of(payload: &Payload, provider: &Provider) -> HookEvent {
         .find_map(|key| Some(payload.details.as_ref()?[key].as_str()?.to_owned()));
     let declared = env::var("CLAUDE_PID")
         .ok()
-        .filter(|_| provider.registry.is_some())
+        .filter(|_| provider.registry().is_some())
         .and_then(|pid| pid.parse().ok());
     let (pane, tmux_socket) = tmux_place().unzip();
     HookEvent {
-        provider: provider.name.to_owned(),
+        provider: provider.name().to_owned(),
         session: payload.session_id.clone(),
         source: payload.source.clone(),
         transcript: payload.transcript_path.clone(),
         cwd: payload.cwd.clone(),
-        config_dir: (provider.root_from_env)(),
+        config_dir: provider.root_from_env(),
         pid: declared.or_else(Process::caller),
         asking: call
             .map(|call| call.summary())
@@ -168,8 +179,8 @@ fn event_of(payload: &Payload, provider: &Provider) -> HookEvent {
 fn deliver(
     home: &Home,
     payload: &Payload,
-    provider: &'static Provider,
-    carrier: &Provider,
+    provider: &'static dyn Provider,
+    carrier: &dyn Provider,
     part: usize,
 ) -> Result<()> {
     let Some(source) =
@@ -179,22 +190,22 @@ fn deliver(
     };
     let settings = Settings::of(home)?;
     let _ = LOG_FORMAT.set(settings.log.format);
-    if !settings.memory.deliver || !settings.source(provider.name).enabled {
+    if !settings.memory.deliver || !settings.source(provider.name()).enabled {
         return Ok(());
     }
     // The agent may have changed its folder since the session began.
     let project = home::path_variable("CLAUDE_PROJECT_DIR").filter(|project| {
-        provider.registry.is_some()
+        provider.registry().is_some()
             && (source != Source::Startup || payload.cwd.is_none())
             && project.is_absolute()
     });
     let folder = project.or(payload.cwd.clone()).context("the payload has no cwd")?;
     let agent =
-        env::var("PANEWISE_AGENT").unwrap_or_else(|_| project::agent_of(&folder, &settings));
+        env::var("PANEWISE_AGENT").unwrap_or_else(|_| crate::compat::agent_of(&folder, &settings));
     text::check_name("agent", &agent)?;
     let compose = || {
         let (branch, last_session) =
-            (project::branch_of(&folder), swap_last_session(home, &payload.session_id));
+            (crate::policy::branch_of(&folder), swap_last_session(home, &payload.session_id));
         let place = Place {
             agent: &agent,
             folder: Some(&folder),
@@ -248,7 +259,7 @@ fn print(delivery: &Delivery, part: usize) -> Result<bool> {
 
 fn summary_in_time(
     home: &Home,
-    settings: Settings,
+    settings: crate::policy::Policy,
     agent: &str,
     payload: &Payload,
 ) -> Result<Option<String>> {

@@ -14,7 +14,7 @@ use crate::memory::{Memory, Owner};
 use crate::platform::Process;
 use crate::protocol::Block;
 use crate::settings::Settings;
-use crate::{client, project, text};
+use crate::{client, text};
 
 const LONGEST_REPLY: usize = 14_000;
 
@@ -117,7 +117,7 @@ impl Tools {
     fn run(&self, tool: &str, arguments: Value) -> Result<String> {
         let (settings, memory) = (Settings::of(&self.home)?, Memory::of(&self.home));
         let agent =
-            self.agent.clone().unwrap_or_else(|| project::agent_of(&self.folder, &settings));
+            self.agent.clone().unwrap_or_else(|| crate::compat::agent_of(&self.folder, &settings));
         match tool {
             "memory_search" => Ok(page(&lookup::search(&memory, &agent, parse(arguments)?)?)),
             "memory_map" => Ok(page(&lookup::map(&memory, &agent, parse(arguments)?)?)),

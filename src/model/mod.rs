@@ -1,19 +1,18 @@
 //! The small model tasks: their prompts and checks, the policies that admit them, and the CLI runner.
 
-mod account;
 mod breaker;
 mod budget;
 pub mod checks;
 pub mod prompts;
 mod queue;
-mod reply;
+
 pub mod runner;
 
-pub use account::{Account, Login, find_program};
+pub use crate::providers::backend::{Account, Failure, Login, LoginState, Reply, Trouble};
 pub use breaker::Breaker;
 pub use budget::Budget;
 pub use queue::{Key, Lane, Queue, Ticket};
-pub use reply::{Failure, Reply, Trouble};
+pub use runner::find_program;
 
 use crate::protocol::Purpose;
 use crate::settings::{Tasks, When};

@@ -13,26 +13,25 @@ use tokio_util::sync::CancellationToken;
 use super::{Account, Login, Reply, Trouble, prompts};
 use crate::platform;
 use crate::protocol::Purpose;
+use crate::providers::MODEL_BACKEND;
+use crate::providers::backend::OneShotCall;
+use crate::settings::Model;
 
 const LARGEST_OUTPUT: u64 = 1 << 20;
 const GRACE: Duration = Duration::from_millis(500);
-/// Each keeps the call from the user's hooks, tools, files or history. None is ever dropped to make a call work.
-const ISOLATION: &[&str] = &[
-    "--safe-mode",
-    "--tools",
-    "",
-    "--strict-mcp-config",
-    "--setting-sources",
-    "user",
-    "--no-session-persistence",
-    "--disable-slash-commands",
-];
-const LEAN: [(&str, &str); 4] = [
-    ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
-    ("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1"),
-    ("CLAUDE_CODE_MAX_RETRIES", "0"),
-    ("DISABLE_PROMPT_CACHING", "1"),
-];
+
+/// The CLI that an account's calls run: the host's, else the one in the settings.
+pub fn command_of<'a>(account: &'a Account, model: &'a Model) -> &'a str {
+    account.cli.as_deref().unwrap_or(MODEL_BACKEND.about().command(model))
+}
+
+pub fn find_program(account: &Account, model: &Model) -> Option<PathBuf> {
+    let mut search_path = account.variable("PATH").unwrap_or_default();
+    for folder in MODEL_BACKEND.about().install_folders {
+        search_path += &format!(":{folder}");
+    }
+    crate::program::find(command_of(account, model), &search_path)
+}
 
 pub struct Invocation {
     pub program: PathBuf,
@@ -113,21 +112,17 @@ pub async fn run(invocation: &Invocation, cancel: &CancellationToken) -> Reply {
 
 fn command(invocation: &Invocation, group: &Group) -> Command {
     let mut command = Command::new(&invocation.program);
-    command.args([
-        "-p",
-        "--model",
-        &invocation.model,
-        "--effort",
-        "low",
-        "--system-prompt",
-        prompts::SYSTEM,
-    ]);
-    command.args(ISOLATION).args(["--output-format", "json"]);
-    invocation.account.set_environment(command.as_std_mut(), invocation.login);
-    command
-        .envs(LEAN)
-        .env("PANEWISE_TASK", invocation.purpose.as_str())
-        .env("PWD", &invocation.folder);
+    let call = OneShotCall {
+        model: &invocation.model,
+        system_prompt: prompts::SYSTEM,
+        account: &invocation.account,
+        login: invocation.login,
+    };
+    MODEL_BACKEND.configure(command.as_std_mut(), &call);
+    for name in crate::hosts::pane_variables() {
+        command.env_remove(name);
+    }
+    command.env("PANEWISE_TASK", invocation.purpose.as_str()).env("PWD", &invocation.folder);
     command.current_dir(&invocation.folder).process_group(group.id.as_raw_pid()).kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
@@ -150,7 +145,8 @@ async fn converse(child: &mut Child, group: &Group, prompt: &str) -> io::Result<
     };
     let ((), stdout, stderr, status) =
         tokio::try_join!(write, read_capped(stdout), read_capped(stderr), exit)?;
-    Ok(Reply::parse(status, &stdout, &stderr))
+    Ok(MODEL_BACKEND
+        .read_reply(&std::process::Output { status, stdout, stderr }, &crate::redact::in_force()))
 }
 
 async fn read_capped(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {

@@ -67,6 +67,10 @@ impl Block {
         (urgency, self.state_since, &self.id)
     }
 
+    pub(crate) fn sort_by_need(blocks: &mut [Self]) {
+        blocks.sort_by(|one, other| one.rank().cmp(&other.rank()));
+    }
+
     pub(crate) fn place(&self) -> Option<Place> {
         Place::from_parts(self.tmux_socket.clone(), self.pane.clone())
     }

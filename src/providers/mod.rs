@@ -1,7 +1,57 @@
-//! The agent CLIs.
+//! The agent CLIs: the one list of them, and look-ups in it.
+//!
+//! To add a CLI, give it a folder here that implements [`Provider`], and a line in the list.
+
+pub mod backend;
+mod provider;
+pub mod registry;
+pub mod sessions;
+pub mod shared;
+
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail};
+pub use provider::{DeliveryLimits, EarlierPart, Provider, StartupFiles, StartupSearch};
+
+use self::backend::Backend;
+use crate::transcript::Format;
 
 pub mod claude;
 pub mod codex;
 pub mod gemini;
-pub mod provider;
 pub mod qwen;
+
+/// Every CLI, in the order in which they are shown. Add new ones at the end.
+pub static ALL: &[&dyn Provider] = &[&claude::Claude, &codex::Codex, &qwen::Qwen, &gemini::Gemini];
+
+/// The CLI that writes titles and summaries.
+pub static MODEL_BACKEND: &dyn Backend = &claude::OneShot;
+
+pub fn named(name: &str) -> Option<&'static dyn Provider> {
+    ALL.iter().copied().find(|provider| provider.name() == name)
+}
+
+/// The CLI that runs a hook command, by the command's `--provider`.
+pub fn of_hook(flag: Option<&str>) -> Option<&'static dyn Provider> {
+    ALL.iter().copied().find(|provider| provider.hook_flag() == flag).or_else(|| named(flag?))
+}
+
+/// Every format, in the order in which to try them on a record. Newer CLIs imitate older ones, so
+/// the last in the list is asked first.
+pub fn formats() -> &'static [&'static Format] {
+    static FORMATS: LazyLock<Vec<&Format>> =
+        LazyLock::new(|| ALL.iter().rev().flat_map(|provider| provider.formats()).collect());
+    &FORMATS
+}
+
+/// Hosts' own names for the streams are understood too.
+pub fn format_named(name: &str) -> Result<&'static Format> {
+    let usual_name = name.trim_end_matches("-json");
+    let is_named = |format: &&Format| format.name == usual_name || format.aliases.contains(&name);
+    if let Some(format) = formats().iter().copied().find(is_named) {
+        return Ok(format);
+    }
+    let in_order = ALL.iter().flat_map(|provider| provider.formats());
+    let names: Vec<&str> = in_order.map(|format| format.name).collect();
+    bail!("unknown format `{name}`: expected one of {}", names.join(", "))
+}

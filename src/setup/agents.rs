@@ -9,17 +9,17 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 use super::launcher::{self, Launcher};
 use super::{Part, Target};
 use crate::home;
-use crate::providers::provider::{self, Provider};
+use crate::providers::Provider;
 use crate::settings::Settings;
 
 const TIMEOUT_SECONDS: u64 = 5;
 
 /// The files of each agent CLI that is installed or has been used, with its provider.
-pub fn targets(settings: &Settings, launcher: &Launcher) -> Vec<(&'static Provider, Target)> {
+pub fn targets(settings: &Settings, launcher: &Launcher) -> Vec<(&'static dyn Provider, Target)> {
     let mut targets = Vec::new();
-    for provider in provider::ALL {
-        let roots = provider.roots(settings);
-        let is_installed = launcher::on_path(provider.name).is_some();
+    for provider in crate::providers::ALL.iter().copied() {
+        let roots = crate::sources::SourceTable::of_provider(provider).roots(settings);
+        let is_installed = launcher::on_path(provider.name()).is_some();
         for (_, root) in roots
             .iter()
             .enumerate()
@@ -33,10 +33,10 @@ pub fn targets(settings: &Settings, launcher: &Launcher) -> Vec<(&'static Provid
     targets
 }
 
-fn of_root(provider: &Provider, root: &Path, launcher: &Launcher) -> Vec<Target> {
+fn of_root(provider: &dyn Provider, root: &Path, launcher: &Launcher) -> Vec<Target> {
     let target = |path: PathBuf, what: &str, parts| Target {
         path,
-        purpose: format!("{what} for {}", provider.title),
+        purpose: format!("{what} for {}", provider.title()),
         parts,
     };
     let mut server = json!({"command": launcher.program, "args": ["mcp"]});
@@ -46,7 +46,7 @@ fn of_root(provider: &Provider, root: &Path, launcher: &Launcher) -> Vec<Target>
     let hooks = |events: &[&str], handler: Value| hooks(provider, launcher, events, &handler);
     let in_seconds = json!({"type": "command", "timeout": TIMEOUT_SECONDS});
     let (settings, both) = (root.join("settings.json"), "hooks and the MCP server");
-    match provider.name {
+    match provider.name() {
         "codex" => {
             let mut hooks = hooks(&["UserPromptSubmit", "PermissionRequest", "Stop"], in_seconds);
             if let Part::Hooks(events) = &mut hooks {
@@ -90,7 +90,7 @@ fn of_root(provider: &Provider, root: &Path, launcher: &Launcher) -> Vec<Target>
             server["type"] = "stdio".into();
             // With its default folder, Claude Code keeps this file beside the folder rather than in it.
             let is_default = provider.usual_root().as_deref() == Some(root)
-                && (provider.root_from_env)().as_deref() != Some(root);
+                && provider.root_from_env().as_deref() != Some(root);
             vec![
                 target(
                     settings,
@@ -120,19 +120,20 @@ fn of_root(provider: &Provider, root: &Path, launcher: &Launcher) -> Vec<Target>
     }
 }
 
-fn hooks(provider: &Provider, launcher: &Launcher, events: &[&str], handler: &Value) -> Part {
-    let named = if provider.name == provider::CLAUDE.name {
+fn hooks(provider: &dyn Provider, launcher: &Launcher, events: &[&str], handler: &Value) -> Part {
+    let named = if provider.name() == crate::providers::ALL[0].name() {
         String::new()
     } else {
-        format!(" --provider {}", provider.name)
+        format!(" --provider {}", provider.name())
     };
     let run = |arguments: &str| {
         let mut handler = handler.clone();
         handler["command"] = format!("{} hook {arguments}{named}", launcher.shell()).into();
         handler
     };
-    let parts =
-        (1..=provider.parts).map(|part| run(&format!("session-start --part {part}"))).collect();
+    let parts = (1..=provider.delivery_limits().parts)
+        .map(|part| run(&format!("session-start --part {part}")))
+        .collect();
     Part::Hooks(
         [("SessionStart".to_owned(), parts)]
             .into_iter()
@@ -142,8 +143,9 @@ fn hooks(provider: &Provider, launcher: &Launcher, events: &[&str], handler: &Va
 }
 
 /// Codex skips a hook until the user has trusted it, and says nothing.
-pub fn check_trust(provider: &Provider, target: &Target) -> Result<()> {
-    let ([Part::Hooks(_)], Some(advice)) = (&target.parts[..], provider.after_setup) else {
+pub fn check_trust(provider: &dyn Provider, target: &Target) -> Result<()> {
+    let ([Part::Hooks(_)], Some(advice)) = (&target.parts[..], provider.advice_after_setup())
+    else {
         return Ok(());
     };
     let read = |path: &Path| super::read(path).map(Option::unwrap_or_default);

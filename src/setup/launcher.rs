@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::{disk, home, model};
+use crate::{disk, home};
 
 pub struct Launcher {
     pub program: PathBuf,
@@ -47,7 +47,7 @@ impl Launcher {
 }
 
 pub fn on_path(program: &str) -> Option<PathBuf> {
-    model::find_program(program, &env::var("PATH").unwrap_or_default())
+    crate::program::find(program, &env::var("PATH").unwrap_or_default())
 }
 
 fn shell_word(text: &str) -> String {
@@ -58,9 +58,5 @@ fn shell_word(text: &str) -> String {
     }
 }
 
-/// A path with the user's home as `~`, for messages.
-pub fn shown(path: &Path) -> String {
-    home::user_home()
-        .and_then(|home| Some(format!("~/{}", path.strip_prefix(home).ok()?.display())))
-        .unwrap_or_else(|| path.display().to_string())
-}
+// SHIM
+pub use crate::home::shown;

@@ -1,2 +1,36 @@
-pub mod agentmux;
+//! Where sessions come from: the one list of sources, and what is asked of them all.
+//!
+//! To add a source, give it a folder here that implements [`Source`], and a line in the list. A CLI
+//! needs no source of its own: `folders` covers every provider.
+
+pub mod catalog;
 pub mod folders;
+pub mod hosted;
+pub mod reading;
+mod source;
+mod spec;
+mod table;
+
+pub use source::{ENDED_KEPT, Found, Mirror, Mirrored, Search, Session, Source, Standing};
+pub use spec::{Origin, Spec};
+pub use table::SourceTable;
+
+use crate::providers;
+
+mod agentmux;
+
+/// Every source. Where two have the same session, the first one's block stands for it.
+pub static ALL: &[&dyn Source] =
+    &[&hosted::HostedStreams, &agentmux::AgentMux, &folders::ProviderFolders];
+
+/// Every `[sources.NAME]` table: one for each CLI, and those that sources have of their own.
+pub fn tables() -> Vec<SourceTable> {
+    let of_providers = providers::ALL.iter().map(|provider| SourceTable::of_provider(*provider));
+    of_providers.chain(ALL.iter().filter_map(|source| source.own_table())).collect()
+}
+
+/// The name of the table that governs a block of `origin`, which `provider` writes.
+pub fn governing_table<'a>(origin: &Origin, provider: &'a str) -> &'a str {
+    let source = ALL.iter().find(|source| source.origin() == *origin);
+    source.and_then(|source| source.governing_table(provider)).unwrap_or(provider)
+}

@@ -1,112 +1,75 @@
-//! Where a transcript's bytes come from: a file, or a zone in one of AgentMux's stores.
+//! An open transcript: a run of bytes that only grows.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
-use std::{fmt, io};
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, bail};
 
-use crate::providers::gemini::decoder as gemini;
-use crate::sources::agentmux::zone::Zone;
-use crate::{clock, disk, text};
+use super::location::{Location, Stat};
+use crate::{disk, text};
 
 const LARGEST_DOCUMENT: u64 = 64 << 20;
 const LARGEST_UNPACKED: u64 = 2 << 30;
+/// How many bytes before a cursor are hashed to check it later.
+const ANCHOR_BYTES: u64 = 1024;
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
+const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Location {
-    File(PathBuf),
-    Zone { store: PathBuf, zone: String },
+/// Lines of JSON that are only ever added to, wherever they are kept.
+///
+/// A CLI whose rows change in place fits by presenting only the rows that are finished, in order.
+pub trait AppendOnlyLog {
+    /// Fills all of `buffer` from `offset`. The caller stays within the [`Stat`] that came with the log.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
 }
 
-impl Location {
-    pub fn file(&self) -> Option<&Path> {
-        match self {
-            Self::File(path) => Some(path),
-            Self::Zone { .. } => None,
-        }
-    }
-
-    /// Names the transcript in `state.db`, the same by whichever path it was reached.
-    pub fn key(&self) -> String {
-        match self {
-            Self::File(path) => disk::canonical(path).to_string_lossy().into_owned(),
-            Self::Zone { .. } => self.to_string(),
-        }
+impl AppendOnlyLog for File {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        Ok(self.read_exact_at(buffer, offset)?)
     }
 }
 
-impl fmt::Display for Location {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(path) => write!(formatter, "{}", path.display()),
-            Self::Zone { store, zone } => write!(formatter, "{}#{zone}", store.display()),
-        }
-    }
-}
+/// Turns a file that is one JSON document into lines, if it knows the document's kind.
+pub type DocumentReader = fn(&[u8]) -> Option<String>;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stat {
-    /// The first byte that can be read.
-    pub start: u64,
-    pub size: u64,
-    pub modified: Timestamp,
-    /// Changes when the content is replaced rather than appended to.
-    pub identity: u64,
-}
+/// A transcript whose content cannot be understood, so that trying again would not help.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unreadable(pub String);
 
-impl Stat {
-    pub fn of_file(metadata: &std::fs::Metadata) -> Self {
-        let modified = metadata.modified().map(clock::from_system).unwrap_or_default();
-        Self {
-            start: 0,
-            size: metadata.len(),
-            modified,
-            identity: std::os::unix::fs::MetadataExt::ino(metadata),
-        }
-    }
-}
-
-enum Bytes {
-    File(File),
-    Zone(Box<Zone>),
+pub fn is_missing(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
 }
 
 /// A transcript as it was when it was opened. It is held for one read, never between reads.
 pub struct Transcript {
     pub location: Location,
     pub stat: Stat,
-    bytes: Bytes,
+    log: Box<dyn AppendOnlyLog>,
 }
 
 impl Transcript {
-    pub fn open(location: &Location) -> Result<Self> {
-        let open = || -> Result<(Stat, Bytes)> {
-            Ok(match location {
-                Location::File(path) => {
-                    let file = disk::open_regular(path)?;
-                    let stat = Stat::of_file(&file.metadata()?);
-                    match unpacked(&file, path)? {
-                        Some(lines) => {
-                            (Stat { size: lines.metadata()?.len(), ..stat }, Bytes::File(lines))
-                        }
-                        None => (stat, Bytes::File(file)),
-                    }
-                }
-                Location::Zone { store, zone } => {
-                    let (zone, stat) = Zone::open(store, zone)?;
-                    (stat, Bytes::Zone(Box::new(zone)))
-                }
-            })
-        };
-        let (stat, bytes) = open().with_context(|| format!("cannot read {location}"))?;
-        Ok(Self { location: location.clone(), stat, bytes })
+    pub fn new(location: Location, stat: Stat, log: impl AppendOnlyLog + 'static) -> Self {
+        Self { location, stat, log: Box::new(log) }
+    }
+
+    /// Opens a file of lines, which may be compressed.
+    pub fn open_file(path: &Path) -> Result<Self> {
+        Self::open_file_or_document(path, |_| None)
+    }
+
+    pub fn open_file_or_document(path: &Path, read_document: DocumentReader) -> Result<Self> {
+        let context = || format!("cannot read {}", path.display());
+        let mut file = disk::open_regular(path).with_context(context)?;
+        let mut stat = Stat::of_file(&file.metadata().with_context(context)?);
+        if let Some(lines) = unpack(&file, path, read_document).with_context(context)? {
+            stat.size = lines.metadata().with_context(context)?.len();
+            file = lines;
+        }
+        Ok(Self::new(Location::File(path.to_owned()), stat, file))
     }
 
     pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
@@ -117,71 +80,59 @@ impl Transcript {
 
     pub fn read_into(&self, range: Range<u64>, buffer: &mut Vec<u8>) -> Result<()> {
         buffer.resize((range.end - range.start) as usize, 0);
-        let read = match &self.bytes {
-            Bytes::File(file) => {
-                file.read_exact_at(buffer, range.start).map_err(anyhow::Error::from)
-            }
-            Bytes::Zone(zone) => zone.read(range.start, buffer),
-        };
+        let read = self.log.read_at(range.start, buffer);
         read.with_context(|| format!("cannot read {}", self.location))
     }
 
     /// A hash of the bytes just before `offset`, which tells later whether a cursor there still holds.
+    /// `None` if the offset is outside the transcript.
     pub fn anchor(&self, offset: u64) -> Result<Option<u64>> {
-        if !(self.stat.start..=self.stat.size).contains(&offset) {
+        if offset < self.stat.start || offset > self.stat.size {
             return Ok(None);
         }
-        Ok(Some(text::quick_hash(
-            self.read(offset.saturating_sub(1024).max(self.stat.start)..offset)?,
-        )))
+        let from = offset.saturating_sub(ANCHOR_BYTES).max(self.stat.start);
+        Ok(Some(text::quick_hash(self.read(from..offset)?)))
     }
 }
 
 /// A compressed file, or one JSON document, as lines in a temporary file that has no name.
-fn unpacked(file: &File, path: &Path) -> Result<Option<File>> {
+/// `None` if the file is lines already.
+fn unpack(file: &File, path: &Path, read_document: DocumentReader) -> Result<Option<File>> {
     let mut magic = [0; 4];
-    let _ = file.read_at(&mut magic, 0)?;
-    let unreadable = |reason: &str| Err(Unreadable(reason.to_owned()).into());
-    let content: Box<dyn Read> = match magic {
-        [0x28, 0xB5, 0x2F, 0xFD] => Box::new(zstd::Decoder::new(file)?),
-        [0x1F, 0x8B, ..] => {
-            return unreadable("it is compressed with gzip, which is not read; unpack it first");
-        }
-        [b'{', second, ..]
-            if second.is_ascii_whitespace() && second != b' '
-                || path.extension().is_some_and(|extension| extension == "json") =>
-        {
-            let Some(lines) = disk::read_stream_capped(file, LARGEST_DOCUMENT)
-                .ok()
-                .and_then(|bytes| gemini::document_as_lines(&bytes))
-            else {
-                return Ok(None);
-            };
-            Box::new(io::Cursor::new(lines))
-        }
-        _ => return Ok(None),
-    };
+    let length = FileExt::read_at(file, &mut magic, 0)?;
+    let magic = &magic[..length];
+    if magic == ZSTD_MAGIC {
+        return copy_to_temporary_file(zstd::Decoder::new(file)?).map(Some);
+    }
+    if magic.starts_with(&GZIP_MAGIC) {
+        bail!(Unreadable("it is compressed with gzip, which is not read; unpack it first".into()));
+    }
+    if !may_be_document(magic, path) {
+        return Ok(None);
+    }
+    let Ok(document) = disk::read_stream_capped(file, LARGEST_DOCUMENT) else { return Ok(None) };
+    match read_document(&document) {
+        Some(lines) => copy_to_temporary_file(lines.as_bytes()).map(Some),
+        None => Ok(None),
+    }
+}
+
+/// A record on one line never has a line break straight after its opening brace.
+fn may_be_document(start: &[u8], path: &Path) -> bool {
+    let is_named_json = path.extension().is_some_and(|extension| extension == "json");
+    match start {
+        [b'{', b'\n' | b'\r' | b'\t', ..] => true,
+        [b'{', ..] => is_named_json,
+        _ => false,
+    }
+}
+
+fn copy_to_temporary_file(content: impl Read) -> Result<File> {
     let mut lines = tempfile::tempfile()?;
     match io::copy(&mut content.take(LARGEST_UNPACKED), &mut lines) {
-        Ok(LARGEST_UNPACKED) => unreadable("it unpacks to more than 2 GiB"),
-        Ok(_) => Ok(Some(lines)),
+        Ok(LARGEST_UNPACKED) => bail!(Unreadable("it unpacks to more than 2 GiB".into())),
+        Ok(_) => Ok(lines),
         Err(error) if error.raw_os_error().is_some() => Err(error.into()),
-        Err(error) => unreadable(&format!("its compression is damaged: {error}")),
+        Err(error) => bail!(Unreadable(format!("its compression is damaged: {error}"))),
     }
 }
-
-pub fn is_missing(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
-}
-
-/// A transcript whose content cannot be understood, so that trying again would not help.
-#[derive(Debug)]
-pub struct Unreadable(pub String);
-
-impl fmt::Display for Unreadable {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Unreadable {}

@@ -1,17 +1,45 @@
-//! The formats that can be read, and how each is told from its content.
+//! What a provider supplies for each kind of transcript that its CLI writes.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::event::{Context, Event, Kind};
-use super::json::{self, Fields};
-use crate::providers::claude::decoder as claude;
-use crate::providers::codex::decoder as codex;
-use crate::providers::gemini::decoder as gemini;
-use crate::providers::qwen::decoder as qwen;
+use super::json::Fields;
+
+#[derive(Debug)]
+pub struct Format {
+    /// As `inspect` prints it and `block.open` takes it. It is stored, so it never changes.
+    pub name: &'static str,
+    /// Other names that hosts know it by.
+    pub aliases: &'static [&'static str],
+    /// The name of the CLI that writes it. Turn ids are made from this.
+    pub provider: &'static str,
+    pub medium: Medium,
+    /// Whether one record shows a transcript to be in this format.
+    pub recognise: fn(&Fields) -> bool,
+    /// Makes a decoder. It is given what the first records said, since reading may start after them.
+    pub decoder: fn(&Context) -> Box<dyn Decoder>,
+    /// Finds the session's folder from the transcript's path, where no record names it.
+    pub folder_beside: Option<fn(&Path) -> Option<PathBuf>>,
+}
+
+/// Who keeps a transcript, which decides what can be expected of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Medium {
+    /// The CLI's own file, which has the input that opened each turn.
+    SessionFile,
+    /// The same, where a title or a subagent's file may stem from any turn, however long ago.
+    SessionFileWithEchoes,
+    /// What the CLI printed, saved by a host. It may lack the inputs.
+    Stream,
+}
+
+impl Format {
+    pub fn is_stream(&self) -> bool {
+        self.medium == Medium::Stream
+    }
+}
 
 pub trait Decoder: Send {
     /// Adds the events of one record. Returns false if it is not a JSON object.
@@ -26,7 +54,7 @@ pub struct Output {
     pub at: Option<Timestamp>,
     pub events: Vec<Event>,
     /// The record may hold conversation in a form that the decoder does not know.
-    pub is_puzzled: bool,
+    pub is_unrecognised: bool,
 }
 
 impl Output {
@@ -45,89 +73,5 @@ impl Output {
 
     pub fn push(&mut self, kind: Kind) {
         self.events.push(self.stamp(kind));
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Format {
-    Claude,
-    ClaudeStream,
-    Codex,
-    CodexStream,
-    Qwen,
-    QwenStream,
-    Gemini,
-    GeminiStream,
-}
-
-impl Format {
-    const ALL: [Self; 8] = [
-        Self::Claude,
-        Self::ClaudeStream,
-        Self::Codex,
-        Self::CodexStream,
-        Self::Qwen,
-        Self::QwenStream,
-        Self::Gemini,
-        Self::GeminiStream,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::ClaudeStream => "claude-stream",
-            Self::Codex => "codex",
-            Self::CodexStream => "codex-stream",
-            Self::Qwen => "qwen",
-            Self::QwenStream => "qwen-stream",
-            Self::Gemini => "gemini",
-            Self::GeminiStream => "gemini-stream",
-        }
-    }
-
-    pub fn is_stream(self) -> bool {
-        self.name() != self.provider()
-    }
-
-    pub fn provider(self) -> &'static str {
-        self.name().trim_end_matches("-stream")
-    }
-
-    /// Hosts' own names for the streams are understood too.
-    pub fn named(name: &str) -> Result<Self> {
-        let usual =
-            if name == "stream-json" { "claude-stream" } else { name.trim_end_matches("-json") };
-        match Self::ALL.into_iter().find(|format| format.name() == usual) {
-            Some(format) => Ok(format),
-            None => bail!(
-                "unknown format `{name}`: expected one of {}",
-                Self::ALL.map(Self::name).join(", ")
-            ),
-        }
-    }
-
-    pub fn of_record(record: &str) -> Option<Self> {
-        let fields: Fields = json::object(record)?;
-        [qwen::recognise, codex::recognise, gemini::recognise, claude::recognise]
-            .iter()
-            .find_map(|recognise| recognise(&fields))
-    }
-
-    /// `head` is what the first records said, since reading may start after them.
-    pub fn decoder(self, head: &Context) -> Box<dyn Decoder> {
-        match self {
-            Self::Claude | Self::ClaudeStream | Self::QwenStream => {
-                Box::<claude::ClaudeDecoder>::default()
-            }
-            Self::Codex | Self::CodexStream => Box::new(codex::CodexDecoder::new(head)),
-            Self::Qwen => Box::<qwen::QwenDecoder>::default(),
-            Self::Gemini | Self::GeminiStream => Box::new(gemini::GeminiDecoder::new(head)),
-        }
-    }
-
-    /// The project's folder, for a format whose records do not name it.
-    pub fn folder_beside(self, transcript: &Path) -> Option<PathBuf> {
-        (self == Self::Gemini).then(|| gemini::folder_beside(transcript))?
     }
 }

@@ -8,9 +8,10 @@ use crate::text;
 pub const OPENING: &str = "<system-reminder>";
 pub const SIGNATURE: &str =
     "Your memory was reinjected because your working context was just reset.";
-const CATCH_UP: &str = "AgentMux catch-up: ";
-/// Messages that a host writes in the user's place.
-const HOST_PREFIXES: [&str; 4] = ["# Session Context", "[JEKT:", "[BROADCAST:", "[AgentMux]"];
+/// Stored hashes have this length, so it never changes.
+const HASH_DIGITS: usize = 32;
+/// How many texts of one record are compared singly with the announced inputs.
+const MOST_TEXTS_HASHED: usize = 16;
 
 /// The hidden inputs that hosts have announced. An error stops the read, so nothing gets through.
 pub trait Announcements {
@@ -38,50 +39,75 @@ impl Announcements for NoAnnouncements {
 
 /// Whitespace is left out, since a host may split one text into blocks.
 pub fn input_hash(text: &str) -> String {
-    text::hash(text.split_whitespace().collect::<String>(), 32)
+    text::hash(text.split_whitespace().collect::<String>(), HASH_DIGITS)
 }
 
+/// The hash of each text of a record, and of them all together.
 pub fn input_hashes(texts: &[String]) -> Vec<String> {
-    let joined = (texts.len() > 1).then(|| input_hash(&texts.concat()));
-    texts.iter().take(16).map(|text| input_hash(text)).chain(joined).collect()
+    let mut hashes: Vec<String> =
+        texts.iter().take(MOST_TEXTS_HASHED).map(|text| input_hash(text)).collect();
+    if texts.len() > 1 {
+        hashes.push(input_hash(&texts.concat()));
+    }
+    hashes
 }
 
 pub fn is_marked(text: &str) -> bool {
     text.trim_start().starts_with(OPENING) && text.contains(SIGNATURE)
 }
 
-pub fn is_catch_up(text: &str) -> bool {
-    let starts_line = |body: &str| body.lines().any(|line| line.starts_with(CATCH_UP));
-    text.trim_start().strip_prefix(OPENING).is_some_and(starts_line)
+/// How to know the messages that hosts write in the user's place. Each source adds its own.
+#[derive(Debug, Default)]
+pub struct HostMessages {
+    /// What such a message starts with.
+    pub prefixes: Vec<&'static str>,
+    /// What starts a line in a reminder that catches the agent up. That ends a hidden turn.
+    pub catch_up_prefixes: Vec<&'static str>,
 }
 
-pub fn is_from_host(text: &str) -> bool {
-    HOST_PREFIXES.iter().any(|prefix| text.trim_start().starts_with(prefix))
+impl HostMessages {
+    pub fn is_catch_up(&self, text: &str) -> bool {
+        let Some(reminder) = text.trim_start().strip_prefix(OPENING) else { return false };
+        reminder.lines().any(|line| starts_with_any(line, &self.catch_up_prefixes))
+    }
+
+    pub fn is_from_host(&self, text: &str) -> bool {
+        starts_with_any(text.trim_start(), &self.prefixes)
+    }
 }
 
+fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix))
+}
+
+/// Whether the turn that is being read may be seen.
 #[derive(Clone, Copy, PartialEq)]
-enum Sight {
+pub enum Visibility {
     Visible,
     Hidden,
     /// Reading began in the middle of a turn, which may be a hidden one.
     Unsure,
 }
 
+/// The title that the CLI made last.
+struct SeenTitle {
+    text: String,
+    /// It first appeared during a hidden turn, and so may quote it.
+    is_hidden: bool,
+}
+
 pub struct Guard {
-    sight: Sight,
-    /// The host's latest record. Nothing more comes of it, nor of a slash command before it that the reply seems to answer.
-    muted: Option<u64>,
-    /// The provider's title, and whether it first appeared during a hidden turn and so may quote it.
-    title: Option<(String, bool)>,
+    visibility: Visibility,
+    host_messages: &'static HostMessages,
+    /// Where the host's latest record is. Nothing more comes of that record, nor of a slash command
+    /// before it that the reply seems to answer.
+    host_record_offset: Option<u64>,
+    title: Option<SeenTitle>,
 }
 
 impl Guard {
-    pub fn new(known_visible: bool) -> Self {
-        Self {
-            sight: if known_visible { Sight::Visible } else { Sight::Unsure },
-            muted: None,
-            title: None,
-        }
+    pub fn new(visibility: Visibility, host_messages: &'static HostMessages) -> Self {
+        Self { visibility, host_messages, host_record_offset: None, title: None }
     }
 
     /// What may leave the reader in place of `event`.
@@ -93,57 +119,78 @@ impl Guard {
     ) -> Result<Option<Event>> {
         let passes = match &event.kind {
             Kind::Context(_) | Kind::Title { custom: true, .. } => true,
-            Kind::Title { text, .. } => {
-                let known = self.title.take().filter(|(title, _)| title == text);
-                !self
-                    .title
-                    .insert(known.unwrap_or_else(|| (text.clone(), self.sight == Sight::Hidden)))
-                    .1
-            }
+            Kind::Title { text, .. } => self.admits_title(text),
             Kind::Input(texts) => {
-                let announced = announced.claims(transcript, &input_hashes(texts), &event)?;
-                let kind = self.judge(texts, announced);
-                self.muted = kind.is_some().then_some(event.offset).or(self.muted);
-                return Ok(kind
-                    .filter(|kind| *kind == Kind::Hidden || self.sight == Sight::Visible)
-                    .map(|kind| Event { kind, ..event }));
+                let is_announced = announced.claims(transcript, &input_hashes(texts), &event)?;
+                let stand_in = if is_announced { Some(self.hide()) } else { self.judge(texts) };
+                return Ok(self.replace_input(event, stand_in));
             }
-            _ if self.muted >= Some(event.offset) => false,
-            Kind::Subagent(news) if self.sight == Sight::Hidden => {
-                // Its own files would give it away, so its keys are passed on. Those of others may end meanwhile.
-                let (id, alias) = (news.id.clone(), news.alias.clone());
-                let keys = SubagentNews {
-                    id,
-                    alias,
-                    hidden: news.introduces,
-                    state: news.state,
-                    ..SubagentNews::default()
-                };
-                return Ok(Some(Event { kind: Kind::Subagent(keys), ..event }));
+            _ if self.host_record_offset >= Some(event.offset) => false,
+            Kind::Subagent(news) if self.visibility == Visibility::Hidden => {
+                let kind = Kind::Subagent(keys_only(news));
+                return Ok(Some(Event { kind, ..event }));
             }
             Kind::Prompt(_) => {
-                self.sight = Sight::Visible;
+                self.visibility = Visibility::Visible;
                 true
             }
-            _ => self.sight == Sight::Visible,
+            _ => self.visibility == Visibility::Visible,
         };
-        Ok(passes.then_some(event))
+        Ok(if passes { Some(event) } else { None })
+    }
+
+    /// A transcript repeats its title, so one that was hidden stays so until it changes.
+    fn admits_title(&mut self, text: &str) -> bool {
+        if let Some(seen) = &self.title
+            && seen.text == text
+        {
+            return !seen.is_hidden;
+        }
+        let is_hidden = self.visibility == Visibility::Hidden;
+        self.title = Some(SeenTitle { text: text.to_owned(), is_hidden });
+        !is_hidden
+    }
+
+    fn hide(&mut self) -> Kind {
+        self.visibility = Visibility::Hidden;
+        Kind::Hidden
     }
 
     /// What a user's record stands for, if the host wrote it.
-    fn judge(&mut self, texts: &[String], announced: bool) -> Option<Kind> {
-        let split_marker = texts.len() > 1 && is_marked(&texts.concat());
-        if announced || split_marker || texts.iter().any(|text| is_marked(text)) {
-            self.sight = Sight::Hidden;
-            Some(Kind::Hidden)
-        } else if texts.iter().any(|text| is_catch_up(text)) {
-            self.sight = Sight::Visible;
-            Some(Kind::Notification("The host caught the agent up".into()))
-        } else {
-            texts
-                .first()
-                .filter(|text| is_from_host(text))
-                .map(|_| Kind::Notification("A message from the host".into()))
+    fn judge(&mut self, texts: &[String]) -> Option<Kind> {
+        let has_split_marker = texts.len() > 1 && is_marked(&texts.concat());
+        if has_split_marker || texts.iter().any(|text| is_marked(text)) {
+            return Some(self.hide());
         }
+        if texts.iter().any(|text| self.host_messages.is_catch_up(text)) {
+            self.visibility = Visibility::Visible;
+            return Some(Kind::Notification("The host caught the agent up".into()));
+        }
+        if self.host_messages.is_from_host(texts.first()?) {
+            return Some(Kind::Notification("A message from the host".into()));
+        }
+        None
+    }
+
+    /// An input never leaves the reader. One that the host wrote leaves its stand-in.
+    fn replace_input(&mut self, input: Event, stand_in: Option<Kind>) -> Option<Event> {
+        let kind = stand_in?;
+        self.host_record_offset = Some(input.offset);
+        if kind != Kind::Hidden && self.visibility != Visibility::Visible {
+            return None;
+        }
+        Some(Event { kind, ..input })
+    }
+}
+
+/// A hidden turn's subagent would be given away by its own files, so its keys are passed on as
+/// hidden. A subagent from before the turn may end during it, so the state is passed on too.
+fn keys_only(news: &SubagentNews) -> SubagentNews {
+    SubagentNews {
+        id: news.id.clone(),
+        alias: news.alias.clone(),
+        hidden: news.introduces,
+        state: news.state,
+        ..SubagentNews::default()
     }
 }

@@ -5,26 +5,30 @@ use anyhow::Result;
 use super::bytes::Transcript;
 
 pub const LONGEST_LINE: u64 = 16 << 20;
-const CHUNK: u64 = 128 << 10;
+const CHUNK_BYTES: u64 = 128 << 10;
+
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    pub offset: u64,
+    /// `None` if the line is too long to read.
+    pub bytes: Option<&'a [u8]>,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lines {
     /// The start of the first line that has not been given out.
-    position: u64,
-    /// There is no newline from `position` up to here.
-    scanned: u64,
+    line_offset: u64,
+    /// There is no newline from `line_offset` up to here.
+    scanned_offset: u64,
 }
 
-/// A line's offset and bytes; no bytes if it is too long to read.
-pub type Line<'a> = (u64, Option<&'a [u8]>);
-
 impl Lines {
-    pub fn at(position: u64) -> Self {
-        Self { position, scanned: position }
+    pub fn at(offset: u64) -> Self {
+        Self { line_offset: offset, scanned_offset: offset }
     }
 
     pub fn scanned(&self) -> u64 {
-        self.scanned
+        self.scanned_offset
     }
 
     /// Gives out each line whose newline lies before `end`.
@@ -35,32 +39,46 @@ impl Lines {
         mut each: impl FnMut(Line<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut chunk = Vec::new();
-        while self.scanned < end {
-            let base = self.scanned;
-            transcript.read_into(base..end.min(base + CHUNK), &mut chunk)?;
+        while self.scanned_offset < end {
+            let chunk_offset = self.scanned_offset;
+            transcript.read_into(chunk_offset..end.min(chunk_offset + CHUNK_BYTES), &mut chunk)?;
             for newline in memchr::memchr_iter(b'\n', &chunk) {
-                let line_end = base + newline as u64;
-                match self.position.checked_sub(base) {
-                    Some(start) => each((self.position, Some(&chunk[start as usize..newline])))?,
-                    None => each((self.position, self.fetch(transcript, line_end)?.as_deref()))?,
+                let offset = self.line_offset;
+                let line_end = chunk_offset + newline as u64;
+                if let Some(start) = offset.checked_sub(chunk_offset) {
+                    each(Line { offset, bytes: Some(&chunk[start as usize..newline]) })?;
+                } else {
+                    each(Line {
+                        offset,
+                        bytes: self.read_whole(transcript, line_end)?.as_deref(),
+                    })?;
                 }
-                self.position = line_end + 1;
+                self.line_offset = line_end + 1;
             }
-            self.scanned = base + chunk.len() as u64;
+            self.scanned_offset = chunk_offset + chunk.len() as u64;
         }
         Ok(())
     }
 
-    /// The last line, if it has no newline. The cursor stays before it.
-    pub fn unfinished(&self, transcript: &Transcript) -> Result<Option<(u64, Vec<u8>)>> {
-        let bytes = self.fetch(transcript, self.scanned)?.filter(|bytes| !bytes.is_empty());
-        Ok(bytes.map(|bytes| (self.position, bytes)))
+    /// Gives out the last line, if it has no newline. The cursor stays before it.
+    pub fn read_unfinished(
+        &self,
+        transcript: &Transcript,
+        each: impl FnOnce(Line<'_>) -> Result<()>,
+    ) -> Result<()> {
+        match self.read_whole(transcript, self.scanned_offset)? {
+            Some(bytes) if !bytes.is_empty() => {
+                each(Line { offset: self.line_offset, bytes: Some(&bytes) })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A line that began in an earlier chunk is read again whole, so that nothing is held between reads.
-    fn fetch(&self, transcript: &Transcript, end: u64) -> Result<Option<Vec<u8>>> {
-        (end - self.position <= LONGEST_LINE)
-            .then(|| transcript.read(self.position..end))
-            .transpose()
+    fn read_whole(&self, transcript: &Transcript, end: u64) -> Result<Option<Vec<u8>>> {
+        if end - self.line_offset > LONGEST_LINE {
+            return Ok(None);
+        }
+        transcript.read(self.line_offset..end).map(Some)
     }
 }

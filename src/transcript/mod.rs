@@ -1,18 +1,22 @@
-//! Bytes to [`Event`]s: finding transcripts, framing their lines, and one decoder for each format.
+//! Bytes to [`Event`]s: framing lines, the one reader, and the guard for hidden turns.
+//!
+//! It names no CLI. Each [`Format`] and its decoder come from `providers`.
 
-pub mod bytes;
-pub mod event;
+mod bytes;
+mod decoding;
+mod event;
 pub mod format;
+mod head;
 pub mod hidden;
 pub mod json;
 pub mod lines;
-pub mod parts;
-pub mod reader;
+mod location;
+mod reader;
 pub mod subagent_files;
-pub mod tools;
 
-pub use bytes::{Location, Stat, Transcript, Unreadable, is_missing};
+pub use bytes::{AppendOnlyLog, DocumentReader, Transcript, Unreadable, is_missing};
 pub use event::{Context, Event, Finality, Kind, Prompt, SubagentNews, ToolCall};
 pub use format::Format;
-pub use json::parse_leniently;
-pub use reader::{Head, Reader, Start};
+pub use head::Head;
+pub use location::{Location, Stat};
+pub use reader::{Progress, Reader, Start};

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::bytes::{Location, Stat, Transcript};
+use super::bytes::Transcript;
 use super::event::SubagentNews;
 use super::json;
 use super::lines::Lines;
-use crate::providers::provider::Provider;
+use super::location::Stat;
 use crate::{disk, text};
 
 /// How many subagents of a block are listed.
@@ -19,6 +19,26 @@ pub const LISTED: usize = 200;
 const EXAMINED: usize = 2000;
 const HEAD_BYTES: u64 = 2 << 20;
 const TAIL_BYTES: u64 = 256 << 10;
+
+/// How a CLI keeps its subagents' own files.
+pub trait SubagentFiles: Sync {
+    /// The folder that holds only this transcript's subagents, which is watched.
+    fn folder(&self, transcript: &Path) -> Option<PathBuf>;
+
+    /// The files that may be this transcript's subagents'. It only lists, and opens none.
+    fn list(&self, transcript: &Path, reach: Reach) -> Vec<SideFile>;
+
+    /// What one file says. Nothing, if it turns out to be another session's.
+    fn describe(&self, file: &SideFile, transcript: &Path) -> Vec<SubagentNews>;
+}
+
+/// Where to look for a session's subagents.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    OwnFolder,
+    /// Also among other sessions' files, which is slow.
+    SharedFoldersToo,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kept {
@@ -77,12 +97,12 @@ impl SideFiles {
     /// News from the files that changed since the last look, oldest first, each with its file's time.
     pub fn look(
         &mut self,
-        provider: &Provider,
+        files: &dyn SubagentFiles,
         transcript: &Path,
-        shared_too: bool,
+        reach: Reach,
         may_read: impl Fn(&SideFile) -> bool,
     ) -> Vec<(SubagentNews, Timestamp)> {
-        let mut found = (provider.list_subagents)(transcript, shared_too);
+        let mut found = files.list(transcript, reach);
         // Dispatches will end up last, since their journals speak of members.
         found.sort_by_cached_key(|file| {
             Reverse((file.kept == Kept::Dispatch, file.modified, file.id.clone()))
@@ -96,7 +116,7 @@ impl SideFiles {
             if *listed < LISTED
                 && self.read.get(&file.path).is_none_or(|(version, _)| *version != file.version)
             {
-                let described = (provider.describe_subagent)(file, transcript);
+                let described = files.describe(file, transcript);
                 self.read.insert(file.path.clone(), (file.version, !described.is_empty()));
                 news.extend(described.into_iter().rev().map(|item| (item, file.modified)));
             }
@@ -114,7 +134,7 @@ pub fn read_text(path: &Path) -> String {
 
 /// Offers the first records of a file until `enough` says so. A file that cannot be read has none.
 pub fn first_records(path: &Path, mut enough: impl FnMut(&str) -> bool) {
-    let Ok(transcript) = Transcript::open(&Location::File(path.to_owned())) else { return };
+    let Ok(transcript) = Transcript::open_file(path) else { return };
     let (mut lines, mut done) = (Lines::at(0), false);
     while !done && lines.scanned() < transcript.stat.size.min(HEAD_BYTES) {
         let end = transcript.stat.size.min(lines.scanned() + (16 << 10));
@@ -125,7 +145,7 @@ pub fn first_records(path: &Path, mut enough: impl FnMut(&str) -> bool) {
 }
 
 pub fn last_records(path: &Path, each: impl FnMut(&str)) {
-    if let Ok(transcript) = Transcript::open(&Location::File(path.to_owned())) {
+    if let Ok(transcript) = Transcript::open_file(path) {
         let size = transcript.stat.size;
         read_records(&mut Lines::at(size.saturating_sub(TAIL_BYTES)), &transcript, size, each);
     }
@@ -137,8 +157,8 @@ fn read_records(
     end: u64,
     mut each: impl FnMut(&str),
 ) -> bool {
-    let read = lines.read(transcript, end, |(_, bytes)| {
-        json::records(bytes.unwrap_or_default(), |record| {
+    let read = lines.read(transcript, end, |line| {
+        json::records(line.bytes.unwrap_or_default(), |record| {
             each(record);
             true
         });

@@ -12,12 +12,10 @@ use crate::actors::reinjection_registry::Announce;
 use crate::actors::{Hub, admission, tasks};
 use crate::block::follow::Scope;
 use crate::block::offline;
-use crate::block::saved::{Origin, Spec};
 use crate::conversation::LONGEST_TITLE;
 use crate::protocol::{Block, RpcError, State, params};
-use crate::providers::provider::CLAUDE;
 use crate::settings::Settings;
-use crate::sources::folders::discovery;
+use crate::sources::{Origin, Spec};
 use crate::store::Store;
 use crate::transcript::{Format, Location};
 use crate::{disk, redact, text};
@@ -58,9 +56,14 @@ pub async fn get(hub: &Rc<Hub>, id: &str) -> Answer<Block> {
     ended(hub, move |id| id == wanted).await?.pop().ok_or_else(|| unknown_block(id))
 }
 
-pub async fn open(hub: &Rc<Hub>, params: params::Open) -> Answer<Block> {
+pub async fn open(hub: &Rc<Hub>, params: crate::protocol::methods::OpenBlock) -> Answer<Block> {
     let spec = hub
-        .on_disk(move |store, settings| spec_of(params, store, settings))
+        .on_disk(move |store, settings| {
+            crate::sources::hosted::spec_of(
+                params,
+                &crate::sources::folders::roots(settings, store)?,
+            )
+        })
         .await
         .map_err(RpcError::invalid)?;
     let watcher = hub.blocks.send(Open(spec)).await?.ok_or_else(|| {
@@ -70,59 +73,9 @@ pub async fn open(hub: &Rc<Hub>, params: params::Open) -> Answer<Block> {
     get(hub, &watcher.id).await
 }
 
-fn spec_of(params: params::Open, store: &Store, settings: &Settings) -> Result<Spec> {
-    text::check_name("block", &params.block)?;
-    params.agent.iter().try_for_each(|agent| text::check_name("agent", agent))?;
-    for (name, path) in [("transcript", &params.transcript), ("cwd", &params.cwd)] {
-        ensure!(path.as_deref().is_none_or(Path::is_absolute), "`{name}` must be an absolute path");
-    }
-    let transcript = params.transcript.as_deref().map(disk::canonical);
-    if let Some(path) = transcript.as_ref().filter(|path| path.exists()) {
-        ensure!(path.is_file(), "{} is not a regular file", path.display());
-    }
-    let is_valid = |(name, value): (&String, &String)| {
-        !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0')
-    };
-    ensure!(
-        params.env.iter().flatten().all(is_valid),
-        "`env` holds a name or a value that no environment can have"
-    );
-    let format = params.format.as_deref().map(Format::named).transpose()?;
-    let holds_transcript = |root: &discovery::Root| {
-        transcript.as_ref().is_some_and(|path| path.starts_with(disk::canonical(&root.path)))
-    };
-    let root = discovery::roots(settings, &store.learned_roots()?)
-        .into_iter()
-        .find(holds_transcript)
-        .or_else(|| {
-            let path = CLAUDE.root_of(transcript.as_deref()?).filter(|root| {
-                root.join(".credentials.json").exists() || root.join(".claude.json").exists()
-            })?;
-            Some(discovery::Root { provider: &CLAUDE, path: path.to_owned() })
-        });
-    Ok(Spec {
-        id: params.block,
-        origin: Origin::Host,
-        provider: root
-            .as_ref()
-            .map(|root| root.provider.name)
-            .or(format.map(Format::provider))
-            .map(str::to_owned),
-        root: root.map(|root| root.path),
-        transcript: transcript.map(Location::File),
-        format,
-        agent: params.agent,
-        cwd: params.cwd,
-        cli: params.cli,
-        needs_env: params.env.as_ref().is_some_and(|env| !env.is_empty()),
-        env: params.env,
-        unreadable: None,
-    })
-}
-
 pub async fn close(hub: &Rc<Hub>, params: params::OneBlock) -> Answer {
     let watcher = find(hub, &params.block).await?;
-    if watcher.with(|tracker| tracker.spec().origin).await? != Origin::Host {
+    if watcher.with(|tracker| tracker.spec().origin.clone()).await? != Origin::Host {
         return Err(RpcError::invalid(format!(
             "block {} was not opened by a host, and ends with its agent",
             params.block

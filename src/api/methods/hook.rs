@@ -15,17 +15,16 @@ use crate::memory::delivery::gather::{self, Place};
 use crate::memory::delivery::{self, Source, running_summary, spool};
 use crate::platform::Process;
 use crate::protocol::{Event, RpcError, params};
-use crate::providers::provider;
-use crate::sources::folders::discovery::{self, Root, Sighting};
+use crate::sources::folders::{FoundSession, Root};
 use crate::store::Topic;
 use crate::{clock, redact, text};
 
 pub async fn event(hub: &Rc<Hub>, event: params::HookEvent) -> Answer {
     text::check_name("session", &event.session).map_err(RpcError::invalid)?;
-    let provider = provider::named(&event.provider)
+    let provider = crate::providers::named(&event.provider)
         .ok_or_else(|| RpcError::invalid("there is no such provider"))?;
-    if !hub.settings().source(provider.name).enabled
-        || event.cwd.as_deref().is_some_and(discovery::is_own_call)
+    if !hub.settings().source(provider.name()).enabled
+        || event.cwd.as_deref().is_some_and(crate::home::is_calls_folder)
     {
         return Ok(json!({}));
     }
@@ -35,16 +34,16 @@ pub async fn event(hub: &Rc<Hub>, event: params::HookEvent) -> Answer {
         let path = event.transcript.filter(|path| path.is_absolute());
         let root = path
             .as_deref()
-            .and_then(|path| provider.root_of(path))
+            .and_then(|path| provider.sessions().root_of(path))
             .map(Path::to_owned)
             .or(event.config_dir.filter(|dir| dir.is_absolute()));
         let root = root.or_else(|| provider.usual_root()).unwrap_or_default();
         let is_new = root.is_dir()
-            && !discovery::roots(settings, &store.learned_roots()?)
+            && !crate::sources::folders::roots(settings, store)?
                 .iter()
                 .any(|known| known.path == root);
         if is_new {
-            store.set_fact(Topic::Root, &root.to_string_lossy(), Some(provider.name))?;
+            store.set_fact(Topic::Root, &root.to_string_lossy(), Some(provider.name()))?;
         }
         let pane = event
             .pane
@@ -57,9 +56,7 @@ pub async fn event(hub: &Rc<Hub>, event: params::HookEvent) -> Answer {
         }
         // Where the registry knows the process, it also knows which session the process has now.
         let is_registered = |pid: &u32| {
-            provider
-                .registry
-                .is_some_and(|folder| root.join(folder).join(format!("{pid}.json")).exists())
+            provider.registry().is_some_and(|registry| registry.has_process(&root, *pid))
         };
         let hint = Hint {
             at,
@@ -71,14 +68,11 @@ pub async fn event(hub: &Rc<Hub>, event: params::HookEvent) -> Answer {
             ends_wait: event.event != "Notification",
             resumes: matches!(event.source.as_deref(), Some("resume" | "fork")),
         };
-        let sighting = Sighting {
-            session: event.session,
-            root: Root { provider, path: root },
-            path,
-            stat: None,
-            older: Vec::new(),
-            registration: None,
-        };
+        let sighting = FoundSession::new(
+            event.session,
+            Root { provider, path: root },
+            path.map(crate::transcript::Location::File),
+        );
         anyhow::Ok(Hooked {
             sighting,
             cwd: event.cwd,
@@ -112,7 +106,7 @@ pub async fn fallback(hub: &Rc<Hub>, params: params::Fallback) -> Answer {
         let (memory, session, agent) = (Memory::of(&home), tracker.conversation().context.session.as_deref(), tracker.agent().unwrap_or("unknown"));
         let is_delivered = |session: &str| sources.iter().any(|source| spool::has_just_delivered(&home, session, *source));
         let is_wanted = settings.memory.deliver && !session.into_iter().chain([params.block.as_str()]).any(is_delivered);
-        let provider = provider::named(tracker.provider()).unwrap_or(&provider::CLAUDE);
+        let provider = crate::providers::named(tracker.provider()).unwrap_or(crate::providers::ALL[0]);
         let place = Place { agent, folder: tracker.project_folder(), provider, branch: None, last_session: None };
         let text = is_wanted.then(|| delivery::fallback_message(&gather::material(&memory, sources[0], &place, &mut |problem| tracing::warn!("{problem}"))));
         let summary = running_summary::of_session(&memory, store, settings, agent, session, tracker.spec().transcript.as_ref());

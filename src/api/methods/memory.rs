@@ -10,7 +10,7 @@ use crate::actors::Hub;
 use crate::memory::Memory;
 use crate::memory::search::browse::NotFound;
 use crate::protocol::RpcError;
-use crate::{project, text};
+use crate::text;
 
 #[derive(Deserialize)]
 struct Whose {
@@ -27,7 +27,7 @@ pub async fn look_up<T: DeserializeOwned + Send + 'static>(
         (parse::<Whose>(params.clone())?, parse::<T>(params)?, Memory::of(&hub.home));
     let answer = hub.on_disk(move |_, settings| {
         let of_folder =
-            || Some(project::agent_of(&whose.cwd.filter(|cwd| cwd.is_absolute())?, settings));
+            || Some(crate::compat::agent_of(&whose.cwd.filter(|cwd| cwd.is_absolute())?, settings));
         let agent = whose
             .agent
             .or_else(of_folder)

@@ -7,16 +7,15 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::scribe::{self, Job};
-use crate::block::saved::{Origin, Spec};
 use crate::conversation::turn::{Trigger, Turn, Turns};
 use crate::memory::files::document::Document;
 use crate::memory::files::record;
 use crate::memory::{Memory, Writer, index};
 use crate::settings::{Settings, When};
-use crate::sources::folders::discovery;
+use crate::sources::{Origin, Spec};
 use crate::store::{Cursor, Progress, Store};
 use crate::transcript::{self, Head, Reader, Start, Transcript};
-use crate::{clock, platform, project};
+use crate::{clock, platform};
 
 const READ_STEP: u64 = 1 << 20;
 /// A batch is written under the lock, and committed at once.
@@ -57,7 +56,7 @@ pub struct Outcome {
 pub struct Recorder<'a> {
     pub memory: &'a Memory,
     pub store: &'a Store,
-    pub settings: &'a Settings,
+    pub settings: &'a crate::policy::Policy,
     pub spec: &'a Spec,
     pub mode: Mode,
 }
@@ -73,7 +72,7 @@ struct Pass {
 impl Recorder<'_> {
     /// One batch, from the saved cursor. A transcript that is not there has nothing to record.
     pub fn advance(&self) -> Result<Outcome> {
-        let transcript = match self.spec.transcript.as_ref().map(Transcript::open) {
+        let transcript = match self.spec.transcript.as_ref().map(crate::sources::reading::open) {
             Some(Ok(transcript)) => transcript,
             Some(Err(error)) if !transcript::is_missing(&error) => return Err(error),
             _ => return Ok(Outcome::default()),
@@ -118,7 +117,7 @@ impl Recorder<'_> {
     }
 
     fn begin(&self, transcript: &Transcript, cursor: Option<&Cursor>) -> Result<Option<Pass>> {
-        let Some(mut head) = Head::read(transcript, self.spec.format)?
+        let Some(mut head) = crate::sources::reading::head(transcript, self.spec.assumed_format())?
             .filter(|head| head.context.subagent != Some(true))
         else {
             return Ok(None);
@@ -134,21 +133,26 @@ impl Recorder<'_> {
         };
         let agent = self
             .spec
-            .agent
+            .project
             .clone()
             .or_else(remembered)
-            .or_else(|| Some(project::agent_of(folder.as_ref()?, self.settings)));
+            .or_else(|| Some(crate::compat::agent_of(folder.as_ref()?, self.settings)));
         head.context = head.context_or_stand_in(transcript);
         head.context.cwd = folder;
         let start = cursor
             .filter(|cursor| cursor.offset > 0)
             .map_or(Start::Beginning, |cursor| Start::Turn(cursor.offset));
         let turns = Turns::new(
-            head.format.provider(),
+            head.format.provider,
             head.context.clone(),
             cursor.and_then(|cursor| cursor.continues.clone()),
         );
-        Ok(Some(Pass { reader: Reader::new(transcript, &head, start)?, head, turns, agent }))
+        Ok(Some(Pass {
+            reader: crate::sources::reading::reader(transcript, &head, start)?,
+            head,
+            turns,
+            agent,
+        }))
     }
 
     /// The finished turns; whether there is more to read; and whether nothing at all is left over.
@@ -159,9 +163,11 @@ impl Recorder<'_> {
     ) -> Result<(Vec<Turn>, bool, bool)> {
         let (began, written, mut turns) =
             (pass.reader.offset(), transcript.stat.modified, Vec::new());
-        while !pass.reader.read(transcript, self.store, READ_STEP, &mut |event| {
-            turns.extend(pass.turns.apply(event, written))
-        })? {
+        while crate::transcript::Progress::MoreToRead
+            == pass.reader.read(transcript, self.store, READ_STEP, &mut |event| {
+                turns.extend(pass.turns.apply(event, written))
+            })?
+        {
             // The cursor moves from opener to opener, so a batch must hold a whole turn.
             if turns.len() >= BATCH_TURNS
                 || (!turns.is_empty() && pass.reader.offset() - began >= BATCH_BYTES)
@@ -202,16 +208,14 @@ impl Recorder<'_> {
     }
 
     fn is_left_out(&self, turn: &Turn, head: &Head) -> bool {
-        let source = self.spec.source(head.format.provider());
+        let source = self.spec.source(head.format.provider);
         let is_headless = self.spec.origin == Origin::Discovered
             && turn.context.headless == Some(true)
             && !self.settings.source(source).headless;
         is_headless
-            || turn
-                .folders
-                .iter()
-                .chain(&head.context.cwd)
-                .any(|folder| self.settings.excludes(folder) || discovery::is_own_call(folder))
+            || turn.folders.iter().chain(&head.context.cwd).any(|folder| {
+                self.settings.excludes(folder) || crate::home::is_calls_folder(folder)
+            })
     }
 
     fn job_for(&self, turn: &Turn, head: &Head) -> Option<Job> {
@@ -222,7 +226,7 @@ impl Recorder<'_> {
             Mode::Import { summarize } => summarize,
         };
         let job = (is_asked_for && scribe::is_worth_a_summary(turn))
-            .then(|| Job::of(turn, self.spec, self.spec.source(head.format.provider())));
+            .then(|| Job::of(turn, self.spec, self.spec.source(head.format.provider)));
         job.filter(|job| job.is_allowed(self.settings))
     }
 
@@ -269,7 +273,7 @@ impl Recorder<'_> {
             };
             let (mut job, is_news) = (self.job_for(turn, &pass.head), turn.extent > extent);
             if is_news {
-                let document = record::plain(turn, agent, pass.head.format.provider());
+                let document = record::plain(turn, agent, pass.head.format.provider);
                 if self.write(
                     &writer,
                     &path,

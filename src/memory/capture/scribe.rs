@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::block::saved::Spec;
 use crate::conversation::turn::Turn;
 use crate::memory::files::document::Document;
 use crate::memory::files::record;
@@ -14,6 +13,7 @@ use crate::memory::files::summary::Summary;
 use crate::memory::{Memory, index};
 use crate::protocol::Outcome;
 use crate::settings::{Settings, When};
+use crate::sources::Spec;
 use crate::store::Store;
 
 pub const JOBS_EXPIRE: Duration = Duration::from_secs(24 * 3600);
@@ -85,7 +85,7 @@ impl Job {
     }
 
     /// Settings may have changed since it was queued.
-    pub fn is_allowed(&self, settings: &Settings) -> bool {
+    pub fn is_allowed(&self, settings: &crate::policy::Policy) -> bool {
         let is_excluded =
             self.cwd.iter().chain(&self.spec.cwd).any(|folder| settings.excludes(folder));
         settings.tasks.scribe != When::Off

@@ -8,7 +8,7 @@ use super::compose::INDEX_CHARS;
 use super::{Limits, Material, Source};
 use crate::memory::files::document::Document;
 use crate::memory::{Memory, Owner, index, notes};
-use crate::providers::provider::Provider;
+use crate::providers::Provider;
 use crate::settings::Settings;
 use crate::{disk, redact, text};
 
@@ -19,7 +19,7 @@ const UNINDEXED_TURNS: usize = 30;
 pub struct Place<'a> {
     pub agent: &'a str,
     pub folder: Option<&'a Path>,
-    pub provider: &'static Provider,
+    pub provider: &'static dyn Provider,
     pub branch: Option<&'a str>,
     /// The session that this pane had before.
     pub last_session: Option<&'a str>,
@@ -35,10 +35,10 @@ struct Recent {
     created: String,
 }
 
-pub fn limits(provider: &Provider, settings: &Settings) -> Limits {
+pub fn limits(provider: &dyn Provider, settings: &Settings) -> Limits {
     Limits {
-        part_units: provider.part_units,
-        parts: provider.parts,
+        part_units: provider.delivery_limits().part_units,
+        parts: provider.delivery_limits().parts,
         chars: settings.memory.max_chars,
     }
 }
@@ -93,17 +93,18 @@ fn holds(file: &str, note: &str) -> bool {
 fn startup_files(place: &Place) -> Vec<String> {
     let provider = place.provider;
     let mut folders: Vec<&Path> = place.folder.into_iter().flat_map(Path::ancestors).collect();
-    if !provider.reads_above_repository {
+    if provider.startup_files().search == crate::providers::StartupSearch::UpToRepository {
         folders.truncate(
             folders.iter().position(|folder| folder.join(".git").exists()).unwrap_or(0) + 1,
         );
     }
-    let in_folders = folders
-        .iter()
-        .flat_map(|folder| provider.startup_files.iter().map(|name| folder.join(name)));
-    let users = (provider.root_from_env)()
+    let in_folders = folders.iter().flat_map(|folder| {
+        provider.startup_files().in_folders.iter().map(|name| folder.join(name))
+    });
+    let users = provider
+        .root_from_env()
         .or_else(|| provider.usual_root())
-        .map(|root| root.join(provider.startup_files[0]));
+        .map(|root| root.join(provider.startup_files().in_root));
     let paths: Vec<PathBuf> = in_folders
         .chain(users)
         .chain(place.folder.map(|folder| folder.join("AGENTMUX_MEMORY.md")))

@@ -11,7 +11,6 @@ use crate::memory::files::document::{self, Document};
 use crate::memory::files::record::{self, REQUEST, RESPONSE};
 use crate::memory::search::browse;
 use crate::memory::{Memory, index};
-use crate::providers::codex::backtrack::Base;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::transcript::{self, Head, Kind, Location, Reader, Start, Transcript};
@@ -26,13 +25,13 @@ const PREFERENCES_CHARS: usize = 1200;
 pub fn of_session(
     memory: &Memory,
     store: &Store,
-    settings: &Settings,
+    settings: &crate::policy::Policy,
     agent: &str,
     session: Option<&str>,
     transcript: Option<&Location>,
 ) -> Result<Option<String>> {
     let Tail { finished: tail, in_progress, session: named, undone } =
-        match transcript.map(Transcript::open) {
+        match transcript.map(crate::sources::reading::open) {
             Some(Ok(transcript)) => read_tail(&transcript, store, settings, agent)?,
             Some(Err(error)) if !transcript::is_missing(&error) => return Err(error),
             _ => Default::default(),
@@ -81,18 +80,20 @@ struct Tail {
 fn read_tail(
     transcript: &Transcript,
     store: &Store,
-    settings: &Settings,
+    settings: &crate::policy::Policy,
     agent: &str,
 ) -> Result<Tail> {
-    let Some(head) = Head::read(transcript, None)? else { return Ok(Default::default()) };
-    let (provider, mut finished) = (head.format.provider(), VecDeque::new());
+    let Some(head) = crate::sources::reading::head(transcript, None)? else {
+        return Ok(Default::default());
+    };
+    let (provider, mut finished) = (head.format.provider, VecDeque::new());
     let mut turns = Turns::new(provider, head.context_or_stand_in(transcript), None);
     let record = |turn: &Turn| {
         let is_left_out = turn.folders.iter().any(|folder| settings.excludes(folder))
             || (turn.trigger == Trigger::Unknown && !head.format.is_stream());
         (!is_left_out).then(|| record::plain(turn, agent, provider))
     };
-    let mut reader = Reader::new(
+    let mut reader = crate::sources::reading::reader(
         transcript,
         &head,
         Start::Within(transcript.stat.size.saturating_sub(TAIL_BYTES)),
@@ -120,17 +121,17 @@ fn read_tail(
 
 /// The turns that were left behind in the transcript that this one goes on from.
 fn backtracked(transcript: &Transcript, head: &Head, store: &Store) -> Result<Vec<String>> {
-    let Some(Base { transcript, end }) = Base::of(transcript, head) else { return Ok(Vec::new()) };
+    let Some(crate::providers::EarlierPart { transcript, undone_offset: end }) =
+        crate::sources::reading::earlier_part(transcript, head)
+    else {
+        return Ok(Vec::new());
+    };
     let (mut turns, mut ids) =
-        (Turns::new(head.format.provider(), head.context.clone(), None), Vec::new());
-    Reader::new(&transcript, head, Start::Within(end.saturating_sub(1)))?.read(
-        &transcript,
-        store,
-        TAIL_BYTES,
-        &mut |event| {
+        (Turns::new(head.format.provider, head.context.clone(), None), Vec::new());
+    crate::sources::reading::reader(&transcript, head, Start::Within(end.saturating_sub(1)))?
+        .read(&transcript, store, TAIL_BYTES, &mut |event| {
             ids.extend(turns.apply(event, transcript.stat.modified).map(|turn| turn.id));
-        },
-    )?;
+        })?;
     ids.extend(turns.latest().map(|turn| turn.id.clone()));
     Ok(ids)
 }

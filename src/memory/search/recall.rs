@@ -16,7 +16,6 @@ use crate::memory::files::document::{self, Document};
 use crate::memory::index::terms::{self, Tokenizer};
 use crate::memory::index::{self, Entry, Index, POSITION_BITS};
 use crate::memory::{Memory, Owner};
-use crate::providers::provider;
 use crate::{clock, redact, text};
 
 /// How many documents the second pass reads, at the least.
@@ -298,5 +297,5 @@ fn best_passage(
 pub fn resume_command(entry: &Entry) -> Option<String> {
     let session =
         entry.session.as_deref().filter(|session| text::check_name("session", session).is_ok())?;
-    Some(format!("{} {session}", provider::named(entry.provider.as_deref()?)?.resume))
+    Some(crate::providers::named(entry.provider.as_deref()?)?.resume_command(session).join(" "))
 }

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use super::typed::Typed;
-use super::{registry, typed};
+use super::registry;
+use super::typed::{self, Typed};
 use crate::protocol::RunState;
-use crate::transcript::event::{Context, Event, Finality, Kind, SubagentNews};
-use crate::transcript::format::{Decoder, Format, Output};
-use crate::transcript::json::{self, Field, Fields, Seen, fields};
-use crate::transcript::tools::{self, run_state};
+use crate::providers::shared::tools::{self, run_state};
+use crate::transcript::format::{Decoder, Output};
+use crate::transcript::json::{self, Field, Seen, fields};
+use crate::transcript::{Context, Event, Finality, Kind, SubagentNews};
 
 const LONGEST_QUEUE: usize = 16;
 
@@ -26,26 +26,6 @@ fields!(Message { content, stop_reason, model });
 fields!(Block { kind = "type", text, id, name, input, tool_use_id, is_error });
 fields!(Attachment { kind = "type", prompt, origin, mode = "commandMode", is_meta = "isMeta" });
 fields!(Outcome { status, agent = "agentId", run = "runId", task = "taskId", workflow = "workflowName" });
-
-pub fn recognise(record: &Fields) -> Option<Format> {
-    let kind = record.get("type").word();
-    let is_message =
-        matches!(kind, "user" | "assistant") && record.get("message").get("content").exists();
-    let is_bookkeeping = match kind {
-        "summary" => record.has("leafUuid"),
-        "file-history-snapshot" => record.has("messageId"),
-        "queue-operation" | "permission-mode" | "ai-title" | "custom-title" | "last-prompt"
-        | "attachment" => record.has("sessionId"),
-        _ => false,
-    };
-    if is_bookkeeping || (is_message && (record.has("sessionId") || record.has("parentUuid"))) {
-        return Some(Format::Claude);
-    }
-    let is_stream = matches!(kind, "system" | "result" | "stream_event")
-        && record.has("session_id")
-        && !record.has("sessionId");
-    (is_message || is_stream).then_some(Format::ClaudeStream)
-}
 
 #[derive(Default)]
 pub struct ClaudeDecoder {
@@ -85,7 +65,7 @@ impl Decoder for ClaudeDecoder {
             return true;
         }
         self.note_context(&record, out);
-        out.is_puzzled = matches!(kind, "user" | "assistant")
+        out.is_unrecognised = matches!(kind, "user" | "assistant")
             && record.message.raw().is_none_or(|message| !message.contains("\"content\""));
         match kind {
             "user" => self.user(&record, out),

@@ -1,4 +1,93 @@
-pub mod decoder;
-pub mod registry;
-pub mod subagents;
+//! Claude Code.
+
+mod decoder;
+mod folders;
+mod formats;
+mod login;
+mod one_shot;
+mod registry;
+mod subagents;
 mod typed;
+
+use std::path::PathBuf;
+
+pub use decoder::ClaudeDecoder;
+pub use one_shot::OneShot;
+
+use super::provider::{DeliveryLimits, Provider, StartupFiles, StartupSearch};
+use super::registry::Registry;
+use super::sessions::SessionStore;
+use crate::home;
+use crate::transcript::Format;
+use crate::transcript::subagent_files::SubagentFiles;
+
+pub struct Claude;
+
+impl Provider for Claude {
+    fn name(&self) -> &'static str {
+        formats::NAME
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    /// The calls go to the vendor that has the conversation already.
+    fn allows_model_by_default(&self) -> bool {
+        true
+    }
+
+    fn usual_root(&self) -> Option<PathBuf> {
+        folders::usual_root()
+    }
+
+    fn root_from_env(&self) -> Option<PathBuf> {
+        home::path_variable(folders::ROOT_VARIABLE)
+    }
+
+    fn formats(&self) -> &'static [Format] {
+        &formats::FORMATS
+    }
+
+    fn sessions(&self) -> &dyn SessionStore {
+        &folders::LAYOUT
+    }
+
+    fn registry(&self) -> Option<&dyn Registry> {
+        Some(&registry::SessionsFolder)
+    }
+
+    fn subagent_files(&self) -> Option<&dyn SubagentFiles> {
+        Some(&subagents::ClaudeSubagents)
+    }
+
+    fn resume_command(&self, session: &str) -> Vec<String> {
+        ["claude", "--resume", session].map(String::from).into()
+    }
+
+    /// Its released hook commands have no `--provider`, and must go on working.
+    fn hook_flag(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn pid_from_env(&self) -> Option<u32> {
+        std::env::var("CLAUDE_PID").ok()?.parse().ok()
+    }
+
+    fn first_folder_from_env(&self) -> Option<PathBuf> {
+        home::path_variable("CLAUDE_PROJECT_DIR").filter(|folder| folder.is_absolute())
+    }
+
+    /// It puts a hook's output in a file, with only a preview, once that passes 10,000 units.
+    fn delivery_limits(&self) -> DeliveryLimits {
+        DeliveryLimits { parts: 8, part_units: 9000 }
+    }
+
+    fn startup_files(&self) -> StartupFiles {
+        StartupFiles {
+            in_root: "CLAUDE.md",
+            in_folders: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"],
+            search: StartupSearch::AllTheWayUp,
+        }
+    }
+}

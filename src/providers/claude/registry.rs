@@ -6,6 +6,8 @@ use jiff::Timestamp;
 
 use crate::platform::{self, Process};
 use crate::protocol::WaitingFor;
+use crate::providers::registry::{Activity, Registration, Registrations, Registry};
+use crate::transcript::Location;
 use crate::transcript::json::{self, fields};
 use crate::{disk, text};
 
@@ -14,40 +16,32 @@ fields!(Entry {
     waiting_for = "waitingFor", since = "statusUpdatedAt", began = "startedAt", switched = "sessionSince",
 });
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Activity {
-    Busy,
-    Waiting(WaitingFor),
-    Idle,
-}
+pub struct SessionsFolder;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Registration {
-    pub session: String,
-    pub process: Process,
-    /// False for the entry that a killed process left behind.
-    pub alive: bool,
-    pub cwd: Option<PathBuf>,
-    pub headless: Option<bool>,
-    pub activity: Option<Activity>,
-    pub since: Option<Timestamp>,
-    /// When the process took up this session.
-    pub began: Option<Timestamp>,
-}
+impl Registry for SessionsFolder {
+    fn folder(&self, root: &Path) -> PathBuf {
+        root.join("sessions")
+    }
 
-#[derive(Default)]
-pub struct Registry {
-    pub entries: Vec<Registration>,
-    /// Processes whose file was caught half written.
-    pub unsure: Vec<u32>,
+    fn read(&self, root: &Path) -> Registrations {
+        read(&self.folder(root))
+    }
+
+    fn has_process(&self, root: &Path, pid: u32) -> bool {
+        self.folder(root).join(format!("{pid}.json")).exists()
+    }
+
+    fn expected_transcript(&self, root: &Path, registration: &Registration) -> Option<Location> {
+        expected_transcript(root, registration).map(Location::File)
+    }
 }
 
 pub fn is_headless(entrypoint: &str) -> bool {
     entrypoint.starts_with("sdk")
 }
 
-pub fn read(folder: &Path) -> Registry {
-    let mut registry = Registry::default();
+pub fn read(folder: &Path) -> Registrations {
+    let mut registry = Registrations::default();
     let namespace = platform::pid_namespace().unwrap_or_default();
     for path in disk::entries(folder).map(|entry| entry.path()) {
         // The `.key` files beside these are secrets.
@@ -64,7 +58,7 @@ pub fn read(folder: &Path) -> Registry {
                     .entries
                     .extend(registration(entry, pid).filter(|found| found.alive || !foreign));
             }
-            None => registry.unsure.push(pid),
+            None => registry.unreadable_pids.push(pid),
         }
     }
     registry

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use super::decoder::{Message, Record, content_of};
 use crate::disk;
 use crate::protocol::RunState;
-use crate::transcript::event::SubagentNews;
+use crate::providers::shared::agent_files::agents_in;
+use crate::providers::shared::tools::run_state;
+use crate::transcript::SubagentNews;
 use crate::transcript::json::{self, Fields};
-use crate::transcript::subagent_files::{self as side, Kept, SideFile};
-use crate::transcript::tools::run_state;
+use crate::transcript::subagent_files::{self as side, Kept, Reach, SideFile, SubagentFiles};
 
 const RELAYED_REQUEST: &str = "[Workflow harness — user request]";
 const COMPUTED_TASK: &str = "[Workflow harness — computed task]";
@@ -37,22 +38,22 @@ pub fn list(transcript: &Path, beside: bool) -> Vec<SideFile> {
     found
 }
 
-pub fn agents_in(folder: &Path, kept: &Kept) -> Vec<SideFile> {
-    let agent = |path: PathBuf| {
-        let id = disk::name_of(&path).strip_prefix("agent-")?.strip_suffix(".jsonl")?.to_owned();
-        // Compaction and prompt suggestions ran as agents in some versions.
-        if id.starts_with("acompact") || id.starts_with("aprompt_suggestion") {
-            return None;
-        }
-        SideFile::new(id, kept.clone(), path.clone(), &[path.with_extension("meta.json")])
-    };
-    disk::entries(folder).filter_map(|entry| agent(entry.path())).collect()
-}
+pub struct ClaudeSubagents;
 
-pub fn describe(file: &SideFile, transcript: &Path) -> Vec<SubagentNews> {
-    match &file.kept {
-        Kept::Dispatch => describe_dispatch(file, &folder(transcript)),
-        _ => describe_agent(file, transcript).into_iter().collect(),
+impl SubagentFiles for ClaudeSubagents {
+    fn folder(&self, transcript: &Path) -> Option<PathBuf> {
+        Some(folder(transcript))
+    }
+
+    fn list(&self, transcript: &Path, reach: Reach) -> Vec<SideFile> {
+        list(transcript, reach == Reach::SharedFoldersToo)
+    }
+
+    fn describe(&self, file: &SideFile, transcript: &Path) -> Vec<SubagentNews> {
+        match &file.kept {
+            Kept::Dispatch => describe_dispatch(file, &folder(transcript)),
+            _ => describe_agent(file, transcript).into_iter().collect(),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tells what a person typed from the scaffolding that Claude Code also writes as the user.
 
 use crate::text::{self, tagged};
-use crate::transcript::event::{Kind, Prompt, SubagentNews};
+use crate::transcript::{Kind, Prompt, SubagentNews};
 
 /// Wrappers that are dropped together with what they hold.
 const SCAFFOLDING: &[&str] = &[
@@ -162,7 +162,10 @@ pub fn finished_tasks(text: &str) -> impl Iterator<Item = SubagentNews> {
         Some(SubagentNews {
             id: Some(tagged(notification, "task-id")?.to_owned()),
             alias: tagged(notification, "tool-use-id").map(str::to_owned),
-            state: Some(crate::transcript::tools::run_state(tagged(notification, "status")?)?),
+            state: Some(crate::providers::shared::tools::run_state(tagged(
+                notification,
+                "status",
+            )?)?),
             ..SubagentNews::default()
         })
     })

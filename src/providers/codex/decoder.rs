@@ -3,31 +3,16 @@
 use std::path::PathBuf;
 
 use crate::protocol::RunState;
-use crate::transcript::event::{Context, Finality, Kind, Prompt, SubagentNews, ToolCall};
-use crate::transcript::format::{Decoder, Format, Output};
+use crate::providers::shared::tools;
+use crate::transcript::format::{Decoder, Output};
 use crate::transcript::json::{self, Field, Fields, Seen, fields};
-use crate::transcript::tools;
+use crate::transcript::{Context, Finality, Kind, Prompt, SubagentNews, ToolCall};
 
 fields!(Record { kind = "type", timestamp, ordinal, payload, item, error, thread_id });
 fields!(Payload { kind = "type", item, turn_id, message, role, content, name, arguments, input, action, call_id, output, error, num_turns, last_agent_message, cwd, new_thread_id, prompt });
 
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-
-pub fn recognise(record: &Fields) -> Option<Format> {
-    match record.get("type").word() {
-        "session_meta" | "response_item" | "event_msg" | "turn_context"
-            if record.has("payload") =>
-        {
-            Some(Format::Codex)
-        }
-        "thread.started" | "turn.started" | "item.completed" => Some(Format::CodexStream),
-        "" if ["id", "timestamp", "instructions"].iter().all(|key| record.has(key)) => {
-            Some(Format::Codex)
-        }
-        _ => None,
-    }
-}
 
 /// The texts of a content field, whatever its blocks' types are called.
 fn text_of(content: Field) -> String {
@@ -265,7 +250,7 @@ impl CodexDecoder {
                 .into_iter()
                 .for_each(|text| self.prompt(text, out)),
             ("message", "assistant") if is_bare => self.say(text_of(item.content), out),
-            ("message", "assistant") => out.is_puzzled = true,
+            ("message", "assistant") => out.is_unrecognised = true,
             ("function_call" | "custom_tool_call" | "local_shell_call", _) => {
                 self.direct_calls.is_new(item.call_id.word());
                 out.push(Kind::ToolCall(Box::new(call_of(item))));
@@ -379,7 +364,7 @@ impl Decoder for CodexDecoder {
             }
             "" | "response_item" | "compacted" | "world_state" | "token_usage_record"
             | "reasoning" | "item.updated" | "error" => {}
-            _ => out.is_puzzled = true,
+            _ => out.is_unrecognised = true,
         }
         true
     }

@@ -1,2 +1,65 @@
-pub mod backtrack;
-pub mod decoder;
+//! Codex.
+
+mod backtrack;
+mod decoder;
+mod folders;
+mod formats;
+
+use std::path::PathBuf;
+
+use super::provider::EarlierPart;
+use super::provider::{DeliveryLimits, Provider, StartupFiles};
+use super::sessions::SessionStore;
+use crate::home;
+use crate::transcript::Format;
+use crate::transcript::Transcript;
+
+pub struct Codex;
+
+impl Provider for Codex {
+    fn name(&self) -> &'static str {
+        formats::NAME
+    }
+
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn usual_root(&self) -> Option<PathBuf> {
+        Some(home::user_home()?.join(".codex"))
+    }
+
+    fn root_from_env(&self) -> Option<PathBuf> {
+        home::path_variable("CODEX_HOME")
+    }
+
+    fn formats(&self) -> &'static [Format] {
+        &formats::FORMATS
+    }
+
+    fn sessions(&self) -> &dyn SessionStore {
+        &folders::LAYOUT
+    }
+
+    fn resume_command(&self, session: &str) -> Vec<String> {
+        ["codex", "resume", session].map(String::from).into()
+    }
+
+    fn delivery_limits(&self) -> DeliveryLimits {
+        DeliveryLimits { parts: 1, part_units: 40_000 }
+    }
+
+    fn startup_files(&self) -> StartupFiles {
+        StartupFiles::named(&["AGENTS.md"])
+    }
+
+    fn earlier_part(&self, transcript: &Transcript) -> Option<EarlierPart> {
+        backtrack::earlier_part(transcript)
+    }
+
+    fn advice_after_setup(&self) -> Option<&'static str> {
+        Some(
+            "Codex skips hooks until you trust them: start `codex`, and accept panewise's hooks when it asks.",
+        )
+    }
+}

@@ -1,14 +1,12 @@
 //! Gemini CLI's session files, which are a log of edits to a list of messages, and its stream.
 
-use std::path::{Path, PathBuf};
-
 use jiff::Timestamp;
 
-use crate::transcript::event::{Context, Event, Finality, Kind};
-use crate::transcript::format::{Decoder, Format, Output};
-use crate::transcript::json::{self, Field, Fields, Seen, fields};
-use crate::transcript::parts::{self, Trail};
-use crate::transcript::{subagent_files as side, tools};
+use crate::providers::shared::parts::{self, Trail};
+use crate::providers::shared::tools;
+use crate::transcript::format::{Decoder, Output};
+use crate::transcript::json::{self, Field, Seen, fields};
+use crate::transcript::{Context, Event, Finality, Kind};
 
 fields!(Record {
     id, kind = "type", timestamp, content, role, status, error, parameters, tool_name, tool_id, session_id, shown = "displayContent", calls = "toolCalls",
@@ -21,37 +19,6 @@ const SUMMARY_TAGS: [&str; 2] = ["<state_snapshot>", "<scratchpad>"];
 const NOT_TYPED: [&str; 2] =
     ["System: Potential loop detected", "This is the Gemini CLI. We are setting up"];
 const SHELL_LINE: &str = "I ran the following shell command:";
-
-pub fn recognise(record: &Fields) -> Option<Format> {
-    match record.get("type").word() {
-        "" if record.has("sessionId") && record.has("projectHash") => Some(Format::Gemini),
-        "gemini" if record.has("id") && record.has("content") => Some(Format::Gemini),
-        "init" if record.has("session_id") => Some(Format::GeminiStream),
-        _ => None,
-    }
-}
-
-/// No record names the project's folder. A file two levels up does.
-pub fn folder_beside(transcript: &Path) -> Option<PathBuf> {
-    let read = |folder: &Path| {
-        Some(PathBuf::from(side::read_text(&folder.join(".project_root")).trim()))
-            .filter(|root| root.is_absolute())
-    };
-    transcript.ancestors().skip(2).take(2).find_map(read)
-}
-
-/// Older versions wrote one document. This gives it as the log that newer ones write.
-pub fn document_as_lines(bytes: &[u8]) -> Option<String> {
-    let document: serde_json::Value = json::parse_leniently(bytes)?;
-    let header = serde_json::json!({"sessionId": document.get("sessionId")?, "projectHash": document["projectHash"], "kind": document["kind"]});
-    Some(
-        [&header]
-            .into_iter()
-            .chain(document["messages"].as_array()?)
-            .map(|record| format!("{record}\n"))
-            .collect(),
-    )
-}
 
 #[derive(Default)]
 pub struct GeminiDecoder {
@@ -100,7 +67,7 @@ impl GeminiDecoder {
         let (text, first_event) = (texts.concat(), out.events.len());
         let is_new = !text.trim().is_empty() && self.seen.is_new(id);
         match kind {
-            "user" if !message.content.exists() => out.is_puzzled = true,
+            "user" if !message.content.exists() => out.is_unrecognised = true,
             "user" if is_new => self.user(
                 parts::typed(&parts::texts(message.shown)).or_else(|| parts::typed(&texts)),
                 texts,
@@ -110,7 +77,7 @@ impl GeminiDecoder {
             "error" if is_new && text.starts_with("[API Error") => out.push(Kind::Error(text)),
             "info" if is_new && text.starts_with("Request cancelled") => out.push(Kind::Interrupt),
             "user" | "info" | "error" | "warning" => {}
-            _ => out.is_puzzled = true,
+            _ => out.is_unrecognised = true,
         }
         let added = &out.events[first_event..];
         let is_prompt = added.iter().any(|event| matches!(event.kind, Kind::Prompt(_)));
@@ -259,7 +226,7 @@ impl GeminiDecoder {
                 }
                 out.push(Kind::TurnEnd { sealed: true });
             }
-            kind => out.is_puzzled = kind != "error",
+            kind => out.is_unrecognised = kind != "error",
         }
     }
 }

@@ -1,1 +1,52 @@
-pub mod decoder;
+//! Gemini CLI.
+
+mod decoder;
+mod folders;
+mod formats;
+
+use std::path::PathBuf;
+
+use super::provider::{DeliveryLimits, Provider, StartupFiles};
+use super::sessions::SessionStore;
+use crate::home;
+use crate::transcript::Format;
+
+pub struct Gemini;
+
+impl Provider for Gemini {
+    fn name(&self) -> &'static str {
+        formats::NAME
+    }
+
+    fn title(&self) -> &'static str {
+        "Gemini CLI"
+    }
+
+    fn usual_root(&self) -> Option<PathBuf> {
+        Some(home::user_home()?.join(".gemini"))
+    }
+
+    fn root_from_env(&self) -> Option<PathBuf> {
+        Some(home::path_variable("GEMINI_CLI_HOME")?.join(".gemini"))
+    }
+
+    fn formats(&self) -> &'static [Format] {
+        &formats::FORMATS
+    }
+
+    fn sessions(&self) -> &dyn SessionStore {
+        &folders::LAYOUT
+    }
+
+    fn resume_command(&self, session: &str) -> Vec<String> {
+        ["gemini", "--resume", session].map(String::from).into()
+    }
+
+    fn delivery_limits(&self) -> DeliveryLimits {
+        DeliveryLimits { parts: 1, part_units: 60_000 }
+    }
+
+    fn startup_files(&self) -> StartupFiles {
+        StartupFiles::named(&["GEMINI.md"])
+    }
+}

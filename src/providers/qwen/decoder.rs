@@ -1,28 +1,17 @@
 //! Qwen Code's session files: Claude's envelope around Gemini's parts. Its stream is Claude's.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::disk;
-use crate::transcript::event::{Context, Finality, Kind, Prompt, SubagentNews};
-use crate::transcript::format::{Decoder, Format, Output};
+use crate::providers::shared::parts::{self, Trail};
+use crate::providers::shared::tools;
+use crate::transcript::format::{Decoder, Output};
 use crate::transcript::json::{self, Fields, Seen, fields};
-use crate::transcript::parts::{self, Trail};
-use crate::transcript::subagent_files::{self as side, SideFile};
-use crate::transcript::tools;
+use crate::transcript::{Context, Finality, Kind, Prompt};
 
 fields!(Record {
     kind = "type", subtype, uuid, timestamp, cwd, provenance, message, parent = "parentUuid", session = "sessionId", branch = "gitBranch",
     is_sidechain = "isSidechain", payload = "systemPayload", outcome = "toolCallResult",
 });
-
-pub fn recognise(record: &Fields) -> Option<Format> {
-    let is_own = record.get("message").get("parts").exists() || record.has("systemPayload");
-    if is_own && record.has("sessionId") {
-        Some(Format::Qwen)
-    } else {
-        record.has("qwen_code_version").then_some(Format::QwenStream)
-    }
-}
 
 #[derive(Default)]
 pub struct QwenDecoder {
@@ -142,26 +131,9 @@ impl Decoder for QwenDecoder {
                     .for_each(|text| out.push(Kind::Title { text, custom }));
             }
             ("system", _) => {}
-            _ => out.is_puzzled = true,
+            _ => out.is_unrecognised = true,
         }
         self.trail.note(record.uuid.word(), opens);
         true
     }
-}
-
-/// `projects/<slug>/subagents/<session>`, for `projects/<slug>/chats/<session>.jsonl`.
-pub fn subagent_folder(transcript: &Path) -> Option<PathBuf> {
-    Some(disk::folder_of(transcript).with_file_name("subagents").join(transcript.file_stem()?))
-}
-
-pub fn describe_subagent(file: &SideFile, _: &Path) -> Vec<SubagentNews> {
-    let meta = side::read_text(&file.path.with_extension("meta.json"));
-    let meta: Fields = json::object(meta.trim()).unwrap_or_default();
-    let (alias, name, state) = (
-        meta.get("toolUseId").string(),
-        meta.get("description").string(),
-        tools::run_state(meta.get("status").word()),
-    );
-    // Without its link to the call, it would be listed twice.
-    Vec::from_iter(alias.is_some().then(|| SubagentNews { alias, name, state, ..file.news() }))
 }

@@ -1,234 +1,199 @@
-//! AgentMux's stores: which blocks it has open, and where each agent's conversations are. Read-only.
+//! Finds AgentMux's stores, and lists the panes and the zones in them.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 
+use super::panes::{self, OutputStores};
 use super::zone;
-use crate::providers::provider::configured_roots;
 use crate::settings::Settings;
-use crate::transcript::bytes::Location;
-use crate::transcript::json::{self, Fields};
-use crate::{disk, home, text};
+use crate::sources::source::{Session, Standing};
+use crate::sources::spec::Spec;
+use crate::sources::table::SourceTable;
+use crate::transcript::{Location, Stat};
+use crate::{disk, home};
 
-pub const SOURCE: &str = "agentmux";
-/// A quick-launch pane has one of these as its agent id, and shares that zone with every other.
-const PROVIDER_KEYS: [&str; 10] = [
-    "claude",
-    "codex",
-    "gemini",
-    "qwen",
-    "kimi",
-    "copilot",
-    "openclaw",
-    "pi",
-    "agy",
-    "antigravity",
-];
+pub const TABLE: &str = "agentmux";
+pub const FILE_STORE: &str = "filestore.db";
+/// The names that a channel's store of panes has had, the newest first.
+const OBJECT_STORES: [&str; 2] = ["objects.db", "wave.db"];
 
-pub fn roots(settings: &Settings) -> Vec<PathBuf> {
-    configured_roots(settings, SOURCE, || {
-        home::path_variable("AGENTMUX_HOME_OVERRIDE")
-            .or_else(|| Some(home::user_home()?.join(".agentmux")))
-    })
+pub fn table() -> SourceTable {
+    let usual_root = || Some(home::user_home()?.join(".agentmux"));
+    SourceTable {
+        name: TABLE,
+        default_root: home::path_variable("AGENTMUX_HOME_OVERRIDE").or_else(usual_root),
+        allows_model_by_default: true,
+    }
 }
 
-#[derive(Clone, PartialEq)]
-pub struct MuxBlock {
-    pub id: String,
-    pub agent: Option<String>,
-    pub provider: String,
-    pub cwd: Option<PathBuf>,
-    /// Empty means that no model call is made for it.
-    pub cli: String,
-    pub env: BTreeMap<String, String>,
-    /// Its output, or why that is not read.
-    pub transcript: Result<Location, String>,
-}
-
+/// The stores below one root.
 pub struct Stores {
     global: PathBuf,
-    /// Each holds an `objects.db` and a `filestore.db`.
+    /// Each holds a store of panes and a file store.
     channels: Vec<PathBuf>,
 }
 
+/// How recent a zone is among its agent's. A later variant is more recent.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Recency {
+    Archived { at_millisecond: u64 },
+    OfOpenPane,
+    Current,
+}
+
+struct AgentZone {
+    project: String,
+    location: Location,
+    recency: Recency,
+}
+
 impl Stores {
+    pub fn of_all_roots(settings: &Settings) -> Vec<Self> {
+        table().roots(settings).iter().map(|root| Self::under(root)).collect()
+    }
+
     pub fn under(root: &Path) -> Self {
-        let children = |folder: PathBuf| disk::entries(&folder).map(|entry| entry.path());
-        // Only a channel's most recently used version is current.
-        let last_used = |folder: &PathBuf| {
-            disk::entries(folder)
-                .filter(|file| !file.file_name().to_string_lossy().ends_with("-shm"))
-                .filter_map(|file| {
-                    file.metadata().ok().filter(|found| found.len() > 0)?.modified().ok()
-                })
-                .max()
-        };
-        let current = |channel: PathBuf| {
-            children(channel.join("versions"))
-                .map(|version| version.join("data/db"))
-                .max_by_key(last_used)
-        };
-        let dev = children(root.join("dev"))
-            .flat_map(|branch| children(branch.clone()).chain([branch]))
-            .map(|build| build.join("data/db"));
-        let channels = children(root.join("channels"))
-            .filter_map(current)
-            .chain(dev)
-            .filter(|folder| folder.is_dir())
-            .collect();
-        Self { global: root.join("shared/agents/transcripts/filestore.db"), channels }
+        let mut channels = Vec::new();
+        for channel in paths_in(&root.join("channels")) {
+            // Only a channel's most recently used version is current.
+            let versions =
+                paths_in(&channel.join("versions")).map(|version| version.join("data/db"));
+            channels.extend(versions.max_by_key(|folder| last_used(folder)));
+        }
+        // A development build is in its branch's folder, or one level below.
+        for branch in paths_in(&root.join("dev")) {
+            channels.extend(paths_in(&branch).map(|clone| clone.join("data/db")));
+            channels.push(branch.join("data/db"));
+        }
+        channels.retain(|folder| folder.is_dir());
+        Self { global: root.join("shared/agents/transcripts").join(FILE_STORE), channels }
     }
 
-    /// The folders in which a write shows that something has changed.
-    pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
-        self.channels
-            .iter()
-            .cloned()
-            .chain([disk::folder_of(&self.global).to_owned()])
-            .filter(|folder| folder.is_dir())
+    /// These change whenever any of the stores does.
+    pub fn file_stats(&self) -> Vec<Stat> {
+        let folders = self.channels.iter().map(PathBuf::as_path);
+        folders.chain([disk::folder_of(&self.global)]).flat_map(written_files).collect()
     }
 
-    /// The open blocks, and what kept any store from being read.
-    pub fn blocks(&self) -> (Vec<MuxBlock>, Vec<String>) {
-        let (mut blocks, mut problems) = (Vec::new(), Vec::new());
-        let global =
-            zones_in(&self.global).inspect_err(|error| problems.push(format!("{error:#}"))).ok();
+    /// The open panes that run agents. A store that cannot be read is added to `problems`.
+    pub fn blocks(&self, problems: &mut Vec<String>) -> Vec<Spec> {
+        let global_zones = or_report(zones_in(&self.global), problems);
+        let mut blocks = Vec::new();
         for channel in &self.channels {
-            let Some(objects) = ["objects.db", "wave.db"]
-                .iter()
-                .map(|name| channel.join(name))
-                .find(|path| path.exists())
-            else {
-                continue;
+            let mut candidates = OBJECT_STORES.iter().map(|name| channel.join(name));
+            let Some(objects) = candidates.find(|path| path.exists()) else { continue };
+            let read =
+                read_panes(&objects).with_context(|| format!("cannot read {}", objects.display()));
+            let stores = OutputStores {
+                global: &self.global,
+                global_zones: global_zones.as_deref(),
+                of_channel: &channel.join(FILE_STORE),
             };
-            match block_metas(&objects)
-                .with_context(|| format!("cannot read {}", objects.display()))
-            {
-                Ok(metas) => blocks.extend(
-                    metas
-                        .iter()
-                        .filter_map(|(id, meta)| self.block(id, meta, channel, global.as_deref())),
-                ),
-                Err(error) => problems.push(format!("{error:#}")),
+            for pane in or_report(read, problems).unwrap_or_default() {
+                blocks.extend(panes::spec_of_pane(&pane.id, &pane.meta, &stores));
             }
         }
-        (blocks, problems)
+        blocks
     }
 
-    /// `global` lists that store's zones, unless it could not be read.
-    fn block(
-        &self,
-        id: &str,
-        meta: &str,
-        channel: &Path,
-        global: Option<&[String]>,
-    ) -> Option<MuxBlock> {
-        text::check_name("block", id).ok()?;
-        let meta: Fields = json::object(meta)?;
-        let (agent_id, provider) =
-            (meta.get("agentId").string(), meta.get("agentProvider").string());
-        let provider =
-            provider.or(agent_id.clone().filter(|id| PROVIDER_KEYS.contains(&id.as_str())));
-        if agent_id.is_none() && provider.is_none() {
+    /// The defined agents' zones, the most recent first.
+    pub fn zones(&self, problems: &mut Vec<String>) -> Vec<Session> {
+        let of_channels = self.channels.iter().map(|channel| channel.join(FILE_STORE));
+        let mut zones = Vec::new();
+        for store in std::iter::once(self.global.clone()).chain(of_channels) {
+            for name in or_report(zones_in(&store), problems).unwrap_or_default() {
+                zones.extend(self.agent_zone(&store, name));
+            }
+        }
+        // A store of panes that cannot be read hides no agent's history, so it is no problem here.
+        for block in self.blocks(&mut Vec::new()) {
+            if let (Some(project), Some(location)) = (block.project, block.transcript)
+                && zones.iter().all(|known| known.location != location)
+            {
+                zones.push(AgentZone { project, location, recency: Recency::OfOpenPane });
+            }
+        }
+        zones.sort_by_key(|zone| Reverse(zone.recency));
+        zones.into_iter().map(AgentZone::into_session).collect()
+    }
+
+    fn agent_zone(&self, store: &Path, name: String) -> Option<AgentZone> {
+        let (project, rest) = name.strip_prefix("agent:")?.split_once(':')?;
+        if !panes::is_defined_agent(project) {
             return None;
         }
-        let agent = agent_id.filter(|id| is_agent(id) && Some(id) != provider.as_ref());
-        let archived = meta.get("session:archived_at").parse::<f64>().is_some_and(|at| at > 0.0);
-        let current = agent
-            .as_ref()
-            .map(|agent| format!("agent:{agent}:current"))
-            .filter(|zone| !archived && global.is_none_or(|zones| zones.contains(zone)));
-        let transcript = match (meta.get("agentOutputFormat").word(), current) {
-            ("" | "claude-stream-json" | "qwen-stream-json", Some(zone)) => {
-                Ok(Location::Zone { store: self.global.clone(), zone })
-            }
-            ("" | "claude-stream-json" | "qwen-stream-json", None) => {
-                Ok(Location::Zone { store: channel.join("filestore.db"), zone: id.to_owned() })
-            }
-            (other, _) => {
-                Err(format!("its output format, {}, is not read", text::one_line(other, 40)))
-            }
+        let recency = if rest == "current" && store == self.global {
+            Recency::Current
+        } else {
+            Recency::Archived { at_millisecond: rest.strip_prefix("archive:")?.parse().ok()? }
         };
-        Some(MuxBlock {
-            id: id.to_owned(),
-            agent,
-            provider: text::one_line(provider.as_deref().unwrap_or("claude"), 40),
-            cwd: meta.get("cmd:cwd").string().map(|cwd| home::expand_tilde(Path::new(&cwd))),
-            cli: meta.get("cmd").string().unwrap_or_default(),
-            env: meta.get("cmd:env").parse().unwrap_or_default(),
-            transcript,
-        })
-    }
-
-    /// Each agent's zones, the current one first and then its archives, newest first; and any store's failure.
-    pub fn agents(&self) -> (BTreeMap<String, Vec<Location>>, Option<String>) {
-        let (mut found, mut failure) = (Vec::new(), None);
-        for store in [self.global.clone()]
-            .into_iter()
-            .chain(self.channels.iter().map(|channel| channel.join("filestore.db")))
-        {
-            for zone in zones_in(&store).unwrap_or_else(|error| {
-                failure.get_or_insert(format!("{error:#}"));
-                Vec::new()
-            }) {
-                let age = match zone.split(':').collect::<Vec<_>>()[..] {
-                    ["agent", agent, "current"] if store == self.global => {
-                        Some((agent.to_owned(), u64::MAX))
-                    }
-                    ["agent", agent, "archive", millis] => {
-                        millis.parse().ok().map(|millis| (agent.to_owned(), millis))
-                    }
-                    _ => None,
-                };
-                found.extend(age.filter(|(agent, _)| is_agent(agent)).map(|(agent, age)| {
-                    (age, agent, Location::Zone { store: store.clone(), zone })
-                }));
-            }
-        }
-        for block in self.blocks().0 {
-            let unlisted = block
-                .transcript
-                .ok()
-                .filter(|location| found.iter().all(|(.., known)| known != location));
-            found.extend(
-                block.agent.zip(unlisted).map(|(agent, location)| (u64::MAX - 1, agent, location)),
-            );
-        }
-        found.sort_by_key(|(age, ..)| std::cmp::Reverse(*age));
-        let mut agents: BTreeMap<String, Vec<Location>> = BTreeMap::new();
-        found
-            .into_iter()
-            .for_each(|(_, agent, location)| agents.entry(agent).or_default().push(location));
-        (agents, failure)
+        let project = project.to_owned();
+        let location = Location::Database { path: store.to_owned(), conversation: name };
+        Some(AgentZone { project, location, recency })
     }
 }
 
-fn is_agent(id: &str) -> bool {
-    text::check_name("agent", id).is_ok() && !PROVIDER_KEYS.contains(&id)
+impl AgentZone {
+    fn into_session(self) -> Session {
+        let is_current = self.recency == Recency::Current;
+        let standing = if is_current { Standing::Current } else { Standing::Superseded };
+        Session::new(panes::spec_of_zone(&self.project, self.location), standing)
+    }
+}
+
+fn or_report<T>(result: Result<T>, problems: &mut Vec<String>) -> Option<T> {
+    if let Err(error) = &result {
+        problems.push(format!("{error:#}"));
+    }
+    result.ok()
+}
+
+fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    disk::entries(folder).map(|entry| entry.path())
+}
+
+/// Reading a database touches its `-shm` file, so that one says nothing.
+fn written_files(folder: &Path) -> Vec<Stat> {
+    let paths = paths_in(folder).filter(|path| !disk::name_of(path).ends_with("-shm"));
+    paths.filter_map(|path| Stat::of_path(&path)).collect()
+}
+
+fn last_used(folder: &Path) -> Option<Timestamp> {
+    written_files(folder).iter().filter(|stat| stat.size > 0).map(|stat| stat.modified).max()
 }
 
 /// The agents' zones that have content.
 fn zones_in(store: &Path) -> Result<Vec<String>> {
-    let read = || -> Result<Vec<String>> {
-        let (connection, _) = zone::open_file_store(store)?;
-        let mut query = connection.prepare("SELECT zoneid FROM db_wave_file WHERE name = 'output' AND size > 0 AND zoneid LIKE 'agent:%'")?;
-        Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
-    };
-    if store.exists() {
-        read().with_context(|| format!("cannot read {}", store.display()))
-    } else {
-        Ok(Vec::new())
+    if !store.exists() {
+        return Ok(Vec::new());
     }
+    read_zones(store).with_context(|| format!("cannot read {}", store.display()))
 }
 
-/// Only the blocks' `meta` is read: the same database holds keys and account data.
-fn block_metas(objects: &Path) -> Result<Vec<(String, String)>> {
+fn read_zones(store: &Path) -> Result<Vec<String>> {
+    let store = zone::FileStore::open(store)?;
+    let mut query = store.connection.prepare(
+        "SELECT zoneid FROM db_wave_file WHERE name = 'output' AND size > 0 AND zoneid LIKE 'agent:%'",
+    )?;
+    Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+}
+
+struct PaneRow {
+    id: String,
+    /// As JSON.
+    meta: String,
+}
+
+/// Only the panes' `meta` is read: the same database holds keys and account data.
+fn read_panes(objects: &Path) -> Result<Vec<PaneRow>> {
     let connection = zone::open_read_only(objects)?;
-    let data = "CAST(data AS TEXT)";
-    let mut query = connection.prepare(&format!(
-        "SELECT oid, coalesce({data} -> '$.meta', '') FROM db_block WHERE json_valid({data})"
-    ))?;
-    Ok(query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
+    let mut query = connection.prepare(
+        "SELECT oid, coalesce(CAST(data AS TEXT) -> '$.meta', '') FROM db_block
+         WHERE json_valid(CAST(data AS TEXT))",
+    )?;
+    let rows = query.query_map([], |row| Ok(PaneRow { id: row.get(0)?, meta: row.get(1)? }))?;
+    Ok(rows.collect::<Result<_, _>>()?)
 }

@@ -1,2 +1,87 @@
-pub mod discovery;
-pub mod holders;
+//! The sessions that the CLIs keep in their own folders.
+
+mod roots;
+mod scan;
+mod writers;
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+pub use roots::{Root, root_holding, roots};
+pub use scan::{FoundSession, Scan};
+pub use writers::TranscriptWriters;
+
+use crate::sources::source::{Found, Search, Session, Source, Standing};
+use crate::sources::spec::{Origin, Spec};
+use crate::transcript::{Location, Transcript};
+use crate::{home, providers};
+
+pub struct ProviderFolders;
+
+impl Source for ProviderFolders {
+    fn origin(&self) -> Origin {
+        Origin::Discovered
+    }
+
+    fn blocks(&self, search: &Search) -> Result<Found> {
+        let roots = roots(search.settings, search.store)?;
+        let mut scan = scan_all(&roots, search);
+        let mut writers = TranscriptWriters::default();
+        writers.look(&roots);
+        writers.add_to(&mut scan, &roots);
+        let is_block = |found: &&FoundSession| found.stat.is_some() || found.is_running();
+        let sessions = scan.sessions.values().filter(is_block).map(current_session).collect();
+        Ok(Found { sessions, problems: scan.problems })
+    }
+
+    fn transcripts(&self, search: &Search) -> Result<Found> {
+        let scan = scan_all(&roots(search.settings, search.store)?, search);
+        let mut sessions = Vec::new();
+        for found in scan.sessions.values().filter(|found| found.stat.is_some()) {
+            let current = current_session(found);
+            sessions.push(current.clone());
+            for location in &found.older {
+                let spec = Spec { transcript: Some(location.clone()), ..current.spec.clone() };
+                sessions.push(Session { spec, standing: Standing::Superseded, ..current.clone() });
+            }
+        }
+        Ok(Found { sessions, problems: scan.problems })
+    }
+
+    fn check(&self, search: &Search) -> Vec<Result<String>> {
+        match roots(search.settings, search.store) {
+            Ok(roots) => roots.iter().filter(|root| root.path.is_dir()).map(check_root).collect(),
+            Err(error) => vec![Err(error)],
+        }
+    }
+
+    fn open_database(&self, location: &Location) -> Option<Result<Transcript>> {
+        providers::ALL.iter().find_map(|provider| provider.sessions().open_database(location))
+    }
+}
+
+fn scan_all(roots: &[Root], search: &Search) -> Scan {
+    let mut scan = Scan::of_registries(roots);
+    for root in roots {
+        scan.add_root(root, search.since.unwrap_or(Timestamp::MIN));
+    }
+    scan
+}
+
+fn current_session(found: &FoundSession) -> Session {
+    Session {
+        spec: found.spec(),
+        standing: Standing::Current,
+        modified: found.stat.map(|stat| stat.modified),
+        registration: found.registration.clone(),
+    }
+}
+
+fn check_root(root: &Root) -> Result<String> {
+    let mut scan = Scan::default();
+    scan.add_root(root, Timestamp::MIN);
+    if let Some(problem) = scan.problems.pop() {
+        return Err(anyhow!("{problem}; check its permissions"));
+    }
+    let count = scan.sessions.len();
+    Ok(format!("{count} sessions of {} in {}", root.provider.title(), home::shown(&root.path)))
+}

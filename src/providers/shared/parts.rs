@@ -2,8 +2,8 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::json::Field;
 use crate::text;
+use crate::transcript::json::Field;
 
 const TRAIL_KEPT: usize = 2048;
 const CONTEXT_TAGS: [&str; 3] = ["hook_context", "session_context", "system-reminder"];

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::event::{Kind, SubagentNews, ToolCall};
-use super::format::Output;
-use super::json::{Field, Fields};
 use crate::protocol::RunState;
+use crate::transcript::format::Output;
+use crate::transcript::json::{Field, Fields};
+use crate::transcript::{Kind, SubagentNews, ToolCall};
 
 pub fn tool_call(id: &str, name: &str, input: Field<'_>) -> ToolCall {
     let arguments: Fields = input.object();

@@ -1,0 +1,13 @@
+//! Whose turn this is, and whether it may be recorded, shown or sent, and to which account.
+//!
+//! Every reader, recorder, model task, hook and MCP tool asks here, and none decides for itself.
+
+mod project;
+mod provenance;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+pub use project::{UNKNOWN_PROJECT, branch_of};
+pub use provenance::{Provenance, project_folder};
+pub use rules::{Policy, Refusal};

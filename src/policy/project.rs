@@ -1,0 +1,90 @@
+//! Which project a folder belongs to. Memory is filed under these ids, so they never change.
+
+use std::path::{Path, PathBuf};
+
+use crate::settings::Settings;
+use crate::{disk, home, text};
+
+/// Where the turns of a session that names no folder are filed.
+pub const UNKNOWN_PROJECT: &str = "unknown";
+const HASH_DIGITS: usize = 8;
+const LONGEST_LABEL: usize = 48;
+/// git's pointer files are one short line.
+const LARGEST_POINTER_FILE: u64 = 8192;
+
+/// The name that `[agents]` gives the folder, else its repository's name and a hash of where that is.
+pub fn id_of(folder: &Path, settings: &Settings) -> String {
+    let folder = disk::canonical(folder);
+    let identity = identity_of(&folder);
+    if let Some(name) = name_in_settings(&folder, &identity, settings) {
+        return name.to_owned();
+    }
+    let hash = text::hash(identity.as_os_str().as_encoded_bytes(), HASH_DIGITS);
+    format!("{}-{hash}", label(&identity))
+}
+
+/// Of the listed folders that hold `folder` or are the same repository, the deepest wins.
+fn name_in_settings<'a>(folder: &Path, identity: &Path, settings: &'a Settings) -> Option<&'a str> {
+    let mut deepest = None;
+    let mut deepest_depth = 0;
+    for (name, listed_folders) in &settings.projects {
+        for listed in listed_folders {
+            let listed = disk::canonical(&home::expand_tilde(listed));
+            let is_same_repository =
+                listed.join(".git").exists() && identity_of(&listed) == identity;
+            let depth = listed.components().count();
+            if (is_same_repository || folder.starts_with(&listed)) && depth >= deepest_depth {
+                deepest = Some(name.0.as_str());
+                deepest_depth = depth;
+            }
+        }
+    }
+    deepest
+}
+
+/// git's common directory, which all worktrees share; outside a repository, the folder itself.
+fn identity_of(folder: &Path) -> PathBuf {
+    let Some(git) = folder.ancestors().find_map(git_directory) else {
+        return folder.to_owned();
+    };
+    match first_line(&git.join("commondir")) {
+        Some(common) => disk::canonical(&git.join(common)),
+        None => disk::canonical(&git),
+    }
+}
+
+/// In a worktree, `.git` is a file that points to the directory.
+fn git_directory(checkout: &Path) -> Option<PathBuf> {
+    let dot_git = checkout.join(".git");
+    if dot_git.metadata().ok()?.is_dir() {
+        return Some(dot_git);
+    }
+    Some(checkout.join(first_line(&dot_git)?.strip_prefix("gitdir:")?.trim()))
+}
+
+fn first_line(path: &Path) -> Option<String> {
+    let content = text::decode(&disk::read_capped(path, LARGEST_POINTER_FILE).ok()?);
+    Some(content.lines().next()?.trim().to_owned())
+}
+
+/// The branch that is checked out in `folder` now.
+pub fn branch_of(folder: &Path) -> Option<String> {
+    let git = folder.ancestors().find_map(git_directory)?;
+    Some(first_line(&git.join("HEAD"))?.strip_prefix("ref: refs/heads/")?.to_owned())
+}
+
+/// The name that people know it by, made safe for a file name.
+fn label(identity: &Path) -> String {
+    let is_inside_checkout = identity.ends_with(".git") || identity.ends_with(".bare");
+    let named = if is_inside_checkout { disk::folder_of(identity) } else { identity };
+    let characters = disk::name_of(named).trim_end_matches(".git").chars();
+    let name: String = characters.map(safe_in_name).take(LONGEST_LABEL).collect();
+    match name.trim_matches(['-', '.']) {
+        "" => "project".to_owned(),
+        name => name.to_owned(),
+    }
+}
+
+fn safe_in_name(character: char) -> char {
+    if character.is_ascii_alphanumeric() || "_.".contains(character) { character } else { '-' }
+}

@@ -1,0 +1,159 @@
+//! The rules of privacy and identity.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::project;
+use super::provenance::{Provenance, project_folder};
+use crate::protocol::Block;
+use crate::providers::backend::Account;
+use crate::providers::{MODEL_BACKEND, Provider};
+use crate::redact::Redactor;
+use crate::redact::scrubbed::ScrubList;
+use crate::settings::Settings;
+use crate::sources::{self, Origin, Spec};
+use crate::{disk, home};
+
+/// The user's settings and scrub list, and the answers that follow from them. It is cheap to clone.
+#[derive(Clone, Default)]
+pub struct Policy {
+    pub settings: Arc<Settings>,
+    pub redactor: Redactor,
+}
+
+/// Why not, in words for the user.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("its folder is in privacy.exclude")]
+    Excluded,
+    #[error("it is one of panewise's own model calls")]
+    OwnCall,
+    #[error("a script runs this session, and sources.{table}.headless is false")]
+    Headless { table: String },
+    #[error("sources.{table}.model is false")]
+    ModelNotAllowed { table: String },
+    #[error("its host names no CLI")]
+    NoCli,
+    /// Unlike the others, this passes once the host has opened the block again.
+    #[error("the host's env was lost in a restart; it must call block.open again")]
+    EnvLost,
+}
+
+impl Policy {
+    pub fn new(settings: Settings, scrubbed: ScrubList) -> Self {
+        let patterns = settings.privacy.redact.iter().map(|pattern| pattern.0.clone()).collect();
+        Self { settings: Arc::new(settings), redactor: Redactor::new(patterns, scrubbed) }
+    }
+
+    /// The project that a command, a hook or an MCP server serves: the one it was given, else its folder's.
+    pub fn project_of_caller(&self, named: Option<&str>, folder: &Path) -> String {
+        named.map_or_else(|| project::id_of(folder, &self.settings), str::to_owned)
+    }
+
+    /// The project that a session belongs to. `first_recorded` is the first folder that its transcript names.
+    pub fn project_of_session(&self, spec: &Spec, first_recorded: Option<&Path>) -> Option<String> {
+        if spec.project.is_some() {
+            return spec.project.clone();
+        }
+        Some(project::id_of(project_folder(spec, first_recorded)?, &self.settings))
+    }
+
+    /// The same for recording. A worktree may be gone by the time its last turn is recorded, and then
+    /// the project that was `remembered` from before stands.
+    pub fn project_to_record_in(
+        &self,
+        spec: &Spec,
+        first_recorded: Option<&Path>,
+        remembered: Option<&str>,
+    ) -> Option<String> {
+        let has_folder = project_folder(spec, first_recorded).is_some_and(Path::exists);
+        match remembered {
+            Some(remembered) if spec.project.is_none() && !has_folder => {
+                Some(remembered.to_owned())
+            }
+            _ => self.project_of_session(spec, first_recorded),
+        }
+    }
+
+    /// Whether a CLI's session in `folder` is followed at all.
+    pub fn may_follow(&self, provider: &str, folder: Option<&Path>) -> bool {
+        self.settings.source(provider).enabled && !folder.is_some_and(home::is_calls_folder)
+    }
+
+    /// Whether a CLI's sessions are given memory when they start.
+    pub fn may_deliver_to(&self, provider: Option<&dyn Provider>) -> bool {
+        let is_followed = provider.is_none_or(|provider| self.may_follow(provider.name(), None));
+        self.settings.memory.deliver && is_followed
+    }
+
+    /// Whether work in `folder` may leave any trace, or be told to any agent.
+    pub fn may_remember_in(&self, folder: &Path) -> Result<(), Refusal> {
+        if home::is_calls_folder(folder) {
+            return Err(Refusal::OwnCall);
+        }
+        let globs = &self.settings.privacy.exclude;
+        let is_covered = |folder: &Path| globs.iter().any(|glob| glob.covers(folder));
+        // With no globs there is no need to resolve symlinks.
+        if !globs.is_empty() && (is_covered(folder) || is_covered(&disk::canonical(folder))) {
+            return Err(Refusal::Excluded);
+        }
+        Ok(())
+    }
+
+    /// Whether another agent may be told of this block. The user is always shown it.
+    pub fn may_show_to_agents(&self, block: &Block) -> bool {
+        block.cwd.as_deref().is_none_or(|folder| self.may_remember_in(folder).is_ok())
+    }
+
+    /// Whether text may be kept, in memory or in `state.db`.
+    pub fn may_record(&self, text: &Provenance) -> Result<(), Refusal> {
+        if text.is_headless() && !self.settings.source(text.table).headless {
+            return Err(Refusal::Headless { table: text.table.to_owned() });
+        }
+        for folder in text.folders.iter().copied().chain(text.spec.cwd.as_deref()) {
+            self.may_remember_in(folder)?;
+        }
+        Ok(())
+    }
+
+    /// Whether text may ever go to a model, leaving aside whether its account is at hand.
+    pub fn may_send(&self, text: &Provenance) -> Result<(), Refusal> {
+        if !self.allows_model(text.table) {
+            return Err(Refusal::ModelNotAllowed { table: text.table.to_owned() });
+        }
+        self.may_record(text)?;
+        if text.spec.cli.as_deref() == Some("") {
+            return Err(Refusal::NoCli);
+        }
+        Ok(())
+    }
+
+    /// The account that text is sent with, if it may be sent. That is the account it came from.
+    pub fn account_for(&self, text: &Provenance) -> Result<Account, Refusal> {
+        self.may_send(text)?;
+        let spec = text.spec;
+        if spec.needs_env && spec.env.is_none() {
+            return Err(Refusal::EnvLost);
+        }
+        let backend = MODEL_BACKEND.about().provider;
+        let is_other_cli = spec.provider.as_deref().is_some_and(|provider| provider != backend);
+        let mut account = Account::default();
+        if !is_other_cli {
+            account.root.clone_from(&spec.root);
+        }
+        // A host names the CLI for panewise's calls. A mirrored pane names the one that it runs
+        // itself, and another CLI could not make them.
+        if !is_other_cli || spec.origin == Origin::Host {
+            account.cli.clone_from(&spec.cli);
+            account.env = spec.env.clone().filter(|env| !env.is_empty());
+        }
+        Ok(account)
+    }
+
+    /// A CLI that panewise does not know has no table, and its conversations go nowhere.
+    fn allows_model(&self, table_name: &str) -> bool {
+        let tables = sources::tables();
+        let table = tables.iter().find(|table| table.name == table_name);
+        table.is_some_and(|table| table.allows_model(&self.settings))
+    }
+}

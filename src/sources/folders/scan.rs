@@ -1,0 +1,150 @@
+//! Puts together what the registries and the transcripts say of each session.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::roots::Root;
+use crate::platform::Process;
+use crate::providers::registry::Registration;
+use crate::providers::sessions::StoredSession;
+use crate::sources::spec::Spec;
+use crate::transcript::{Location, Stat};
+use crate::{home, text};
+
+/// A session, as its transcript or its registry entry shows it.
+#[derive(Clone)]
+pub struct FoundSession {
+    pub id: String,
+    pub root: Root,
+    /// Where its transcript is, or will be.
+    pub location: Option<Location>,
+    /// `None` until its transcript has been seen.
+    pub stat: Option<Stat>,
+    /// Other transcripts that hold some of it.
+    pub older: Vec<Location>,
+    pub registration: Option<Registration>,
+}
+
+impl FoundSession {
+    pub fn new(id: String, root: Root, location: Option<Location>) -> Self {
+        Self { id, root, location, stat: None, older: Vec::new(), registration: None }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.registration.as_ref().is_some_and(|registration| registration.alive)
+    }
+
+    pub fn spec(&self) -> Spec {
+        Spec {
+            id: self.id.clone(),
+            provider: Some(self.root.provider.name().to_owned()),
+            transcript: self.location.clone(),
+            root: Some(self.root.path.clone()),
+            cwd: self.registration.as_ref().and_then(|registration| registration.cwd.clone()),
+            ..Spec::default()
+        }
+    }
+
+    /// A session that moved, or that backtracked into a second file, goes on in its newest.
+    fn add_transcript(&mut self, root: &Root, location: Location, stat: Stat) {
+        if let (Some(known), Some(known_location)) = (self.stat, &self.location) {
+            let is_same = *known_location == location;
+            // The path decides between equal times, so that every scan chooses the same.
+            let is_newer =
+                (stat.modified, location.file()) > (known.modified, known_location.file());
+            if !is_same && !is_newer {
+                self.older.push(location);
+                return;
+            }
+            if !is_same {
+                self.older.push(known_location.clone());
+            }
+        }
+        self.root = root.clone();
+        self.location = Some(location);
+        self.stat = Some(stat);
+    }
+}
+
+#[derive(Default)]
+pub struct Scan {
+    /// By session id.
+    pub sessions: HashMap<String, FoundSession>,
+    /// Processes whose registry entry could not be read just now.
+    pub unreadable_pids: HashSet<u32>,
+    /// The folders to watch.
+    pub folders: Vec<PathBuf>,
+    pub problems: Vec<String>,
+}
+
+impl Scan {
+    /// Starts with what the registries say.
+    pub fn of_registries(roots: &[Root]) -> Self {
+        let mut scan = Self::default();
+        for root in roots {
+            let Some(registry) = root.provider.registry() else { continue };
+            let mut read = registry.read(&root.path);
+            scan.unreadable_pids.extend(read.unreadable_pids);
+            // Of several entries for one session, the live one that spoke last comes last, and is kept.
+            read.entries
+                .sort_by_key(|entry| (entry.alive, entry.headless != Some(true), entry.since));
+            for entry in read.entries {
+                if entry.cwd.as_deref().is_some_and(home::is_calls_folder) {
+                    continue;
+                }
+                let location = registry.expected_transcript(&root.path, &entry);
+                let mut found = FoundSession::new(entry.session.clone(), root.clone(), location);
+                found.registration = Some(entry);
+                scan.sessions.insert(found.id.clone(), found);
+            }
+        }
+        scan
+    }
+
+    pub fn running_sessions(&self) -> HashSet<String> {
+        let running = self.sessions.values().filter(|found| found.is_running());
+        running.map(|found| found.id.clone()).collect()
+    }
+
+    /// Adds every transcript that changed at or after `since`, or whose session is running.
+    pub fn add_root(&mut self, root: &Root, since: Timestamp) {
+        let listing = root.provider.sessions().list(&root.path, since, &self.running_sessions());
+        for session in listing.sessions {
+            self.add(root, session);
+        }
+        self.folders.extend(listing.folders);
+        self.folders.extend(root.registry_folder().filter(|folder| folder.is_dir()));
+        self.problems.extend(listing.problems);
+    }
+
+    /// Adds the sessions at `path`, if it is one of these roots' transcripts.
+    pub fn add_path(&mut self, roots: &[Root], path: &Path) {
+        let Some(root) = roots.iter().find(|root| root.has_transcript_at(path)) else { return };
+        for session in root.provider.sessions().sessions_at(path) {
+            self.add(root, session);
+        }
+    }
+
+    /// Adds a transcript that `process` has open, as if the process had registered.
+    pub fn add_writer(&mut self, roots: &[Root], path: &Path, process: Process) {
+        self.add_path(roots, path);
+        let is_at_path = |location: &Location| location.file() == Some(path);
+        let has_file = |found: &&mut FoundSession| {
+            found.location.as_ref().is_some_and(is_at_path) || found.older.iter().any(is_at_path)
+        };
+        if let Some(found) = self.sessions.values_mut().find(has_file) {
+            found.registration = Some(Registration::of_writer(found.id.clone(), process));
+        }
+    }
+
+    fn add(&mut self, root: &Root, session: StoredSession) {
+        if text::check_name("session", &session.id).is_err() {
+            return;
+        }
+        let new = |id: &String| FoundSession::new(id.clone(), root.clone(), None);
+        let found = self.sessions.entry(session.id).or_insert_with_key(new);
+        found.add_transcript(root, session.location, session.stat);
+    }
+}
