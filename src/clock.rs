@@ -1,10 +1,15 @@
-//! Wall-clock helpers.
+//! Reads the wall clock, and words times for people.
 
 use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
+
+/// The time, which a test may have set ahead.
 pub fn now() -> Timestamp {
     Timestamp::now() + crate::fault::clock_ahead()
 }
@@ -23,6 +28,7 @@ pub fn elapsed(earlier: Timestamp, now: Timestamp) -> Duration {
     now.duration_since(earlier).try_into().unwrap_or_default()
 }
 
+/// As in `2025-01-31`, in the system's time zone.
 pub fn local_day(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).date().to_string()
 }
@@ -30,9 +36,9 @@ pub fn local_day(time: Timestamp) -> String {
 /// `45s`, `12m`, `3h`, `2d`.
 pub fn age(earlier: Timestamp, now: Timestamp) -> String {
     match elapsed(earlier, now).as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m", seconds / 60),
-        seconds @ ..86_400 => format!("{}h", seconds / 3600),
-        seconds => format!("{}d", seconds / 86_400),
+        seconds @ ..MINUTE => format!("{seconds}s"),
+        seconds @ ..HOUR => format!("{}m", seconds / MINUTE),
+        seconds @ ..DAY => format!("{}h", seconds / HOUR),
+        seconds => format!("{}d", seconds / DAY),
     }
 }

@@ -10,16 +10,20 @@ use crate::{disk, text};
 
 /// A socket address holds 104 bytes on macOS and 108 on Linux.
 const LONGEST_SOCKET_PATH: usize = 100;
-/// Model calls run in a folder of this name, which is how they are known in an agent's registry.
+const SOCKET_HASH_DIGITS: usize = 16;
+const NO_HOME: &str = "no home folder: set HOME or PANEWISE_HOME";
+/// Model calls run in a folder of this name, which tells them from the user's own sessions.
 pub const CALLS_FOLDER: &str = "panewise-calls";
 
 #[derive(Clone, Debug)]
 pub struct Home {
     pub config_file: PathBuf,
+    /// Holds what cannot be made again.
     data: PathBuf,
+    /// Holds what can be deleted without loss.
     state: PathBuf,
     /// Holds the socket and the lock. No XDG variable moves it: a service may not have them.
-    meeting_place: PathBuf,
+    runtime: PathBuf,
 }
 
 /// A variable that holds a path, unless it is unset or empty.
@@ -40,9 +44,12 @@ pub fn expand_tilde(path: &Path) -> PathBuf {
 
 /// The folder that an XDG variable names, else `usual` in the user's home.
 pub fn xdg_folder(variable: &str, usual: &str) -> Result<PathBuf> {
-    let named = path_variable(variable).filter(|path| path.is_absolute());
-    let folder = named.or_else(|| Some(user_home()?.join(usual)));
-    folder.context("no home folder: set HOME or PANEWISE_HOME")
+    if let Some(named) = path_variable(variable)
+        && named.is_absolute()
+    {
+        return Ok(named);
+    }
+    Ok(user_home().context(NO_HOME)?.join(usual))
 }
 
 impl Home {
@@ -50,18 +57,23 @@ impl Home {
         if let Some(dir) = path_variable("PANEWISE_HOME") {
             return Ok(Self::at(&std::path::absolute(expand_tilde(&dir))?));
         }
-        let user = user_home().context("no home folder: set HOME or PANEWISE_HOME")?;
+        let user = user_home().context(NO_HOME)?;
         Ok(Self {
             config_file: xdg_folder("XDG_CONFIG_HOME", ".config")?.join("panewise/config.toml"),
             data: xdg_folder("XDG_DATA_HOME", ".local/share")?.join("panewise"),
             state: xdg_folder("XDG_STATE_HOME", ".local/state")?.join("panewise"),
-            meeting_place: user.join(".local/state/panewise"),
+            runtime: user.join(".local/state/panewise"),
         })
     }
 
+    /// A home with everything in one folder.
     pub fn at(dir: &Path) -> Self {
-        let (data, state, meeting_place) = (dir.to_owned(), dir.to_owned(), dir.to_owned());
-        Self { config_file: dir.join("config.toml"), data, state, meeting_place }
+        Self {
+            config_file: dir.join("config.toml"),
+            data: dir.to_owned(),
+            state: dir.to_owned(),
+            runtime: dir.to_owned(),
+        }
     }
 
     pub fn state_db(&self) -> PathBuf {
@@ -92,15 +104,16 @@ impl Home {
     }
 
     pub fn sidecar_lock(&self) -> PathBuf {
-        self.meeting_place.join("panewise.lock")
+        self.runtime.join("panewise.lock")
     }
 
+    /// Under `/tmp` if the usual path is too long for a socket.
     pub fn socket(&self) -> PathBuf {
-        let usual = disk::canonical(&self.meeting_place).join("panewise.sock");
+        let usual = disk::canonical(&self.runtime).join("panewise.sock");
         if usual.as_os_str().len() <= LONGEST_SOCKET_PATH {
             return usual;
         }
-        let name = text::hash(usual.as_os_str().as_encoded_bytes(), 16);
+        let name = text::hash(usual.as_os_str().as_encoded_bytes(), SOCKET_HASH_DIGITS);
         PathBuf::from(format!("/tmp/panewise-{}/{name}.sock", rustix::process::getuid().as_raw()))
     }
 }
@@ -109,8 +122,12 @@ impl Home {
 pub fn check_socket_folder(socket: &Path) -> Result<()> {
     let folder = disk::folder_of(socket);
     let owner = std::fs::symlink_metadata(folder)?.uid();
-    let ours = owner == rustix::process::getuid().as_raw();
-    ensure!(ours, "{} belongs to another user; remove it or set PANEWISE_HOME", folder.display());
+    let is_ours = owner == rustix::process::getuid().as_raw();
+    ensure!(
+        is_ours,
+        "{} belongs to another user; remove it or set PANEWISE_HOME",
+        folder.display()
+    );
     Ok(())
 }
 

@@ -1,6 +1,20 @@
 //! Everything that differs between Linux and macOS.
 
+use std::path::{Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
+pub use system::{files_open_for_writing, flush_file_system, keep_heap_small, pid_namespace};
+
+pub const USES_LAUNCHD: bool = cfg!(target_os = "macos");
+
+/// Programs that only run a command for another program.
+const COMMAND_RUNNERS: &[&str] = &["sh", "bash", "dash", "zsh", "fish", "env", "timeout"];
+/// How many ancestors are looked at to find the caller.
+const FARTHEST_CALLER: usize = 4;
+/// Pids can be reused while a lineage is read, and so form a loop.
+const LONGEST_LINEAGE: usize = 64;
+/// The process that adopts orphans, and so says nothing about who ran one.
+const INIT_PID: u32 = 1;
 
 /// A process, told from a later one with the same pid by its start time where that is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,40 +30,54 @@ impl Process {
 
     /// The program that ran this one, looking past the shells in between.
     pub fn caller() -> Option<u32> {
-        let is_go_between = |name: &str| {
-            matches!(name, "sh" | "bash" | "dash" | "zsh" | "fish" | "env" | "timeout")
-        };
-        let parent = std::os::unix::process::parent_id();
-        let ancestors =
-            std::iter::successors(Some((parent, system::describe(parent)?)), |(_, child)| {
-                Some((child.parent, system::describe(child.parent)?))
-            });
-        ancestors
-            .take(4)
-            .find(|(_, found)| !is_go_between(&found.name))
-            .map(|(pid, _)| pid)
-            .filter(|pid| *pid > 1)
+        let mut pid = std::os::unix::process::parent_id();
+        for _ in 0..FARTHEST_CALLER {
+            if pid <= INIT_PID {
+                return None;
+            }
+            let ancestor = system::describe(pid)?;
+            if !COMMAND_RUNNERS.contains(&ancestor.name.as_str()) {
+                return Some(pid);
+            }
+            pid = ancestor.parent;
+        }
+        None
     }
 
     /// `pid` and its ancestors, nearest first.
-    pub fn lineage(pid: u32) -> Vec<u32> {
-        std::iter::successors(Some(pid), |pid| {
-            Some(system::describe(*pid)?.parent).filter(|parent| *parent > 1)
-        })
-        .take(64)
-        .collect()
+    pub fn lineage(mut pid: u32) -> Vec<u32> {
+        let mut lineage = vec![pid];
+        while lineage.len() < LONGEST_LINEAGE
+            && let Some(process) = system::describe(pid)
+            && process.parent > INIT_PID
+        {
+            pid = process.parent;
+            lineage.push(pid);
+        }
+        lineage
     }
 
     pub fn is_alive(self) -> bool {
-        system::describe(self.pid).is_some_and(|found| match (self.started, found.started) {
+        let Some(found) = system::describe(self.pid) else { return false };
+        match (self.started, found.started) {
             (Some(expected), Some(actual)) => expected == actual,
             _ => true,
-        })
+        }
     }
 }
 
-pub const USES_LAUNCHD: bool = cfg!(target_os = "macos");
+/// A file that another process has open for writing.
+pub struct OpenFile {
+    pub path: PathBuf,
+    pub pid: u32,
+}
 
+// SHIM: use `files_open_for_writing`.
+pub fn files_being_written(wanted: impl Fn(&Path) -> Option<PathBuf>) -> Vec<(PathBuf, u32)> {
+    files_open_for_writing(wanted).into_iter().map(|file| (file.path, file.pid)).collect()
+}
+
+/// What the system says of a running process.
 struct Description {
     name: String,
     parent: u32,
@@ -60,50 +88,61 @@ pub fn pid(number: u32) -> Option<rustix::process::Pid> {
     rustix::process::Pid::from_raw(i32::try_from(number).ok()?)
 }
 
-pub use system::{files_being_written, flush_file_system, keep_heap_small, pid_namespace};
-
 #[cfg(target_os = "linux")]
 mod system {
     use std::path::{Path, PathBuf};
     use std::{fs, io};
 
-    use super::Description;
+    use super::{Description, OpenFile};
     use crate::disk;
+
+    /// Positions among the fields that follow the name in `/proc/PID/stat`.
+    const STATE_FIELD: usize = 0;
+    const PARENT_FIELD: usize = 1;
+    const START_TIME_FIELD: usize = 19;
+    /// A buffer of this size gets pages of its own, which go back to the system when it is freed.
+    #[cfg(target_env = "gnu")]
+    const SMALLEST_MAPPED_BUFFER: libc::c_int = 256 * 1024;
 
     pub fn describe(pid: u32) -> Option<Description> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         // The name, in brackets, may hold anything; the fields after it are plain.
         let stat = String::from_utf8_lossy(&stat);
-        let (name, after_name) = stat.split_once('(')?.1.rsplit_once(')')?;
+        let (_, from_name) = stat.split_once('(')?;
+        let (name, after_name) = from_name.rsplit_once(')')?;
         let fields: Vec<&str> = after_name.split_whitespace().collect();
-        let runs = !matches!(*fields.first()?, "Z" | "X");
-        let (parent, started) =
-            (fields.get(1)?.parse().ok()?, fields.get(19).and_then(|ticks| ticks.parse().ok()));
-        runs.then(|| Description { name: name.to_owned(), parent, started })
+        let has_exited = matches!(*fields.get(STATE_FIELD)?, "Z" | "X");
+        if has_exited {
+            return None;
+        }
+        Some(Description {
+            name: name.to_owned(),
+            parent: fields.get(PARENT_FIELD)?.parse().ok()?,
+            started: fields.get(START_TIME_FIELD).and_then(|ticks| ticks.parse().ok()),
+        })
     }
 
     pub fn flush_file_system(folder: &Path) -> io::Result<()> {
         Ok(rustix::fs::syncfs(fs::File::open(folder)?)?)
     }
 
-    /// What `wanted` makes of each file that another process has open for writing, and that process.
-    pub fn files_being_written(wanted: impl Fn(&Path) -> Option<PathBuf>) -> Vec<(PathBuf, u32)> {
-        let pids = disk::entries(Path::new("/proc"))
-            .filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
+    /// The files that other processes have open for writing, each under the path that `wanted`
+    /// gives for it. Those for which it gives none are left out.
+    pub fn files_open_for_writing(wanted: impl Fn(&Path) -> Option<PathBuf>) -> Vec<OpenFile> {
         let mut found = Vec::new();
-        for pid in pids.filter(|pid| *pid != std::process::id()) {
-            for link in disk::entries(Path::new(&format!("/proc/{pid}/fd"))) {
+        for process in disk::entries(Path::new("/proc")) {
+            let Ok(pid) = process.file_name().to_string_lossy().parse::<u32>() else { continue };
+            if pid == std::process::id() {
+                continue;
+            }
+            for link in disk::entries(&process.path().join("fd")) {
                 // The link's own mode is the mode in which the file was opened.
-                let is_written =
-                    || link.metadata().is_ok_and(|link| !link.permissions().readonly());
-                found.extend(
-                    link.path()
-                        .read_link()
-                        .ok()
-                        .and_then(|file| wanted(&file))
-                        .filter(|_| is_written())
-                        .map(|file| (file, pid)),
-                );
+                if let Ok(file) = link.path().read_link()
+                    && let Some(path) = wanted(&file)
+                    && link.metadata().is_ok_and(|link| !link.permissions().readonly())
+                {
+                    found.push(OpenFile { path, pid });
+                }
             }
         }
         // A child may have inherited it. The parent, which is nearly always older, comes last and wins.
@@ -122,7 +161,7 @@ mod system {
         // SAFETY: mallopt only sets the allocator's parameters, and these are documented values.
         unsafe {
             libc::mallopt(libc::M_ARENA_MAX, 1);
-            libc::mallopt(libc::M_MMAP_THRESHOLD, 256 * 1024);
+            libc::mallopt(libc::M_MMAP_THRESHOLD, SMALLEST_MAPPED_BUFFER);
         }
     }
 }
@@ -132,32 +171,25 @@ mod system {
     use std::io;
     use std::path::{Path, PathBuf};
 
-    use super::Description;
+    use super::{Description, OpenFile};
 
     pub fn describe(pid: u32) -> Option<Description> {
         let mut info = std::mem::MaybeUninit::<libc::proc_bsdinfo>::zeroed();
         let size = size_of::<libc::proc_bsdinfo>() as libc::c_int;
-        // SAFETY: the buffer has the size that is given, and all zeroes are a valid value of it.
-        let (written, info) = unsafe {
-            (
-                libc::proc_pidinfo(
-                    pid.cast_signed(),
-                    libc::PROC_PIDTBSDINFO,
-                    0,
-                    info.as_mut_ptr().cast(),
-                    size,
-                ),
-                info.assume_init(),
-            )
+        let buffer = info.as_mut_ptr().cast();
+        // SAFETY: the buffer has the size that is given.
+        let written = unsafe {
+            libc::proc_pidinfo(pid.cast_signed(), libc::PROC_PIDTBSDINFO, 0, buffer, size)
         };
-        let name =
-            info.pbi_comm.iter().take_while(|c| **c != 0).map(|c| char::from(*c as u8)).collect();
-        // How the registry writes a start time here has not been seen, so none is compared.
-        (written == size && info.pbi_status != libc::SZOMB).then_some(Description {
-            name,
-            parent: info.pbi_ppid,
-            started: None,
-        })
+        // SAFETY: the buffer began as all zeroes, which are a valid value of it.
+        let info = unsafe { info.assume_init() };
+        if written != size || info.pbi_status == libc::SZOMB {
+            return None;
+        }
+        let name_bytes = info.pbi_comm.iter().take_while(|byte| **byte != 0);
+        let name = name_bytes.map(|byte| char::from(*byte as u8)).collect();
+        // It is not known how agents record a start time on macOS, so none is compared.
+        Some(Description { name, parent: info.pbi_ppid, started: None })
     }
 
     pub fn flush_file_system(_: &Path) -> io::Result<()> {
@@ -165,8 +197,8 @@ mod system {
         Ok(())
     }
 
-    /// Here only hooks name the process.
-    pub fn files_being_written(_: impl Fn(&Path) -> Option<PathBuf>) -> Vec<(PathBuf, u32)> {
+    /// Open files are not listed on macOS, so only a hook can name an agent's process.
+    pub fn files_open_for_writing(_: impl Fn(&Path) -> Option<PathBuf>) -> Vec<OpenFile> {
         Vec::new()
     }
 

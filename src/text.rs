@@ -2,30 +2,39 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::iter::Peekable;
+use std::str::Chars;
 
 use sha2::{Digest, Sha256};
+use unicode_normalization::char::is_combining_mark;
+
+const ESCAPE: char = '\x1b';
+const LONGEST_NAME: usize = 128;
+/// How much of a name that is not valid is quoted in the error.
+const QUOTED_NAME_CHARS: usize = 60;
+const SHA256_HEX_DIGITS: usize = 64;
+const MOST_BYTES_IN_CHARACTER: usize = 4;
+const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+const FNV_PRIME: u64 = 0x100_0000_01b3;
 
 /// A text file as editors save it: UTF-8 or UTF-16, with or without a BOM, with any line ends.
 pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-        Cow::Owned(String::from_utf16_lossy(&units))
-    };
     let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest),
+        [0xFF, 0xFE, rest @ ..] => decode_utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => decode_utf16(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
     };
-    if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text.into_owned()
-    }
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }
 
-fn is_unsafe_to_print(c: char) -> bool {
-    let reorders = matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    reorders || (c.is_control() && c != '\n' && c != '\t')
+fn decode_utf16(bytes: &[u8], unit_of: fn([u8; 2]) -> u16) -> String {
+    let units: Vec<u16> = bytes.chunks_exact(2).map(|pair| unit_of([pair[0], pair[1]])).collect();
+    String::from_utf16_lossy(&units)
+}
+
+fn is_unsafe_to_print(character: char) -> bool {
+    let changes_direction = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    changes_direction || (character.is_control() && character != '\n' && character != '\t')
 }
 
 /// Removes escape sequences, control characters and direction overrides. Newlines and tabs stay.
@@ -33,36 +42,47 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe_to_print) {
         return Cow::Borrowed(text);
     }
-    let mut out = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        match c {
-            '\x1b' if chars.next_if_eq(&'[').is_some() => {
-                while chars.next_if(|c| (' '..='?').contains(c)).is_some() {}
-                chars.next_if(|c| ('@'..='~').contains(c));
-            }
-            '\x1b' if chars.next_if(|c| "]P_^".contains(*c)).is_some() => {
-                while chars.next_if(|c| !c.is_control()).is_some() {}
-            }
-            '\x1b' => drop(chars.next_if_eq(&'\\')),
-            '\r' if chars.peek() != Some(&'\n') => out.push('\n'),
-            c if is_unsafe_to_print(c) => {}
-            c => out.push(c),
+    let mut kept = String::with_capacity(text.len());
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        if character == ESCAPE {
+            skip_escape_sequence(&mut characters);
+        } else if character == '\r' && characters.peek() != Some(&'\n') {
+            kept.push('\n');
+        } else if !is_unsafe_to_print(character) {
+            kept.push(character);
         }
     }
-    Cow::Owned(out)
+    Cow::Owned(kept)
+}
+
+/// Skips what belongs to the escape character that has just been read.
+fn skip_escape_sequence(characters: &mut Peekable<Chars>) {
+    match characters.next_if(|next| "[]P_^\\".contains(*next)) {
+        // A control sequence, such as a colour, has parameters and then one final character.
+        Some('[') => {
+            while characters.next_if(|next| (' '..='?').contains(next)).is_some() {}
+            characters.next_if(|next| ('@'..='~').contains(next));
+        }
+        // A string, such as a window's title, runs to the next control character.
+        Some(']' | 'P' | '_' | '^') => {
+            while characters.next_if(|next| !next.is_control()).is_some() {}
+        }
+        _ => {}
+    }
 }
 
 /// Printable text on one line, with runs of whitespace collapsed, of at most `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
     let mut line = String::new();
     for word in printable(text).split_whitespace() {
-        if line.len() > limit.saturating_mul(4) {
+        if line.len() > limit.saturating_mul(MOST_BYTES_IN_CHARACTER) {
             break;
         }
         if !line.is_empty() {
             line.push(' ');
         }
+        // One character too many makes `clip` mark the cut.
         line.push_str(head(word, limit.saturating_add(1)));
     }
     clip(&line, limit).into_owned()
@@ -73,12 +93,18 @@ pub fn head(text: &str, count: usize) -> &str {
     if text.len() <= count {
         return text;
     }
-    text.char_indices().nth(count).map_or(text, |(at, _)| &text[..at])
+    match text.char_indices().nth(count) {
+        Some((offset, _)) => &text[..offset],
+        None => text,
+    }
 }
 
 /// The last `count` characters.
 pub fn tail(text: &str, count: usize) -> &str {
-    &text[text.char_indices().rev().take(count).last().map_or(text.len(), |(at, _)| at)..]
+    match text.char_indices().rev().take(count).last() {
+        Some((offset, _)) => &text[offset..],
+        None => "",
+    }
 }
 
 /// At most `limit` characters; a cut ends in `…`.
@@ -97,25 +123,38 @@ pub fn clip_middle(text: &str, front: usize, back: usize) -> Cow<'_, str> {
 /// The text between the first `<tag>` and the `</tag>` after it.
 pub fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     let (_, rest) = text.split_once(&format!("<{tag}>"))?;
-    rest.split_once(&format!("</{tag}>")).map(|(inside, _)| inside)
+    let (inside, _) = rest.split_once(&format!("</{tag}>"))?;
+    Some(inside)
 }
 
-/// Whether `c` belongs to a script that is written without spaces between words.
-pub fn is_unspaced(c: char) -> bool {
-    matches!(c as u32, 0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x30FF
-        | 0x3400..=0x9FFF | 0xF900..=0xFAFF | 0xFF66..=0xFF9F | 0x20000..=0x323AF)
+/// Whether a character is a letter, a digit, or an accent on one.
+pub fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || is_combining_mark(character)
+}
+
+/// Whether a character belongs to a script that is written without spaces between words.
+pub fn is_unspaced(character: char) -> bool {
+    matches!(
+        u32::from(character),
+        0x0E00..=0x0EFF // Thai and Lao
+        | 0x1000..=0x109F // Burmese
+        | 0x1780..=0x17FF // Khmer
+        | 0x3040..=0x30FF | 0xFF66..=0xFF9F // Kana
+        | 0x3400..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x323AF // Han
+    )
 }
 
 /// Words, where two characters of an unspaced script count as one.
 pub fn word_count(text: &str) -> usize {
-    let unspaced = text.chars().filter(|c| is_unspaced(*c)).count();
-    let is_word = |word: &&str| word.chars().any(|c| c.is_alphanumeric() && !is_unspaced(c));
-    text.split_whitespace().filter(is_word).count() + unspaced.div_ceil(2)
+    let is_spaced_letter = |character: char| character.is_alphanumeric() && !is_unspaced(character);
+    let words = text.split_whitespace().filter(|word| word.contains(is_spaced_letter)).count();
+    let unspaced_characters = text.matches(is_unspaced).count();
+    words + unspaced_characters.div_ceil(2)
 }
 
 /// The first `digits` hex digits of the SHA-256. Stored ids are made of these, so it never changes.
 pub fn hash(bytes: impl AsRef<[u8]>, digits: usize) -> String {
-    let mut hex = String::with_capacity(64);
+    let mut hex = String::with_capacity(SHA256_HEX_DIGITS);
     for byte in Sha256::digest(bytes) {
         let _ = write!(hex, "{byte:02x}");
     }
@@ -125,17 +164,23 @@ pub fn hash(bytes: impl AsRef<[u8]>, digits: usize) -> String {
 
 /// A cheap hash (FNV-1a) that is the same in every build.
 pub fn quick_hash(bytes: impl AsRef<[u8]>) -> u64 {
-    let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    bytes.as_ref().iter().fold(0xcbf2_9ce4_8422_2325, step)
+    let mut hash = FNV_OFFSET_BASIS;
+    for byte in bytes.as_ref() {
+        hash = (hash ^ u64::from(*byte)).wrapping_mul(FNV_PRIME);
+    }
+    hash
 }
 
-/// Checks an id or a name that may become a file name.
+/// Checks an id or a name that may become a file name. `what` names it in the error.
 pub fn check_name(what: &str, name: &str) -> anyhow::Result<()> {
-    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
+    let is_valid = (1..=LONGEST_NAME).contains(&name.len())
+        && !name.starts_with('.')
+        && name.bytes().all(is_allowed);
     anyhow::ensure!(
-        (1..=128).contains(&name.len()) && !name.starts_with('.') && name.bytes().all(allowed),
-        "{what} `{}` is not valid: use 1 to 128 of A-Z a-z 0-9 _ . - and do not start with a dot",
-        one_line(name, 60)
+        is_valid,
+        "{what} `{}` is not valid: use 1 to {LONGEST_NAME} of A-Z a-z 0-9 _ . - and do not start with a dot",
+        one_line(name, QUOTED_NAME_CHARS)
     );
     Ok(())
 }

@@ -17,26 +17,37 @@ pub enum Phase {
 impl Phase {
     /// Moves on by one event, and returns whether that opens a new turn.
     pub fn advance(&mut self, kind: &Kind) -> bool {
-        let between = *self == Self::Between;
-        let (next, opens) = match kind {
-            Kind::Prompt(prompt) => (Self::Open, between || !prompt.mid_turn),
-            Kind::Notification(_) => (Self::Open, true),
-            // Older versions do not answer a `!` line.
-            Kind::Shell(_) => (Self::Resting(Finality::Unknown), true),
-            Kind::Text { finality: Finality::MoreFollows, .. } | Kind::ToolCall(_) => {
-                (Self::Open, between)
-            }
-            Kind::Text { finality, .. } => (Self::Resting(*finality), between),
+        let opens_turn = self.opens_turn(kind);
+        *self = self.after(kind);
+        opens_turn
+    }
+
+    fn opens_turn(self, kind: &Kind) -> bool {
+        match kind {
+            Kind::Prompt(prompt) => self == Self::Between || !prompt.mid_turn,
+            Kind::Notification(_) | Kind::Shell(_) => true,
+            Kind::Text { .. } | Kind::ToolCall(_) => self == Self::Between,
+            _ => false,
+        }
+    }
+
+    fn after(self, kind: &Kind) -> Self {
+        match kind {
+            Kind::Prompt(_)
+            | Kind::Notification(_)
+            | Kind::ToolCall(_)
+            | Kind::Text { finality: Finality::MoreFollows, .. } => Self::Open,
+            // An agent may leave a `!` line unanswered.
+            Kind::Shell(_) => Self::Resting(Finality::Unknown),
+            Kind::Text { finality, .. } => Self::Resting(*finality),
             Kind::Hidden | Kind::Cleared | Kind::Rewind { .. } | Kind::TurnEnd { sealed: true } => {
-                (Self::Between, false)
+                Self::Between
             }
-            Kind::Interrupt | Kind::Error(_) | Kind::TurnEnd { .. } if !between => {
-                (Self::Closed, false)
+            Kind::Interrupt | Kind::Error(_) | Kind::TurnEnd { .. } if self != Self::Between => {
+                Self::Closed
             }
-            _ => (*self, false),
-        };
-        *self = next;
-        opens
+            _ => self,
+        }
     }
 
     pub fn is_open(self) -> bool {

@@ -1,74 +1,97 @@
 //! Whether a message ends by asking something.
 
-const CLOSING: &[char] =
+const QUESTION_MARKS: [char; 3] = ['?', '？', '؟'];
+/// What may stand between a question mark and the end of its word.
+const CLOSING_MARKS: &[char] =
     &['*', '_', '"', '\'', '”', '’', '»', ')', ']', '}', '」', '』', '）', '`', '!', '?', '~'];
 /// Stands for a question mark in code while the sentences are found.
-const MARK_IN_CODE: char = '\u{FFFC}';
+const MARK_IN_CODE: &str = "\u{FFFC}";
+const SHORTEST_FENCE: usize = 3;
 
 /// The last sentence of the last paragraph that ends in a question mark.
 pub fn closing_question(message: &str) -> Option<String> {
-    if !message.contains(['?', '？', '؟']) {
+    if !message.contains(QUESTION_MARKS) {
         return None;
     }
-    let paragraph = disarm_code_spans(&last_paragraph(message));
-    let ends_word = |at: usize, mark: char| {
-        paragraph[at + mark.len_utf8()..]
-            .trim_start_matches(CLOSING)
-            .chars()
-            .next()
-            .is_none_or(char::is_whitespace)
-    };
-    let is_question =
-        |(at, c): &(usize, char)| *c == '？' || (matches!(c, '?' | '؟') && ends_word(*at, *c));
-    let (at, mark) = paragraph.char_indices().rfind(is_question)?;
-    let ends_sentence = |(at, c): &(usize, char)| {
-        matches!(c, '\n' | '。' | '！')
-            || (matches!(c, '.' | '!' | '?') && paragraph[at + 1..].starts_with(' '))
-    };
-    let start =
-        paragraph[..at].char_indices().rfind(ends_sentence).map_or(0, |(at, c)| at + c.len_utf8());
-    let sentence = paragraph[start..at + mark.len_utf8()].trim_start_matches([' ', '*', '_', '-']);
-    Some(sentence.replace(MARK_IN_CODE, "?"))
+    let paragraph = hide_marks_in_code(&last_paragraph(message));
+    for (offset, mark) in paragraph.rmatch_indices(QUESTION_MARKS) {
+        let end = offset + mark.len();
+        // The wide mark belongs to scripts that put no space after it.
+        if mark == "？" || is_end_of_word(&paragraph[end..]) {
+            let start = last_sentence_offset(&paragraph[..offset]);
+            let sentence = paragraph[start..end].trim_start_matches([' ', '*', '_', '-']);
+            return Some(sentence.replace(MARK_IN_CODE, "?"));
+        }
+    }
+    None
+}
+
+/// A mark in the middle of a word, as in a URL, asks nothing.
+fn is_end_of_word(after: &str) -> bool {
+    after.trim_start_matches(CLOSING_MARKS).chars().next().is_none_or(char::is_whitespace)
+}
+
+fn last_sentence_offset(text: &str) -> usize {
+    for (offset, character) in text.char_indices().rev() {
+        let next_offset = offset + character.len_utf8();
+        let ends_sentence = match character {
+            '\n' | '。' | '！' => true,
+            '.' | '!' | '?' => text[next_offset..].starts_with(' '),
+            _ => false,
+        };
+        if ends_sentence {
+            return next_offset;
+        }
+    }
+    0
 }
 
 /// Its lines outside code fences. A blank line inside a fence does not start a paragraph.
 fn last_paragraph(message: &str) -> String {
     let mut lines = Vec::new();
-    let mut fence: Option<&str> = None;
+    let mut open_fence: Option<&str> = None;
     for line in message.trim_end().lines().map(str::trim) {
-        let run = |c: char| {
-            Some(&line[..line.len() - line.trim_start_matches(c).len()])
-                .filter(|run| run.len() >= 3)
-        };
-        let marker = run('`').or(run('~'));
-        match (fence, marker) {
-            (Some(opening), Some(marker)) if marker == line && marker.starts_with(opening) => {
-                fence = None
+        let fence = leading_fence(line);
+        if let Some(opening) = open_fence {
+            if fence == Some(line) && line.starts_with(opening) {
+                open_fence = None;
             }
-            (Some(_), _) => {}
-            (None, Some(marker)) if !line[marker.len()..].contains('`') => fence = Some(marker),
-            (None, _) if line.is_empty() => lines.clear(),
-            (None, _) => lines.push(line),
+        } else if fence.is_some_and(|fence| !line[fence.len()..].contains('`')) {
+            open_fence = fence;
+        } else if line.is_empty() {
+            lines.clear();
+        } else {
+            lines.push(line);
         }
     }
     lines.join("\n")
 }
 
-fn disarm_code_spans(paragraph: &str) -> String {
-    let (mut out, mut rest) = (String::new(), paragraph);
-    while let Some(open) = rest.find('`') {
-        let inside = rest[open..].trim_start_matches('`');
-        let ticks = &rest[open..rest.len() - inside.len()];
+/// The run of backticks or tildes that starts the line, if it is long enough to be a fence.
+fn leading_fence(line: &str) -> Option<&str> {
+    for mark in ['`', '~'] {
+        let length = line.len() - line.trim_start_matches(mark).len();
+        if length >= SHORTEST_FENCE {
+            return Some(&line[..length]);
+        }
+    }
+    None
+}
+
+fn hide_marks_in_code(paragraph: &str) -> String {
+    let mut hidden = String::new();
+    let mut rest = paragraph;
+    while let Some(span_offset) = rest.find('`') {
+        let inside = rest[span_offset..].trim_start_matches('`');
+        let ticks = &rest[span_offset..rest.len() - inside.len()];
         let Some((code, after)) = inside.split_once(ticks) else { break };
-        out.extend([
-            &rest[..open],
-            ticks,
-            &code.replace(['?', '？', '؟'], &MARK_IN_CODE.to_string()),
-            ticks,
-        ]);
+        hidden.push_str(&rest[..span_offset]);
+        hidden.push_str(ticks);
+        hidden.push_str(&code.replace(QUESTION_MARKS, MARK_IN_CODE));
+        hidden.push_str(ticks);
         rest = after;
     }
-    out + rest
+    hidden + rest
 }
 
 #[cfg(test)]

@@ -7,6 +7,8 @@ use crate::protocol::Purpose;
 const LONGEST_LANE: usize = 256;
 /// So that one block cannot fill a lane for the others.
 const MOST_PER_OWNER: usize = 64;
+/// An owner that got none of this many slots is forgotten, and counts as never served.
+const SLOTS_REMEMBERED: u64 = 2 * LONGEST_LANE as u64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lane {
@@ -15,6 +17,7 @@ pub enum Lane {
     Background,
 }
 
+/// What a request is about. A newer request replaces an older one with the same key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
     pub purpose: Purpose,
@@ -27,72 +30,109 @@ pub struct Ticket {
     /// The block that it is for. Owners take turns.
     pub owner: String,
     pub lane: Lane,
+    /// Orders the requests for one key: the higher is the newer.
     pub generation: Option<u64>,
 }
 
+pub struct Request<T> {
+    pub ticket: Ticket,
+    pub job: T,
+}
+
 pub struct Queue<T> {
-    waiting: Vec<(Ticket, T)>,
+    /// The oldest comes first.
+    waiting: Vec<Request<T>>,
     /// The highest generation seen, by owner and key.
-    marks: HashMap<String, HashMap<Key, u64>>,
-    /// When each owner was last given a slot, counted in slots given.
-    served: HashMap<String, u64>,
-    given: u64,
+    generations: HashMap<String, HashMap<Key, u64>>,
+    /// The number of the last slot that each owner was given.
+    last_slots: HashMap<String, u64>,
+    slots_given: u64,
 }
 
 impl<T> Default for Queue<T> {
     fn default() -> Self {
-        Self { waiting: Vec::new(), marks: HashMap::new(), served: HashMap::new(), given: 0 }
+        Self {
+            waiting: Vec::new(),
+            generations: HashMap::new(),
+            last_slots: HashMap::new(),
+            slots_given: 0,
+        }
     }
 }
 
 impl<T> Queue<T> {
-    /// False if an equal or higher generation came before. With no generation, the mark is left alone.
+    /// Notes the ticket's generation, and returns false if an equal or higher one came before.
+    /// A ticket with no generation is always current.
     pub fn is_current(&mut self, ticket: &Ticket) -> bool {
         let Some(generation) = ticket.generation else { return true };
-        let marks = self.marks.entry(ticket.owner.clone()).or_default();
-        let is_newer = marks.get(&ticket.key).is_none_or(|mark| generation > *mark);
-        if is_newer {
-            marks.insert(ticket.key.clone(), generation);
+        let generations = self.generations.entry(ticket.owner.clone()).or_default();
+        if generations.get(&ticket.key).is_some_and(|highest| *highest >= generation) {
+            return false;
         }
-        is_newer
+        generations.insert(ticket.key.clone(), generation);
+        true
     }
 
     pub fn has_room_for(&self, ticket: &Ticket) -> bool {
-        let in_lane = || self.waiting.iter().filter(|(other, _)| other.lane == ticket.lane);
-        in_lane().count() < LONGEST_LANE
-            && in_lane().filter(|(other, _)| other.owner == ticket.owner).count() < MOST_PER_OWNER
+        let tickets = self.waiting.iter().map(|request| &request.ticket);
+        let in_lane = tickets.filter(|other| other.lane == ticket.lane);
+        let of_owner = in_lane.clone().filter(|other| other.owner == ticket.owner);
+        in_lane.count() < LONGEST_LANE && of_owner.count() < MOST_PER_OWNER
     }
 
     pub fn push(&mut self, ticket: Ticket, job: T) {
-        self.waiting.push((ticket, job));
+        self.waiting.push(Request { ticket, job });
     }
 
     /// Short tasks before summaries; then the owner that was served longest ago; then the oldest.
-    pub fn pop(&mut self, lane: Lane) -> Option<(Ticket, T)> {
-        let in_lane =
-            self.waiting.iter().enumerate().filter(|(_, (ticket, _))| ticket.lane == lane);
-        let (next, _) = in_lane.min_by_key(|(_, (ticket, _))| {
-            (ticket.key.purpose == Purpose::Scribe, self.served.get(&ticket.owner))
-        })?;
-        let (ticket, job) = self.waiting.remove(next);
-        self.given += 1;
-        self.served.insert(ticket.owner.clone(), self.given);
-        let recent = self.given.saturating_sub(2 * LONGEST_LANE as u64);
-        self.served.retain(|_, at| *at > recent);
-        Some((ticket, job))
+    pub fn take_next(&mut self, lane: Lane) -> Option<Request<T>> {
+        let tickets = self.waiting.iter().map(|request| &request.ticket).enumerate();
+        let in_lane = tickets.filter(|(_, ticket)| ticket.lane == lane);
+        let (index, _) = in_lane.min_by_key(|(_, ticket)| self.rank(ticket))?;
+        let request = self.waiting.remove(index);
+        self.slots_given += 1;
+        self.last_slots.insert(request.ticket.owner.clone(), self.slots_given);
+        let forgotten_slots = self.slots_given.saturating_sub(SLOTS_REMEMBERED);
+        self.last_slots.retain(|_, slot| *slot > forgotten_slots);
+        Some(request)
     }
 
+    fn rank(&self, ticket: &Ticket) -> Rank {
+        Rank {
+            is_summary: ticket.key.purpose == Purpose::Scribe,
+            owners_last_slot: self.last_slots.get(&ticket.owner).copied(),
+        }
+    }
+
+    pub fn take_matching(&mut self, matches: impl Fn(&Ticket) -> bool) -> Vec<Request<T>> {
+        self.waiting.extract_if(.., |request| matches(&request.ticket)).collect()
+    }
+
+    // SHIM: use `take_next`.
+    pub fn pop(&mut self, lane: Lane) -> Option<(Ticket, T)> {
+        self.take_next(lane).map(|request| (request.ticket, request.job))
+    }
+
+    // SHIM: use `take_matching`.
     pub fn withdraw(&mut self, is_void: impl Fn(&Ticket) -> bool) -> Vec<(Ticket, T)> {
-        self.waiting.extract_if(.., |(ticket, _)| is_void(ticket)).collect()
+        let requests = self.take_matching(is_void);
+        requests.into_iter().map(|request| (request.ticket, request.job)).collect()
     }
 
     pub fn forget_generations(&mut self, owner: &str) {
-        self.marks.remove(owner);
+        self.generations.remove(owner);
     }
 
     pub fn waiting(&self) -> usize {
         self.waiting.len()
     }
+}
+
+/// The lowest goes first. The fields are compared in their order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_summary: bool,
+    owners_last_slot: Option<u64>,
 }
 
 #[cfg(test)]
@@ -111,20 +151,15 @@ mod tests {
     #[test]
     fn owners_take_turns_and_summaries_go_last() {
         let mut queue = Queue::default();
-        for (job, (owner, purpose)) in [
-            ("c", Purpose::Scribe),
-            ("a", Purpose::Title),
-            ("a", Purpose::Narration),
-            ("b", Purpose::Title),
-        ]
-        .into_iter()
-        .enumerate()
-        {
-            queue.push(ticket(owner, purpose, None), job);
+        queue.push(ticket("c", Purpose::Scribe, None), 0);
+        queue.push(ticket("a", Purpose::Title, None), 1);
+        queue.push(ticket("a", Purpose::Narration, None), 2);
+        queue.push(ticket("b", Purpose::Title, None), 3);
+        assert!(queue.take_next(Lane::Interactive).is_none());
+        let mut order = Vec::new();
+        while let Some(request) = queue.take_next(Lane::Background) {
+            order.push(request.job);
         }
-        assert!(queue.pop(Lane::Interactive).is_none());
-        let order: Vec<usize> =
-            std::iter::from_fn(|| Some(queue.pop(Lane::Background)?.1)).collect();
         assert_eq!(order, [1, 3, 2, 0]);
     }
 

@@ -5,41 +5,63 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use regex::bytes::{Regex, RegexBuilder};
-use serde_json::Value;
+use regex::bytes::Regex;
+use serde_json::{Map, Value};
 
+use super::mask::{MASK, mask_ranges};
+use super::names::{self, Position};
 use super::redacted::Redacted;
 use super::scrubbed::ScrubList;
-use super::shapes::SHAPES;
-use super::{MASK, assignment};
+use super::shapes::{self, SHAPES};
+use super::{assignment, private, values};
 use crate::text;
 
-static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
+static KEYWORDS: LazyLock<Keywords> = LazyLock::new(Keywords::new);
 
+/// The built-in rule that a keyword belongs to.
 #[derive(Clone, Copy)]
-enum Clue {
-    Private,
-    Name,
+enum Rule {
+    PrivatePassage,
+    SecretName,
+    /// An index into [`SHAPES`].
     Shape(usize),
 }
 
-static KEYWORDS: LazyLock<(AhoCorasick, Vec<Clue>)> = LazyLock::new(|| {
-    let shapes = SHAPES.iter().enumerate().flat_map(|(index, shape)| {
-        shape.keywords.iter().map(move |word| (*word, Clue::Shape(index)))
-    });
-    let names = assignment::KEYWORDS.iter().map(|word| (*word, Clue::Name));
-    let (words, clues): (Vec<_>, Vec<_>) =
-        shapes.chain(names).chain([("<private>", Clue::Private)]).unzip();
-    let mut builder = AhoCorasick::builder();
-    builder
-        .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::ContiguousNFA))
-        .prefilter(false);
-    (builder.build(words).expect("the keywords are few and fixed"), clues)
-});
+/// The keywords of every built-in rule.
+struct Keywords {
+    searcher: AhoCorasick,
+    /// The rule of each keyword, in the searcher's order.
+    rules: Vec<Rule>,
+}
+
+impl Keywords {
+    fn new() -> Self {
+        let mut words = Vec::new();
+        let mut rules = Vec::new();
+        for (index, shape) in SHAPES.iter().enumerate() {
+            for word in shape.keywords {
+                words.push(*word);
+                rules.push(Rule::Shape(index));
+            }
+        }
+        for word in names::KEYWORDS {
+            words.push(*word);
+            rules.push(Rule::SecretName);
+        }
+        words.push(private::OPENING_TAG);
+        rules.push(Rule::PrivatePassage);
+        let searcher = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .prefilter(false)
+            .build(words)
+            .expect("the keywords are few and fixed");
+        Self { searcher, rules }
+    }
+}
 
 /// The built-in rules, and what the user has added to them. It is cheap to clone.
 ///
@@ -78,160 +100,114 @@ impl Redactor {
     pub fn json(&self, value: Value) -> Value {
         match value {
             Value::String(text) => Value::String(self.redact(&text).into()),
-            Value::Array(items) => {
-                // An argument list gives a flag's value as the next item.
-                let mut follows_flag = false;
-                let masked = |item: Value| {
-                    let is_flag = item.as_str().is_some_and(|word| {
-                        word.starts_with("--")
-                            && !word.contains('=')
-                            && assignment::looks_secret(word, false)
-                    });
-                    if std::mem::replace(&mut follows_flag, is_flag) {
-                        MASK.into()
-                    } else {
-                        self.json(item)
-                    }
-                };
-                items.into_iter().map(masked).collect()
-            }
-            Value::Object(fields) => {
-                let masked = |(key, value): (String, Value)| {
-                    let is_literal = match &value {
-                        Value::String(text) => !assignment::is_reference(text.as_bytes()),
-                        other => other.is_number() || other.is_array(),
-                    };
-                    let named_secret = is_literal
-                        && assignment::looks_secret(
-                            if value.is_array() { key.trim_end_matches('s') } else { &key },
-                            false,
-                        );
-                    (
-                        String::from(self.redact(&key)),
-                        if named_secret { MASK.into() } else { self.json(value) },
-                    )
-                };
-                fields.into_iter().map(masked).collect()
-            }
+            Value::Array(items) => Value::Array(self.json_items(items)),
+            Value::Object(fields) => Value::Object(self.json_fields(fields)),
             other => other,
         }
     }
 
-    fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let bytes = text.as_bytes();
-        let (keywords, clues) = &*KEYWORDS;
-        let mut secrets = self.scrubbed.find(bytes);
-        let mut suspected = [false; SHAPES.len()];
-        let mut examined_to = 0;
-        for found in keywords.find_overlapping_iter(bytes) {
-            match clues[found.pattern().as_usize()] {
-                Clue::Private if is_quoted_tag(&text[..found.start()], &text[found.end()..]) => {}
-                Clue::Private => return Cow::Owned(self.mask(&drop_private(text)).into_owned()),
-                Clue::Shape(index) => {
-                    suspected[index] |= SHAPES[index].is_plausible_at(bytes, found.range())
-                }
-                Clue::Name if found.start() >= examined_to => {
-                    let name = assignment::name_around(bytes, found.range());
-                    let value = assignment::secret_value(text, name.clone());
-                    examined_to = value.as_ref().map_or(name.end, |value| value.end);
-                    secrets.extend(value);
-                }
-                Clue::Name => {}
-            }
+    fn json_items(&self, items: Vec<Value>) -> Vec<Value> {
+        let mut redacted = Vec::with_capacity(items.len());
+        // A list of arguments has a flag's value as its next item.
+        let mut follows_secret_flag = false;
+        for item in items {
+            let is_secret = follows_secret_flag;
+            follows_secret_flag = item.as_str().is_some_and(is_secret_flag);
+            redacted.push(if is_secret { MASK.into() } else { self.json(item) });
         }
-        for index in (0..SHAPES.len()).filter(|index| suspected[*index]) {
-            let regex = COMPILED[index].get_or_init(|| {
-                RegexBuilder::new(SHAPES[index].pattern)
-                    .unicode(false)
-                    .build()
-                    .expect("a test compiles every shape")
-            });
-            // The first group that took part is the secret; with none, the whole match is.
-            let found = regex
-                .captures_iter(bytes)
-                .filter_map(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)));
-            secrets.extend(
-                found
-                    .filter(|secret| !assignment::is_reference(secret.as_bytes()))
-                    .map(|secret| secret.range()),
-            );
+        redacted
+    }
+
+    fn json_fields(&self, fields: Map<String, Value>) -> Map<String, Value> {
+        let mut redacted = Map::new();
+        for (key, value) in fields {
+            let value = if is_secret_field(&key, &value) { MASK.into() } else { self.json(value) };
+            redacted.insert(self.redact(&key).into(), value);
+        }
+        redacted
+    }
+
+    fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut secrets = self.scrubbed.find(text.as_bytes());
+        match find_built_in(text) {
+            Found::Secrets(built_in) => secrets.extend(built_in),
+            Found::PrivatePassage => {
+                let public = private::drop_passages(text);
+                return Cow::Owned(self.mask(&public).into_owned());
+            }
         }
         for pattern in self.patterns.iter() {
-            secrets.extend(
-                pattern
-                    .find_iter(bytes)
-                    .map(|found| found.range())
-                    .filter(|range| !range.is_empty()),
-            );
+            let matches = pattern.find_iter(text.as_bytes()).map(|found| found.range());
+            secrets.extend(matches.filter(|range| !range.is_empty()));
         }
-        replace(text, secrets)
+        mask_ranges(text, secrets)
     }
 }
 
-fn replace(text: &str, mut secrets: Vec<Range<usize>>) -> Cow<'_, str> {
-    if secrets.is_empty() {
-        return Cow::Borrowed(text);
-    }
-    secrets.sort_by_key(|secret| secret.start);
-    let (mut out, mut done) = (String::with_capacity(text.len()), 0);
-    for secret in secrets {
-        let start = text.floor_char_boundary(secret.start);
-        if start > done || out.is_empty() {
-            out.push_str(&text[done..start]);
-            out.push_str(MASK);
-        }
-        done = done.max(text.ceil_char_boundary(secret.end));
-    }
-    out.push_str(&text[done..]);
-    Cow::Owned(out)
+/// What the built-in rules make of a text.
+enum Found {
+    Secrets(Vec<Range<usize>>),
+    /// The passage must be dropped first, since that may join the halves of a secret.
+    PrivatePassage,
 }
 
-/// The tag alone in a code span is being talked about.
-fn is_quoted_tag(before: &str, after: &str) -> bool {
-    before.ends_with('`') && after.starts_with('`')
-}
-
-/// Passages may nest. One that is never closed runs to the end, and a mask shows where that began.
-fn drop_private(text: &str) -> String {
-    let ends_with = |text: &str, tag: &str| {
-        text.len() >= tag.len()
-            && text.as_bytes()[text.len() - tag.len()..].eq_ignore_ascii_case(tag.as_bytes())
-    };
-    let (mut out, mut depth) = (String::with_capacity(text.len()), 0);
-    let mut rest = text;
-    for piece in text.split_inclusive('>') {
-        rest = &rest[piece.len()..];
-        if depth == 0 {
-            out.push_str(piece);
-            if ends_with(&out, "<private>")
-                && !is_quoted_tag(&out[..out.len() - "<private>".len()], rest)
-            {
-                out.truncate(out.len() - "<private>".len());
-                depth = 1;
+fn find_built_in(text: &str) -> Found {
+    let bytes = text.as_bytes();
+    let keywords = &*KEYWORDS;
+    let mut secrets = Vec::new();
+    let mut is_suspected = [false; SHAPES.len()];
+    // A keyword before this is a part of a name or a value that has been looked at.
+    let mut examined_offset = 0;
+    for keyword in keywords.searcher.find_overlapping_iter(bytes) {
+        match keywords.rules[keyword.pattern().as_usize()] {
+            Rule::PrivatePassage => {
+                if !private::is_quoted_tag(&text[..keyword.start()], &text[keyword.end()..]) {
+                    return Found::PrivatePassage;
+                }
             }
-        } else if ends_with(piece, "<private>") {
-            depth += 1;
-        } else if ends_with(piece, "</private>") {
-            depth -= 1;
+            Rule::Shape(index) => {
+                if SHAPES[index].is_plausible_at(bytes, keyword.range()) {
+                    is_suspected[index] = true;
+                }
+            }
+            Rule::SecretName => {
+                if keyword.start() < examined_offset {
+                    continue;
+                }
+                let name = names::name_around(bytes, keyword.range());
+                examined_offset = name.end;
+                if let Some(value) = assignment::secret_value(text, name) {
+                    examined_offset = value.end;
+                    secrets.push(value);
+                }
+            }
         }
     }
-    if depth > 0 { out + MASK } else { out }
+    for (index, is_suspected) in is_suspected.into_iter().enumerate() {
+        if is_suspected {
+            secrets.extend(shapes::find(index, bytes));
+        }
+    }
+    Found::Secrets(secrets)
+}
+
+fn is_secret_flag(word: &str) -> bool {
+    word.starts_with("--") && !word.contains('=') && names::looks_secret(word, Position::Elsewhere)
+}
+
+fn is_secret_field(key: &str, value: &Value) -> bool {
+    let looks_secret = |name| names::looks_secret(name, Position::Elsewhere);
+    match value {
+        Value::String(text) => !values::is_reference(text.as_bytes()) && looks_secret(key),
+        Value::Number(_) => looks_secret(key),
+        Value::Array(_) => looks_secret(key.trim_end_matches('s')),
+        Value::Null | Value::Bool(_) | Value::Object(_) => false,
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_shape_compiles() {
-        for shape in SHAPES {
-            assert!(
-                RegexBuilder::new(shape.pattern).unicode(false).build().is_ok(),
-                "{}",
-                shape.pattern
-            );
-        }
-    }
 
     #[test]
     fn the_whole_value_goes_and_the_name_stays() {

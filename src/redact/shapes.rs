@@ -1,33 +1,66 @@
 //! Secrets that are known by their shape.
 
 use std::ops::Range;
+use std::sync::OnceLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::values;
+
+/// From its keyword on, no token is shorter than this.
+const SHORTEST_TOKEN: usize = 16;
+/// How far into a URL the `@` after a password is looked for.
+const LONGEST_URL_LOGIN: usize = 512;
+
+static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
 
 pub struct Shape {
     /// The pattern runs only on text that holds one of these, in any case.
     pub keywords: &'static [&'static str],
     /// A byte pattern with Unicode off. If it has groups, the one that matches is the secret.
-    pub pattern: &'static str,
-    /// The keyword begins an unbroken run of at least this many bytes.
-    run: usize,
+    pattern: &'static str,
+    /// The keyword begins at least this many bytes with no space in them.
+    shortest_word: usize,
 }
 
 impl Shape {
     /// A cheap second look, since prose is full of `sk-` and `://`.
     pub fn is_plausible_at(&self, text: &[u8], keyword: Range<usize>) -> bool {
-        let run = text[keyword.start..].iter().take_while(|byte| !byte.is_ascii_whitespace());
-        if &text[keyword.clone()] == b"://" {
-            return run.take(512).any(|byte| *byte == b'@');
+        let word = text[keyword.start..].iter().take_while(|byte| !byte.is_ascii_whitespace());
+        if &text[keyword] == b"://" {
+            return word.take(LONGEST_URL_LOGIN).any(|byte| *byte == b'@');
         }
-        run.take(self.run).count() == self.run
+        word.take(self.shortest_word).count() == self.shortest_word
+    }
+
+    fn compile(&self) -> Result<Regex, regex::Error> {
+        RegexBuilder::new(self.pattern).unicode(false).build()
     }
 }
 
-const fn token(keywords: &'static [&'static str], pattern: &'static str) -> Shape {
-    Shape { keywords, pattern, run: 16 }
+/// The secrets of the shape at `index` in [`SHAPES`]. Its pattern is compiled at its first use.
+pub fn find(index: usize, text: &[u8]) -> Vec<Range<usize>> {
+    let regex = COMPILED[index]
+        .get_or_init(|| SHAPES[index].compile().expect("a test compiles every shape"));
+    let mut secrets = Vec::new();
+    for groups in regex.captures_iter(text) {
+        let first_group = groups.iter().skip(1).flatten().next();
+        let secret = first_group.unwrap_or(groups.get_match());
+        if !values::is_reference(secret.as_bytes()) {
+            secrets.push(secret.range());
+        }
+    }
+    secrets
 }
 
+/// A secret that is one long word.
+const fn token(keywords: &'static [&'static str], pattern: &'static str) -> Shape {
+    Shape { keywords, pattern, shortest_word: SHORTEST_TOKEN }
+}
+
+/// A secret that is known by the words around it.
 const fn phrase(keywords: &'static [&'static str], pattern: &'static str) -> Shape {
-    Shape { keywords, pattern, run: 0 }
+    Shape { keywords, pattern, shortest_word: 0 }
 }
 
 pub const SHAPES: &[Shape] = &[
@@ -120,3 +153,15 @@ pub const SHAPES: &[Shape] = &[
         r#"(?i)[?&;](?:[\w-]*signature|sig|[\w-]*credential|key)=([^\s&"'`<>)]{8,})"#,
     ),
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shape_compiles() {
+        for shape in SHAPES {
+            assert!(shape.compile().is_ok(), "{}", shape.pattern);
+        }
+    }
+}
