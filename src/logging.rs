@@ -6,39 +6,97 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use anyhow::{Context, Result};
-use tracing::Metadata;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::{Targets, dynamic_filter_fn};
+use tracing::{Metadata, Subscriber};
+use tracing_subscriber::filter::{FilterExt, Targets, filter_fn};
 use tracing_subscriber::prelude::*;
+use tracing_subscriber::{Registry, fmt, reload};
 
+use crate::redact::Redactor;
 use crate::settings::{Level, Log, LogFormat};
-use crate::{clock, disk, redact};
+use crate::{clock, disk};
 
-const ROTATE_AT: u64 = 5 << 20;
+const LARGEST_FILE: u64 = 5 << 20;
 const OLD_FILES_KEPT: u32 = 2;
+const WARNING_CHARS: usize = 1000;
 
-static IN_FORCE: RwLock<Option<(Targets, LogFormat)>> = RwLock::new(None);
-
-pub fn start(settings: &Log, file: PathBuf, also_stderr: bool) -> Result<()> {
-    apply(settings)?;
-    let sink = Arc::new(Sink { file, also_stderr });
-    let only = |format| dynamic_filter_fn(move |metadata, _| is_wanted(metadata, format));
-    let layer = || {
-        tracing_subscriber::fmt::layer()
-            .with_ansi(false)
-            .with_target(false)
-            .with_writer(Arc::clone(&sink))
-    };
-    let text = layer().with_filter(only(LogFormat::Text));
-    let json = layer().json().flatten_event(true).with_filter(only(LogFormat::Json));
-    tracing_subscriber::registry()
-        .with(text.and_then(json))
-        .try_init()
-        .context("cannot start logging")
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Destination {
+    File,
+    FileAndStderr,
 }
 
-pub fn apply(settings: &Log) -> Result<()> {
-    let level = match settings.level {
+/// Changes the settings of the running log.
+#[derive(Clone)]
+pub struct LogHandle {
+    /// Which events are written in each format. The format that is not in use gets none.
+    text_events: reload::Handle<Targets, Registry>,
+    json_events: reload::Handle<Targets, Registry>,
+    sink: Arc<Sink>,
+}
+
+/// Makes this the process's log. It can be done only once.
+pub fn start_with(
+    settings: &Log,
+    redactor: Redactor,
+    file: PathBuf,
+    destination: Destination,
+) -> Result<LogHandle> {
+    let logger = Logger::new(file, destination);
+    logger.handle.apply(settings, redactor)?;
+    logger.subscriber.try_init().context("cannot start logging")?;
+    Ok(logger.handle)
+}
+
+/// A log that is not installed, and writes nothing until its handle is given settings.
+struct Logger {
+    subscriber: Box<dyn Subscriber + Send + Sync>,
+    handle: LogHandle,
+}
+
+impl Logger {
+    fn new(file: PathBuf, destination: Destination) -> Self {
+        let sink = Arc::new(Sink { file, destination, redactor: RwLock::default() });
+        let (text_filter, text_events) = reload::Layer::new(Targets::new());
+        let (json_filter, json_events) = reload::Layer::new(Targets::new());
+        // Spans outlive a change of settings, so both formats always keep them.
+        let spans = || filter_fn(|metadata: &Metadata<'_>| metadata.is_span());
+        let layer = || fmt::layer().with_ansi(false).with_target(false).with_writer(sink.clone());
+        let text = layer().with_filter(text_filter.or(spans()));
+        let json = layer().json().flatten_event(true).with_filter(json_filter.or(spans()));
+        Self {
+            subscriber: Box::new(tracing_subscriber::registry().with(text.and_then(json))),
+            handle: LogHandle { text_events, json_events, sink },
+        }
+    }
+}
+
+impl LogHandle {
+    pub fn apply(&self, settings: &Log, redactor: Redactor) -> Result<()> {
+        *self.sink.redactor.write().unwrap_or_else(PoisonError::into_inner) = redactor;
+        let wanted = wanted_events(settings.level)?;
+        match settings.format {
+            LogFormat::Text => {
+                self.text_events.reload(wanted)?;
+                self.json_events.reload(Targets::new())?;
+            }
+            LogFormat::Json => {
+                self.json_events.reload(wanted)?;
+                self.text_events.reload(Targets::new())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `PANEWISE_LOG` overrides the level in the settings.
+fn wanted_events(level: Level) -> Result<Targets> {
+    if let Ok(directives) = std::env::var("PANEWISE_LOG")
+        && !directives.is_empty()
+    {
+        return directives.parse().context("PANEWISE_LOG: expected a level such as `debug`");
+    }
+    let filter = match level {
         Level::Off => LevelFilter::OFF,
         Level::Error => LevelFilter::ERROR,
         Level::Warn => LevelFilter::WARN,
@@ -46,67 +104,73 @@ pub fn apply(settings: &Log) -> Result<()> {
         Level::Debug => LevelFilter::DEBUG,
         Level::Trace => LevelFilter::TRACE,
     };
-    let targets = match std::env::var("PANEWISE_LOG") {
-        Ok(wish) if !wish.is_empty() => {
-            wish.parse().context("PANEWISE_LOG: expected a level such as `debug`")?
-        }
-        _ => Targets::new().with_default(level),
-    };
-    *IN_FORCE.write().unwrap_or_else(PoisonError::into_inner) = Some((targets, settings.format));
-    Ok(())
-}
-
-fn is_wanted(metadata: &Metadata<'_>, format: LogFormat) -> bool {
-    let in_force = IN_FORCE.read().unwrap_or_else(PoisonError::into_inner);
-    // Spans outlive a change of settings, so both formats always keep them.
-    metadata.is_span()
-        || in_force.as_ref().is_some_and(|(targets, wanted)| {
-            *wanted == format && targets.would_enable(metadata.target(), metadata.level())
-        })
+    Ok(Targets::new().with_default(filter))
 }
 
 /// One warning from a process that is too short-lived to set logging up.
-pub fn warn_once(file: &Path, format: LogFormat, message: &str) {
-    let (now, message) = (clock::now(), redact::preview(message, 1000));
+pub fn warn_once_with(file: &Path, format: LogFormat, redactor: &Redactor, message: &str) {
+    let now = clock::now();
+    let message = redactor.preview(message, WARNING_CHARS);
     let line = match format {
-        LogFormat::Text => format!("{now}  WARN {message}\n"),
-        LogFormat::Json => format!(
-            "{}\n",
-            serde_json::json!({"timestamp": now, "level": "WARN", "message": message})
-        ),
+        LogFormat::Text => format!("{now}  WARN {message}"),
+        LogFormat::Json => {
+            serde_json::json!({"timestamp": now, "level": "WARN", "message": message}).to_string()
+        }
     };
-    let _ = append(file, &line);
+    let _ = append(file, &format!("{line}\n"));
 }
 
 /// The log and its older parts, newest first.
 pub fn all_files(file: &Path) -> Vec<PathBuf> {
-    let older = (1..=OLD_FILES_KEPT).map(|age| file.with_extension(format!("log.{age}")));
-    std::iter::once(file.to_owned()).chain(older).collect()
+    let mut files = vec![file.to_owned()];
+    for age in 1..=OLD_FILES_KEPT {
+        files.push(file.with_extension(format!("log.{age}")));
+    }
+    files
 }
 
 /// Opens the file for each line, since hooks share it and `memory scrub` replaces it.
 fn append(file: &Path, line: &str) -> Result<()> {
     let mut log = disk::open_private(file, OpenOptions::new().append(true))?;
     log.write_all(line.as_bytes())?;
-    if log.metadata()?.len() > ROTATE_AT {
-        for pair in all_files(file).windows(2).rev() {
-            let _ = fs::rename(&pair[0], &pair[1]);
-        }
+    if log.metadata()?.len() > LARGEST_FILE {
+        rotate(file);
     }
     Ok(())
 }
 
+fn rotate(file: &Path) {
+    let files = all_files(file);
+    for age in (1..files.len()).rev() {
+        let _ = fs::rename(&files[age - 1], &files[age]);
+    }
+}
+
+/// Takes whole formatted lines, and redacts them before they go anywhere.
 struct Sink {
     file: PathBuf,
-    also_stderr: bool,
+    destination: Destination,
+    redactor: RwLock<Redactor>,
+}
+
+impl Sink {
+    /// A JSON line is redacted string by string, so that it stays valid.
+    fn redact_line(&self, line: &str) -> String {
+        let redactor = self.redactor.read().unwrap_or_else(PoisonError::into_inner);
+        let redacted = match serde_json::from_str(line) {
+            Ok(value) => redactor.json_text(value),
+            Err(_) => redactor.redact(line),
+        };
+        format!("{redacted}\n")
+    }
 }
 
 impl Write for &Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let line = format!("{}\n", redact_line(String::from_utf8_lossy(bytes).trim_end()));
+        let line = self.redact_line(String::from_utf8_lossy(bytes).trim_end());
         // A log that cannot be written must not stop the work that it describes.
         let _ = append(&self.file, &line);
-        if self.also_stderr {
+        if self.destination == Destination::FileAndStderr {
             let _ = io::stderr().write_all(line.as_bytes());
         }
         Ok(bytes.len())
@@ -117,10 +181,66 @@ impl Write for &Sink {
     }
 }
 
-/// A JSON line is redacted string by string, so that it stays valid.
-fn redact_line(line: &str) -> String {
-    match serde_json::from_str(line) {
-        Ok(value) => redact::json(value).to_string(),
-        Err(_) => redact::redact(line).into_owned(),
+// SHIM: use `start_with`, `LogHandle::apply` and `warn_once_with`.
+pub use shim::{apply, start, warn_once};
+mod shim {
+    use std::path::{Path, PathBuf};
+    use std::sync::OnceLock;
+
+    use anyhow::Result;
+
+    use super::{Destination, LogHandle};
+    use crate::redact::in_force;
+    use crate::settings::{Log, LogFormat};
+
+    static HANDLE: OnceLock<LogHandle> = OnceLock::new();
+
+    pub fn start(settings: &Log, file: PathBuf, also_stderr: bool) -> Result<()> {
+        let destination = if also_stderr { Destination::FileAndStderr } else { Destination::File };
+        let _ = HANDLE.set(super::start_with(settings, in_force(), file, destination)?);
+        Ok(())
+    }
+
+    pub fn apply(settings: &Log) -> Result<()> {
+        HANDLE.get().map_or(Ok(()), |handle| handle.apply(settings, in_force()))
+    }
+
+    pub fn warn_once(file: &Path, format: LogFormat, message: &str) {
+        super::warn_once_with(file, format, &in_force(), message);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::redact::scrubbed::ScrubList;
+
+    #[test]
+    fn a_reload_changes_the_level_the_format_and_the_redactor_inside_an_open_span() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("panewise.log");
+        let Logger { subscriber, handle } = Logger::new(file.clone(), Destination::File);
+        let _default = subscriber.set_default();
+        let log_two_levels = || {
+            tracing::info!("info on plums");
+            tracing::debug!("debug on plums");
+        };
+
+        let text = Log { level: Level::Info, format: LogFormat::Text };
+        handle.apply(&text, Redactor::default()).unwrap();
+        let _span = tracing::info_span!("block", id = "b1").entered();
+        log_two_levels();
+        let json = Log { level: Level::Debug, format: LogFormat::Json };
+        let patterns = vec![regex::bytes::Regex::new("plums").unwrap()];
+        handle.apply(&json, Redactor::new(patterns, ScrubList::default())).unwrap();
+        log_two_levels();
+
+        let content = fs::read_to_string(file).unwrap();
+        let lines: Vec<&str> = content.lines().collect();
+        assert_eq!(lines.len(), 3, "{content}");
+        assert!(lines[0].ends_with(r#"INFO block{id="b1"}: info on plums"#), "{content}");
+        let last: serde_json::Value = serde_json::from_str(lines[2]).unwrap();
+        assert_eq!(last["message"], "debug on <redacted>");
+        assert_eq!(last["span"]["id"], "b1");
     }
 }
