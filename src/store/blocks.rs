@@ -6,14 +6,34 @@ use rusqlite::params;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Store;
+use super::database::Store;
 use crate::clock;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OpenedBy {
+    /// A host asked for the block.
+    Host,
+    /// panewise came upon the session by itself.
+    Discovery,
+}
+
 impl Store {
+    /// A row that does not parse counts as none.
     pub fn saved_block<T: DeserializeOwned>(&self, id: &str) -> Result<Option<T>> {
-        let json: Option<String> =
-            self.row("SELECT saved FROM blocks WHERE id = ?1", [id], |row| row.get(0))?;
+        let json: Option<String> = self.value("SELECT saved FROM blocks WHERE id = ?1", [id])?;
         Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
+    }
+
+    pub fn save_block_with(
+        &self,
+        id: &str,
+        opened_by: OpenedBy,
+        saved: &impl Serialize,
+    ) -> Result<()> {
+        let is_hosted = opened_by == OpenedBy::Host;
+        let json = serde_json::to_string(saved)?;
+        let values = params![id, is_hosted, clock::now().as_second(), json];
+        self.execute("REPLACE INTO blocks VALUES (?1, ?2, ?3, ?4)", values)
     }
 
     /// The blocks that hosts opened, and that were saved at or after `since`.
@@ -21,25 +41,21 @@ impl Store {
         self.blocks_where("hosted", since)
     }
 
+    /// Those that discovery would not find: hosts' blocks, and those whose process only a hook has named.
+    pub fn kept_blocks<T: DeserializeOwned>(&self, since: Timestamp) -> Result<Vec<T>> {
+        self.blocks_where("(hosted OR saved ->> '$.hooked' IS NOT NULL)", since)
+    }
+
+    /// Rows that do not parse are left out.
     fn blocks_where<T: DeserializeOwned>(
         &self,
         condition: &str,
         since: Timestamp,
     ) -> Result<Vec<T>> {
         let query = format!("SELECT saved FROM blocks WHERE {condition} AND updated >= ?1");
-        let rows = self.rows(&query, [since.as_second()], |row| {
-            Ok(serde_json::from_str(row.get_ref(0)?.as_str()?).ok())
-        });
-        Ok(rows?.into_iter().flatten().collect())
-    }
-
-    /// Those that discovery would not find: hosts' blocks, and those whose process only a hook has named.
-    pub fn kept_blocks<T: DeserializeOwned>(&self, since: Timestamp) -> Result<Vec<T>> {
-        self.blocks_where("(hosted OR saved ->> '$.hooked' IS NOT NULL)", since)
-    }
-
-    pub fn save_block(&self, id: &str, hosted: bool, saved: &impl Serialize) -> Result<()> {
-        let values = params![id, hosted, clock::now().as_second(), serde_json::to_string(saved)?];
-        self.execute("REPLACE INTO blocks VALUES (?1, ?2, ?3, ?4)", values).map(drop)
+        let parsed = self.rows(&query, [since.as_second()], |row| {
+            Ok(serde_json::from_str(row.get_ref(0)?.as_str()?))
+        })?;
+        Ok(parsed.into_iter().filter_map(Result::ok).collect())
     }
 }

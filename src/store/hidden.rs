@@ -1,4 +1,6 @@
 //! The hidden inputs that hosts have announced. Only their hashes are kept.
+//!
+//! An input is awaited until a record of the transcript matches it, which sets its `offset`.
 
 use std::time::Duration;
 
@@ -7,13 +9,17 @@ use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, Topic};
+use super::database::Store;
 use crate::clock;
 use crate::transcript::Event;
 use crate::transcript::hidden::{Announcements, input_hash};
 
 /// How long records are held back for an announced input that does not appear.
 pub const WAIT_FOR_HIDDEN_INPUT: Duration = Duration::from_secs(60);
+/// Nobody types this much the same by chance, so such an input is hidden wherever it appears.
+const LONG_INPUT_BYTES: usize = 200;
+/// The fact whose key is a block, and whose value is the JSON of an [`Announced`].
+const LATEST_INPUT_TOPIC: &str = "latest_input";
 
 /// An input that a host announced, and how far the block's transcript had got by then.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +27,11 @@ pub struct Announced {
     pub hidden: bool,
     pub transcript: String,
     pub size: u64,
+}
+
+struct MatchedInput {
+    row_id: i64,
+    is_awaited: bool,
 }
 
 impl Store {
@@ -33,93 +44,92 @@ impl Store {
         now: Timestamp,
     ) -> Result<()> {
         if input.hidden {
+            let statement = "INSERT INTO hidden_inputs VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, NULL)";
             let values = params![
                 input_hash(text),
-                text.len() >= 200,
+                text.len() >= LONG_INPUT_BYTES,
                 block,
                 input.transcript,
                 input.size.cast_signed(),
                 now.as_millisecond()
             ];
-            self.execute(
-                "INSERT INTO hidden_inputs VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, NULL)",
-                values,
-            )?;
+            self.execute(statement, values)?;
         }
-        self.set_fact(Topic::LatestInput, block, Some(&serde_json::to_string(input)?))
+        self.write_fact(LATEST_INPUT_TOPIC, block, &serde_json::to_string(input)?)
     }
 
     pub fn latest_input(&self, block: &str) -> Result<Option<Announced>> {
-        Ok(self
-            .fact(Topic::LatestInput, block)?
-            .map(|json| serde_json::from_str(&json))
-            .transpose()?)
+        let Some(json) = self.read_fact(LATEST_INPUT_TOPIC, block)? else { return Ok(None) };
+        Ok(Some(serde_json::from_str(&json)?))
     }
 
     /// A block has a new transcript, so what is still awaited for it will appear there.
     pub fn await_hidden_inputs_in(&self, block: &str, transcript: &str) -> Result<()> {
-        let statement = "UPDATE hidden_inputs SET transcript = ?2, size = 0 WHERE block = ?1 AND offset IS NULL AND transcript != ?2";
-        self.execute(statement, [block, transcript]).map(drop)
+        let statement = "UPDATE hidden_inputs SET transcript = ?2, size = 0
+            WHERE block = ?1 AND offset IS NULL AND transcript != ?2";
+        self.execute(statement, [block, transcript])
     }
 
-    pub fn is_hidden_input_missing(&self, block: &str, announced: Timestamp) -> Result<bool> {
+    pub fn is_hidden_input_missing(&self, block: &str, announced_at: Timestamp) -> Result<bool> {
         let query =
             "SELECT 1 FROM hidden_inputs WHERE block = ?1 AND announced = ?2 AND offset IS NULL";
-        Ok(self.row(query, params![block, announced.as_millisecond()], |_| Ok(()))?.is_some())
+        self.has_row(query, params![block, announced_at.as_millisecond()])
+    }
+
+    /// Whether the record is an input that was announced for this transcript. One that has matched
+    /// it before is preferred; else the oldest that is awaited is tied to it.
+    fn claim_input(&self, transcript: &str, hash: &str, record: &Event) -> Result<bool> {
+        let query = "SELECT rowid, offset IS NULL FROM hidden_inputs
+            WHERE hash = ?1 AND transcript = ?2
+                AND (offset = ?3 OR offset IS NULL AND (size <= ?3 OR ?3 = 0))
+            ORDER BY offset IS NULL, rowid";
+        let offset = record.offset.cast_signed();
+        let matched = self.row(query, params![hash, transcript, offset], |row| {
+            Ok(MatchedInput { row_id: row.get(0)?, is_awaited: row.get(1)? })
+        })?;
+        let Some(input) = matched else { return Ok(false) };
+        if input.is_awaited {
+            let statement = "UPDATE hidden_inputs SET offset = ?2, record = ?3 WHERE rowid = ?1";
+            self.execute(statement, params![input.row_id, offset, record.id])?;
+        }
+        Ok(true)
+    }
+
+    /// A copy in a fork has the same record id, and one in a moved or archived transcript the same
+    /// offset. Any other copy is known by its text alone, so only if that is long.
+    fn is_copy_of_input(&self, transcript: &str, hash: &str, record: &Event) -> Result<bool> {
+        let query = "SELECT 1 FROM hidden_inputs WHERE hash = ?1 AND (
+            record = ?4
+            OR long AND offset IS NULL
+            OR transcript != ?2 AND (long OR offset = ?3))";
+        self.has_row(query, params![hash, transcript, record.offset.cast_signed(), record.id])
     }
 }
 
 impl Announcements for Store {
     fn awaited_from(&self, transcript: &str, size: u64) -> Result<Option<u64>> {
-        let query = "SELECT min(size) FROM hidden_inputs WHERE transcript = ?1 AND offset IS NULL AND abs(?2 - announced) < ?3";
-        let values = params![
-            transcript,
-            clock::now().as_millisecond(),
-            WAIT_FOR_HIDDEN_INPUT.as_millis() as i64
-        ];
-        let from = self
-            .row(query, values, |row| row.get::<_, Option<i64>>(0))?
-            .flatten()
-            .map(i64::cast_unsigned);
-        // The size that the reader has may be from just before the announcement, so the file is asked again.
-        let has_shrunk = |from: &u64| {
-            *from > size && std::fs::metadata(transcript).is_ok_and(|file| file.len() < *from)
-        };
-        if from.as_ref().is_some_and(has_shrunk) {
-            self.execute(
-                "UPDATE hidden_inputs SET size = 0 WHERE transcript = ?1 AND offset IS NULL",
-                [transcript],
-            )?;
-            return Ok(Some(0));
+        let query = "SELECT min(size) FROM hidden_inputs
+            WHERE transcript = ?1 AND offset IS NULL AND abs(?2 - announced) < ?3";
+        let wait_ms = WAIT_FOR_HIDDEN_INPUT.as_millis() as i64;
+        let values = params![transcript, clock::now().as_millisecond(), wait_ms];
+        let earliest = self.value::<Option<i64>>(query, values)?.flatten();
+        let Some(awaited_offset) = earliest.map(i64::cast_unsigned) else { return Ok(None) };
+        // The reader's size may be from just before the announcement, so the file is asked again.
+        let has_shrunk = awaited_offset > size
+            && std::fs::metadata(transcript).is_ok_and(|file| file.len() < awaited_offset);
+        if !has_shrunk {
+            return Ok(Some(awaited_offset));
         }
-        Ok(from)
+        let statement =
+            "UPDATE hidden_inputs SET size = 0 WHERE transcript = ?1 AND offset IS NULL";
+        self.execute(statement, [transcript])?;
+        Ok(Some(0))
     }
 
     fn claims(&self, transcript: &str, hashes: &[String], record: &Event) -> Result<bool> {
-        // One that matched here before, else the oldest that is still awaited here.
-        let here = "SELECT rowid, offset IS NULL FROM hidden_inputs WHERE hash = ?1 AND transcript = ?2
-            AND (offset = ?3 OR offset IS NULL AND (size <= ?3 OR ?3 = 0)) ORDER BY offset IS NULL, rowid";
-        // A fork keeps a record's id, a move or an archive keeps its offset, and a rewrite or the CLI's own file its text.
-        let elsewhere = "SELECT 1 FROM hidden_inputs WHERE hash = ?1 AND (record = ?4 OR long AND offset IS NULL
-            OR transcript != ?2 AND (long OR offset = ?3))";
-        let offset = record.offset.cast_signed();
         for hash in hashes {
-            if let Some((row, awaited)) =
-                self.row(here, params![hash, transcript, offset], |row| {
-                    Ok((row.get::<_, i64>(0)?, row.get(1)?))
-                })?
-            {
-                if awaited {
-                    self.execute(
-                        "UPDATE hidden_inputs SET offset = ?2, record = ?3 WHERE rowid = ?1",
-                        params![row, offset, record.id],
-                    )?;
-                }
-                return Ok(true);
-            }
-            if self
-                .row(elsewhere, params![hash, transcript, offset, record.id], |_| Ok(()))?
-                .is_some()
+            if self.claim_input(transcript, hash, record)?
+                || self.is_copy_of_input(transcript, hash, record)?
             {
                 return Ok(true);
             }
