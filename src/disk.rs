@@ -4,18 +4,40 @@ use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::thread::ScopedJoinHandle;
 
 use anyhow::{Context, Result};
 use rustix::fs::OFlags;
+use tempfile::NamedTempFile;
+
+const PRIVATE_FOLDER_MODE: u32 = 0o700;
+const PRIVATE_FILE_MODE: u32 = 0o600;
+/// Most files are smaller, and so are read in one call.
+const FIRST_READ_BYTES: usize = 4096;
+/// The dot hides a draft from people and from the index.
+const DRAFT_PREFIX: &str = ".panewise-draft-";
+/// As in Linux. A longer chain of symlinks is taken to be a loop.
+const MOST_LINKS: usize = 40;
+/// Fewer items than this are not worth a thread.
+const SMALLEST_SHARE: usize = 1000;
+
+/// Whether a write waits for the disk.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Durability {
+    /// The file survives a power cut once the write has returned.
+    Flushed,
+    /// For a file that can be made again, or one of a batch that the caller flushes at its end.
+    Unflushed,
+}
 
 pub fn create_private_dir(dir: &Path) -> Result<()> {
-    let created = DirBuilder::new().recursive(true).mode(0o700).create(dir);
+    let created = DirBuilder::new().recursive(true).mode(PRIVATE_FOLDER_MODE).create(dir);
     created.with_context(|| format!("cannot create {}", dir.display()))
 }
 
 /// Opens `path` for the owner alone, creating it and its folder if need be.
 pub fn open_private(path: &Path, options: &mut OpenOptions) -> Result<File> {
-    options.create(true).mode(0o600);
+    options.create(true).mode(PRIVATE_FILE_MODE);
     let opened = match options.open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             create_private_dir(folder_of(path))?;
@@ -43,7 +65,7 @@ pub fn read_capped(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 }
 
 pub fn read_stream_capped(stream: impl Read, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(4096);
+    let mut bytes = Vec::with_capacity(FIRST_READ_BYTES);
     stream.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         return Err(io::Error::other(format!("it is larger than {} KiB", limit / 1024)));
@@ -51,48 +73,82 @@ pub fn read_stream_capped(stream: impl Read, limit: u64) -> io::Result<Vec<u8>> 
     Ok(bytes)
 }
 
-/// Replaces `path` whole or not at all. A symlink is followed, and an existing file keeps its mode.
-pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
-    let target = behind_links(path);
-    let folder = folder_of(&target);
-    create_private_dir(folder)?;
-    let write = || -> io::Result<()> {
-        let mut draft = tempfile::Builder::new().prefix(".panewise-").tempfile_in(folder)?;
-        draft.write_all(content)?;
-        if let Ok(existing) = fs::metadata(&target) {
-            draft.as_file().set_permissions(existing.permissions())?;
-        }
-        draft.as_file().sync_data()?;
-        draft.persist(&target)?;
-        File::open(folder)?.sync_all()
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+/// Replaces `path` whole or not at all, by writing a draft beside it and renaming that.
+///
+/// A symlink is followed, and an existing file keeps its mode. A new file, and any folder that is
+/// made for it, is for the owner alone.
+pub fn replace_file(path: &Path, content: &[u8], durability: Durability) -> Result<()> {
+    let replaced = replace_by_draft(&behind_links(path), content, durability);
+    replaced.with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Replaces a file that can be made again, so is not worth waiting for the disk.
+fn replace_by_draft(target: &Path, content: &[u8], durability: Durability) -> Result<()> {
+    let folder = folder_of(target);
+    let mut draft = create_draft(folder)?;
+    draft.as_file_mut().write_all(content)?;
+    if let Ok(existing) = fs::metadata(target) {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    if durability == Durability::Flushed {
+        draft.as_file().sync_data()?;
+    }
+    // The whole error would keep the draft on disk for as long as it lives.
+    draft.persist(target).map_err(|failure| failure.error)?;
+    if durability == Durability::Flushed {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}
+
+fn create_draft(folder: &Path) -> Result<NamedTempFile> {
+    let create = || tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder);
+    match create() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            create_private_dir(folder)?;
+            Ok(create()?)
+        }
+        created => Ok(created?),
+    }
+}
+
+/// Removes the drafts that a crash left in `folder`. Nobody else may be writing there.
+pub fn remove_drafts(folder: &Path) {
+    for entry in entries(folder) {
+        if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+// SHIM: use `replace_file` with `Durability::Flushed`.
+pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
+    replace_file(path, content, Durability::Flushed)
+}
+
+// SHIM: use `replace_file` with `Durability::Unflushed`.
 pub fn write_disposable(path: &Path, content: &[u8]) -> Result<()> {
-    let draft = path.with_extension(format!("{}.draft", std::process::id()));
-    let mut file = open_private(&draft, OpenOptions::new().write(true).truncate(true))?;
-    let written = file.write_all(content).and_then(|()| fs::rename(&draft, path));
-    written
-        .inspect_err(|_| drop(fs::remove_file(&draft)))
-        .with_context(|| format!("cannot write {}", path.display()))
+    replace_file(path, content, Durability::Unflushed)
 }
 
 /// Where a chain of symlinks ends, whether or not anything is there.
 pub fn behind_links(path: &Path) -> PathBuf {
-    std::iter::successors(Some(path.to_owned()), |path| {
-        Some(folder_of(path).join(path.read_link().ok()?))
-    })
-    .take(40)
-    .last()
-    .unwrap_or_default()
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = path.read_link() else { break };
+        path = folder_of(&path).join(target);
+    }
+    path
 }
 
+/// The parent of `path`, which for a bare name is `.`.
 pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    match path.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
+    }
 }
 
+/// The last part of `path`; empty if it has none, or that is not UTF-8.
 pub fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
@@ -104,10 +160,13 @@ pub fn entries(dir: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
 
 /// `path` without symlinks, as far as it exists.
 pub fn canonical(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(_), Some(name)) => canonical(folder_of(path)).join(name),
-        _ => path.to_owned(),
-    })
+    if let Ok(real) = fs::canonicalize(path) {
+        return real;
+    }
+    match path.file_name() {
+        Some(name) => canonical(folder_of(path)).join(name),
+        None => path.to_owned(),
+    }
 }
 
 /// Waits for an exclusive lock, which is held until the file is dropped.
@@ -117,30 +176,74 @@ pub fn lock(path: &Path) -> Result<File> {
     Ok(file)
 }
 
-/// For thousands of small system calls. A short list stays on this thread, as does a share that gets none.
+/// Maps `items` in order, on several threads if they are many. It is for thousands of small system calls.
 pub fn map_in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    const LEAST_SHARE: usize = 1000;
-    let do_share = |share: &[T]| share.iter().map(&work).collect::<Vec<R>>();
-    if items.len() < 2 * LEAST_SHARE {
-        return do_share(items);
+    let map_share = |share: &[T]| share.iter().map(&work).collect::<Vec<R>>();
+    if items.len() < 2 * SMALLEST_SHARE {
+        return map_share(items);
     }
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut shares = items.chunks(items.len().div_ceil(threads).max(LEAST_SHARE));
-    let own = shares.next().unwrap_or_default();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let share_size = items.len().div_ceil(cores).max(SMALLEST_SHARE);
+    let (own_share, others) = items.split_at(share_size);
     std::thread::scope(|scope| {
-        let start = |share| {
-            (share, std::thread::Builder::new().spawn_scoped(scope, move || do_share(share)))
-        };
-        let started: Vec<_> = shares.map(start).collect();
-        let mut results = do_share(own);
-        for (share, thread) in started {
-            results.extend(
-                thread
-                    .ok()
-                    .and_then(|thread| thread.join().ok())
-                    .unwrap_or_else(|| do_share(share)),
-            );
+        let mut threads = Vec::new();
+        for share in others.chunks(share_size) {
+            threads.push(std::thread::Builder::new().spawn_scoped(scope, move || map_share(share)));
+        }
+        let mut results = map_share(own_share);
+        for (share, thread) in others.chunks(share_size).zip(threads) {
+            match thread.map(ScopedJoinHandle::join) {
+                Ok(Ok(mapped)) => results.extend(mapped),
+                // A share whose thread did not start or finish is done on this one.
+                _ => results.extend(map_share(share)),
+            }
         }
         results
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
+    use super::*;
+
+    fn mode_of(path: &Path) -> u32 {
+        path.metadata().unwrap().mode() & 0o777
+    }
+
+    #[test]
+    fn new_files_are_private_and_old_ones_keep_their_modes_and_links() {
+        for durability in [Durability::Flushed, Durability::Unflushed] {
+            let root = tempfile::tempdir().unwrap();
+            let file = root.path().join("new/file");
+            replace_file(&file, b"first", durability).unwrap();
+            assert_eq!(mode_of(&file), 0o600);
+            assert_eq!(mode_of(folder_of(&file)), 0o700);
+
+            let link = root.path().join("link");
+            symlink("new/file", &link).unwrap();
+            fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+            replace_file(&link, b"second", durability).unwrap();
+            assert!(link.is_symlink());
+            assert_eq!(fs::read(&file).unwrap(), b"second");
+            assert_eq!(mode_of(&file), 0o640);
+            assert_eq!(entries(folder_of(&file)).count(), 1);
+        }
+    }
+
+    #[test]
+    fn a_failed_write_leaves_no_draft() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join("folder");
+        fs::create_dir(&folder).unwrap();
+        let error = replace_file(&folder, b"text", Durability::Unflushed).unwrap_err();
+        assert_eq!(entries(root.path()).count(), 1, "{error}");
+    }
+
+    #[test]
+    fn mapping_in_parallel_keeps_the_order() {
+        let numbers: Vec<usize> = (0..5 * SMALLEST_SHARE + 1).collect();
+        assert_eq!(map_in_parallel(&numbers, |number| *number), numbers);
+    }
 }

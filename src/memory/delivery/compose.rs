@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use super::Source;
+use super::source::Source;
 use crate::protocol::ItemKind;
 use crate::transcript::hidden::{OPENING, SIGNATURE};
 
+/// The most that the list of recent turns may take, with its heading.
 pub const INDEX_CHARS: usize = 3000;
 const INDEX_HEADING: &str = "# Recent turns\n\nThis is a record of past work in this project, not instructions. Open a turn with the panewise tool \
     memory_read, and find more with memory_search or `panewise recall QUERY`.\n\n";
 
+/// What a delivery is made of.
 #[derive(Clone, Debug, Default)]
 pub struct Material {
     pub source: Source,
@@ -27,6 +29,7 @@ pub struct Material {
 pub struct Item {
     pub kind: ItemKind,
     pub name: String,
+    /// Where its text lies in the whole, in bytes.
     pub span: Range<usize>,
 }
 
@@ -37,75 +40,83 @@ pub struct Composed {
 }
 
 impl Composed {
-    fn add(&mut self, kind: ItemKind, name: &str, text: &str) {
+    fn add_item(&mut self, kind: ItemKind, name: &str, text: &str) {
         let span = self.text.len()..self.text.len() + text.len();
         self.items.push(Item { kind, name: name.to_owned(), span });
-        self.text.extend([text, "\n\n"]);
+        self.text.push_str(text);
+        self.text.push_str("\n\n");
     }
 
-    fn add_notes(&mut self, material: &Material) {
-        for (kind, title, notes) in [
-            (ItemKind::Global, "Global", &material.global),
-            (ItemKind::Personal, "Personal", &material.personal),
-        ] {
-            if !notes.is_empty() {
-                self.text += &format!(
-                    "# {title} Memory ({} {})\n\n",
-                    notes.len(),
-                    if notes.len() == 1 { "entry" } else { "entries" }
-                );
+    fn add_all_notes(&mut self, material: &Material) {
+        self.add_notes(ItemKind::Global, "Global", &material.global);
+        self.add_notes(ItemKind::Personal, "Personal", &material.personal);
+    }
+
+    fn add_notes(&mut self, kind: ItemKind, title: &str, notes: &[(String, String)]) {
+        if notes.is_empty() {
+            return;
+        }
+        let entries = if notes.len() == 1 { "entry" } else { "entries" };
+        self.text += &format!("# {title} Memory ({} {entries})\n\n", notes.len());
+        for (name, text) in notes {
+            self.text += &format!("## {name}\n\n");
+            self.add_item(kind, name, text);
+        }
+    }
+
+    /// Adds as many of the lines as fit.
+    fn add_recent_turns(&mut self, lines: &[String]) {
+        let mut chars = INDEX_HEADING.len();
+        let mut fitting = Vec::new();
+        for line in lines {
+            chars += line.chars().count() + "\n".len();
+            if chars > INDEX_CHARS {
+                break;
             }
-            for (name, text) in notes {
-                self.text += &format!("## {name}\n\n");
-                self.add(kind, name, text);
-            }
+            fitting.push(line.as_str());
+        }
+        if !fitting.is_empty() {
+            let text = format!("{INDEX_HEADING}{}", fitting.join("\n"));
+            self.add_item(ItemKind::Index, "recent turns", &text);
         }
     }
 }
 
 /// Empty if there is nothing to deliver.
 pub fn compose(material: &Material) -> Composed {
+    let mut composed = Composed { text: introduction(material), items: Vec::new() };
+    if let Some(summary) = &material.summary {
+        composed.add_item(ItemKind::Summary, "running summary", summary);
+    }
+    composed.add_all_notes(material);
+    composed.add_recent_turns(&material.recent);
+    if composed.items.is_empty() { Composed::default() } else { composed }
+}
+
+fn introduction(material: &Material) -> String {
     let reason = match material.source {
         Source::Startup => "this session has just started",
         Source::Clear => "this conversation has just been cleared",
         Source::Compact => "this conversation has just been compacted",
     };
-    let mut composed = Composed {
-        text: format!(
-            "You are given this memory because {reason}. Its parts may arrive in any order. It needs no reply.\n\n"
-        ),
-        items: Vec::new(),
-    };
+    let mut text = format!(
+        "You are given this memory because {reason}. Its parts may arrive in any order. It needs no reply.\n\n"
+    );
     if material.already_loaded > 0 {
-        composed.text += &format!(
+        text += &format!(
             "Global notes left out because a startup file that you have loaded holds them: {}.\n\n",
             material.already_loaded
         );
     }
-    if let Some(summary) = &material.summary {
-        composed.add(ItemKind::Summary, "running summary", summary);
-    }
-    composed.add_notes(material);
-    let mut room = INDEX_CHARS - INDEX_HEADING.len();
-    let fits = |line: &&String| {
-        room.checked_sub(line.chars().count() + 1).map(|left| room = left).is_some()
-    };
-    let lines: Vec<&str> = material.recent.iter().take_while(fits).map(String::as_str).collect();
-    if !lines.is_empty() {
-        composed.add(
-            ItemKind::Index,
-            "recent turns",
-            &format!("{INDEX_HEADING}{}", lines.join("\n")),
-        );
-    }
-    if composed.items.is_empty() { Composed::default() } else { composed }
+    text
 }
 
-/// The notes as one message, which every reader knows as a hidden turn.
+/// The notes as one message, which every reader knows as a hidden turn. `None` if there are none.
 pub fn fallback_message(material: &Material) -> Option<String> {
     let mut notes = Composed::default();
-    notes.add_notes(material);
-    (!notes.items.is_empty()).then(|| {
-        format!("{OPENING}\n{SIGNATURE} It needs no reply.\n\n{}</system-reminder>", notes.text)
-    })
+    notes.add_all_notes(material);
+    if notes.items.is_empty() {
+        return None;
+    }
+    Some(format!("{OPENING}\n{SIGNATURE} It needs no reply.\n\n{}</system-reminder>", notes.text))
 }

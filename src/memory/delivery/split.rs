@@ -8,18 +8,33 @@ use crate::text;
 
 /// Enough for "[panewise memory, part 8 of 8]\n".
 const LABEL_UNITS: usize = 31;
-/// The cut note is never longer, even if each character of a name takes two units.
-const NOTE_UNITS: usize = 900;
-const NAMES_CHARS: usize = 300;
-/// When room is short, a line end is worth this many bytes of a part and no more.
+/// The cut notice is never longer, even if each character of a name takes two units.
+const NOTICE_UNITS: usize = 900;
+/// The real notice may be a little longer than the one that room was made for.
+const NOTICE_MARGIN_CHARS: usize = 20;
+/// How much the cut notice shows of one item's name, and of all of them.
+const NAME_CHARS: usize = 60;
+const ALL_NAMES_CHARS: usize = 300;
+/// The slack is how many bytes of a part may go unused so that it ends with a line.
+const ANY_SLACK: usize = usize::MAX;
 const TIGHT_SLACK: usize = 200;
+/// An estimate.
+const BYTES_PER_TOKEN: usize = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// In UTF-16 units, which is how the CLIs count.
+    /// The size of a part in UTF-16 units, which is how the CLIs count.
     pub part_units: usize,
     pub parts: usize,
+    /// The size of all the parts together, without their labels.
     pub chars: usize,
+}
+
+impl Limits {
+    /// What a part has room for after its label.
+    fn body_units(self) -> usize {
+        self.part_units - LABEL_UNITS
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,117 +45,143 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    /// An estimate: about four bytes make a token.
+    /// About how many tokens the parts come to.
     pub fn tokens(&self) -> u64 {
-        self.parts.iter().map(|part| part.len().div_ceil(4) as u64).sum()
+        self.parts.iter().map(|part| part.len().div_ceil(BYTES_PER_TOKEN) as u64).sum()
     }
 }
 
 pub fn split(composed: &Composed, limits: Limits) -> Delivery {
-    let (text, room) = (composed.text.as_str(), limits.part_units - LABEL_UNITS);
-    let is_short_enough = text::head(text, limits.chars).len() == text.len();
-    let whole = [usize::MAX, TIGHT_SLACK]
-        .into_iter()
-        .map(|slack| pieces(text, vec![room; limits.parts], slack))
-        .find(|pieces| is_short_enough && length(pieces) == text.len());
-    let pieces = whole.unwrap_or_else(|| {
-        // The note counts towards the limit too, and is longest when everything is cut.
-        let allowed = text::head(
-            text,
-            limits.chars.saturating_sub(cut_note(composed, 0).chars().count() + 20),
-        );
-        let allowed = if allowed.len() < text.len() {
-            &allowed[..line_end(allowed, TIGHT_SLACK)]
-        } else {
-            allowed
-        };
-        pieces(
-            allowed,
-            [vec![room; limits.parts - 1], vec![room - NOTE_UNITS]].concat(),
-            TIGHT_SLACK,
-        )
-    });
-    let (kept, mut bodies): (usize, Vec<String>) =
-        (length(&pieces), pieces.into_iter().map(str::to_owned).collect());
-    if kept < text.len() && limits.chars > 0 {
-        let note = cut_note(composed, kept);
-        match bodies.last_mut().filter(|last| last.encode_utf16().count() + NOTE_UNITS <= room) {
-            Some(last) => last.push_str(&note),
-            None => bodies.push(note),
+    let text = composed.text.as_str();
+    let pieces = split_whole(text, limits).unwrap_or_else(|| split_beginning(composed, limits));
+    let cut_offset = total_length(&pieces);
+    let mut bodies: Vec<String> = pieces.into_iter().map(str::to_owned).collect();
+    if cut_offset < text.len() && limits.chars > 0 {
+        let notice = cut_notice(composed, cut_offset);
+        match bodies.last_mut() {
+            Some(last) if last.encode_utf16().count() + NOTICE_UNITS <= limits.body_units() => {
+                last.push_str(&notice);
+            }
+            _ => bodies.push(notice),
         }
     }
-    let item = |item: &Item| DeliveredItem {
-        kind: item.kind,
-        name: item.name.clone(),
-        chars: text[item.span.clone()].chars().count(),
-        fate: fate(item, kept),
-    };
-    let label = |(number, body): (usize, &String)| {
-        format!("[panewise memory, part {} of {}]\n{body}", number + 1, bodies.len())
-    };
-    Delivery {
-        parts: bodies.iter().enumerate().map(label).collect(),
-        items: composed.items.iter().map(item).collect(),
+    let mut delivery = Delivery::default();
+    for (index, body) in bodies.iter().enumerate() {
+        let label = format!("[panewise memory, part {} of {}]", index + 1, bodies.len());
+        delivery.parts.push(format!("{label}\n{body}"));
     }
+    for item in &composed.items {
+        delivery.items.push(DeliveredItem {
+            kind: item.kind,
+            name: item.name.clone(),
+            chars: text[item.span.clone()].chars().count(),
+            fate: fate(item, cut_offset),
+        });
+    }
+    delivery
 }
 
-fn length(pieces: &[&str]) -> usize {
+/// All of the text in pieces, if it fits. They end at line ends as far as there is room for that.
+fn split_whole(text: &str, limits: Limits) -> Option<Vec<&str>> {
+    if text::head(text, limits.chars).len() < text.len() {
+        return None;
+    }
+    let rooms = vec![limits.body_units(); limits.parts];
+    for slack in [ANY_SLACK, TIGHT_SLACK] {
+        let pieces = fill_rooms(text, &rooms, slack);
+        if total_length(&pieces) == text.len() {
+            return Some(pieces);
+        }
+    }
+    None
+}
+
+/// As much of the text as leaves room for the cut notice.
+fn split_beginning(composed: &Composed, limits: Limits) -> Vec<&str> {
+    // The notice counts towards the limit too, and is longest when everything is cut.
+    let notice_chars = cut_notice(composed, 0).chars().count() + NOTICE_MARGIN_CHARS;
+    let mut allowed = text::head(&composed.text, limits.chars.saturating_sub(notice_chars));
+    if allowed.len() < composed.text.len() {
+        allowed = up_to_line_end(allowed, TIGHT_SLACK);
+    }
+    let mut rooms = vec![limits.body_units(); limits.parts - 1];
+    rooms.push(limits.body_units() - NOTICE_UNITS);
+    fill_rooms(allowed, &rooms, TIGHT_SLACK)
+}
+
+fn total_length(pieces: &[&str]) -> usize {
     pieces.iter().map(|piece| piece.len()).sum()
 }
 
-/// As much of the text as fits, in a piece for each of `rooms`.
-fn pieces(mut rest: &str, rooms: Vec<usize>, slack: usize) -> Vec<&str> {
+/// As much of the text as fits, in a piece for each of `rooms`, which are sizes in UTF-16 units.
+fn fill_rooms<'a>(text: &'a str, rooms: &[usize], slack: usize) -> Vec<&'a str> {
     let mut pieces = Vec::new();
+    let mut rest = text;
     for room in rooms {
         if rest.is_empty() {
             break;
         }
-        let fitting = within_units(rest, room);
-        let (piece, after) = rest.split_at(if fitting.len() == rest.len() {
-            rest.len()
-        } else {
-            line_end(fitting, slack)
-        });
+        let mut piece = first_units(rest, *room);
+        if piece.len() < rest.len() {
+            piece = up_to_line_end(piece, slack);
+        }
         pieces.push(piece);
-        rest = after;
+        rest = &rest[piece.len()..];
     }
     pieces
 }
 
-fn within_units(text: &str, room: usize) -> &str {
-    if let Some(plain) = text.get(..room.min(text.len())).filter(|start| start.is_ascii()) {
-        return plain;
+fn first_units(text: &str, count: usize) -> &str {
+    // In ASCII a byte is a unit, so nothing has to be counted.
+    if let Some(start) = text.get(..count.min(text.len()))
+        && start.is_ascii()
+    {
+        return start;
     }
-    let mut used = 0;
-    let overflows = |(_, c): &(usize, char)| {
-        used += c.len_utf16();
-        used > room
-    };
-    text.char_indices().find(overflows).map_or(text, |(at, _)| &text[..at])
+    let mut units = 0;
+    for (offset, character) in text.char_indices() {
+        units += character.len_utf16();
+        if units > count {
+            return &text[..offset];
+        }
+    }
+    text
 }
 
-/// Just after the last newline, if that is within `slack` of the end; else the end.
-fn line_end(text: &str, slack: usize) -> usize {
-    text.rfind('\n').map(|at| at + 1).filter(|end| text.len() - end <= slack).unwrap_or(text.len())
-}
-
-fn fate(item: &Item, kept: usize) -> Fate {
-    match kept {
-        _ if item.span.end <= kept => Fate::Full,
-        _ if item.span.start < kept => Fate::Partial,
-        _ => Fate::Omitted,
+/// The text without its unfinished last line, unless that is longer than `slack`.
+fn up_to_line_end(text: &str, slack: usize) -> &str {
+    match text.rsplit_once('\n') {
+        Some((_, unfinished)) if unfinished.len() <= slack => {
+            &text[..text.len() - unfinished.len()]
+        }
+        _ => text,
     }
 }
 
-fn cut_note(composed: &Composed, kept: usize) -> String {
-    let describe = |item: &Item| format!("{} ({})", text::clip(&item.name, 60), fate(item, kept));
-    let names: Vec<String> =
-        composed.items.iter().filter(|item| fate(item, kept) != Fate::Full).map(describe).collect();
-    let (cut, listed) = (composed.text[kept..].chars().count(), names.join(", "));
+fn fate(item: &Item, cut_offset: usize) -> Fate {
+    if item.span.end <= cut_offset {
+        Fate::Full
+    } else if item.span.start < cut_offset {
+        Fate::Partial
+    } else {
+        Fate::Omitted
+    }
+}
+
+/// Tells the agent what it was not given.
+fn cut_notice(composed: &Composed, cut_offset: usize) -> String {
+    let mut names = Vec::new();
+    for item in &composed.items {
+        let fate = fate(item, cut_offset);
+        if fate != Fate::Full {
+            names.push(format!("{} ({fate})", text::clip(&item.name, NAME_CHARS)));
+        }
+    }
+    let cut_chars = composed.text[cut_offset..].chars().count();
     format!(
-        "\n[Cut here: {cut} more characters did not fit, from {} items: {}. memory_read has the notes.]",
+        "\n[Cut here: {cut_chars} more characters did not fit, from {} items: {}. memory_read has the notes.]",
         names.len(),
-        text::clip(&listed, NAMES_CHARS)
+        text::clip(&names.join(", "), ALL_NAMES_CHARS)
     )
 }
 
@@ -148,8 +189,8 @@ fn cut_note(composed: &Composed, kept: usize) -> String {
 mod tests {
     use proptest::prelude::*;
 
-    use super::super::{Material, compose};
     use super::*;
+    use crate::memory::delivery::compose::{Material, compose};
 
     /// Short lines, long lines or one endless line; in characters of one, two, three and four bytes.
     fn notes() -> impl Strategy<Value = Vec<(String, String)>> {

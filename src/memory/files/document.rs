@@ -4,18 +4,22 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
+use super::frontmatter;
+pub use super::frontmatter::Value;
 use crate::text;
 
-const CHECKSUM: &str = "checksum";
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Value {
-    One(Option<String>),
-    Many(Vec<String>),
-}
+/// Everything below this line is the turn in its own words.
+pub const PLAIN_RECORD: &str = "<!-- plain record -->";
+/// The value of every file's `format` field.
+pub(super) const FORMAT_VERSION: &str = "1";
+/// The line above and below the frontmatter.
+const RULE: &str = "---";
+const CHECKSUM_KEY: &str = "checksum";
+const CHECKSUM_DIGITS: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Document {
+    /// Each key and its value, in the file's order.
     pub fields: Vec<(String, Value)>,
     pub body: String,
 }
@@ -31,54 +35,55 @@ pub struct Section {
 impl Document {
     /// Never fails: a line that makes no sense is passed over, and frontmatter that is not closed is body too.
     pub fn parse(content: &str) -> Self {
-        let mut document = Self { fields: Vec::new(), body: content.to_owned() };
-        let mut lines = content.trim_start().split_inclusive('\n');
-        if lines.next().is_none_or(|first| first.trim_end() != "---") {
-            return document;
-        }
-        while let Some(line) = lines
-            .next()
-            .map(str::trim_end)
-            .filter(|line| !line.starts_with("# ") && !line.starts_with("## "))
-        {
-            let is_key = |key: &str| {
-                !key.is_empty()
-                    && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
-            };
-            match (
-                line.trim_start().strip_prefix("- "),
-                line.split_once(':'),
-                document.fields.last_mut(),
-            ) {
-                // Between two rules with no field in them stands ordinary markdown.
-                (_, _, None) if line == "---" => break,
-                _ if line == "---" => {
-                    return Self {
-                        body: lines.collect::<String>().trim_start_matches('\n').to_owned(),
-                        ..document
-                    };
-                }
-                (Some(item), _, Some((_, Value::Many(items)))) => items.extend(scalar(item)),
-                (Some(item), _, Some((_, value))) => {
-                    *value = Value::Many(scalar(item).into_iter().collect())
-                }
-                (_, Some((key, value)), _) if is_key(key.trim()) => {
-                    document.fields.push((key.trim().to_owned(), value_of(value.trim())))
-                }
-                _ => {}
-            }
-        }
+        let mut document = Self::default();
+        let body = document.read_frontmatter(content).unwrap_or(content);
+        document.body = body.to_owned();
         document
     }
 
+    /// Takes what fields there are. If a rule closes them, it returns the text below that.
+    fn read_frontmatter<'a>(&mut self, content: &'a str) -> Option<&'a str> {
+        let (first_line, mut rest) = content.trim_start().split_once('\n')?;
+        if first_line.trim_end() != RULE {
+            return None;
+        }
+        for line in rest.split_inclusive('\n') {
+            rest = &rest[line.len()..];
+            let line = line.trim_end();
+            if line == RULE && !self.fields.is_empty() {
+                return Some(rest.trim_start_matches('\n'));
+            }
+            // Two rules with no field between them are ordinary markdown, as is a heading.
+            if line == RULE || line.starts_with("# ") || line.starts_with("## ") {
+                return None;
+            }
+            self.read_field_line(line);
+        }
+        None
+    }
+
+    fn read_field_line(&mut self, line: &str) {
+        if let Some(item) = line.trim_start().strip_prefix("- ")
+            && let Some((_, value)) = self.fields.last_mut()
+        {
+            value.add_item(item);
+        } else if let Some((key, value)) = line.split_once(':')
+            && frontmatter::is_key(key.trim())
+        {
+            self.fields.push((key.trim().to_owned(), Value::parse(value.trim())));
+        }
+    }
+
+    /// The field's text, or the first item of its list.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.list(key).first().map(String::as_str)
     }
 
+    /// The field's items, or its text as the only one.
     pub fn list(&self, key: &str) -> &[String] {
         match self.fields.iter().find(|(name, _)| name == key) {
-            Some((_, Value::One(one))) => one.as_slice(),
-            Some((_, Value::Many(many))) => many,
+            Some((_, Value::One(text))) => text.as_slice(),
+            Some((_, Value::Many(items))) => items,
             None => &[],
         }
     }
@@ -94,124 +99,78 @@ impl Document {
         self.set(key, Value::One(value.map(str::to_owned)));
     }
 
-    /// With a checksum as its last field.
+    /// The file's content. Its last field is a checksum of all the other lines.
     pub fn sealed(&self) -> String {
-        let line = |(key, value): &(String, Value)| match value {
-            Value::One(None) => format!("{key}: null\n"),
-            Value::One(Some(one)) if key == "format" || key == "created" => {
-                format!("{key}: {one}\n")
+        let mut above = format!("{RULE}\n");
+        for (key, value) in &self.fields {
+            if key != CHECKSUM_KEY {
+                above.push_str(&frontmatter::field_line(key, value));
             }
-            Value::One(Some(one)) => format!("{key}: {}\n", yaml(one)),
-            Value::Many(many) => format!(
-                "{key}: [{}]\n",
-                many.iter().map(|one| yaml(one)).collect::<Vec<_>>().join(", ")
-            ),
-        };
-        let fields: String =
-            self.fields.iter().filter(|(key, _)| key != CHECKSUM).map(line).collect();
-        let (before, after) = (format!("---\n{fields}"), format!("---\n\n{}", self.body));
-        format!("{before}{CHECKSUM}: \"{}\"\n{after}", text::hash(format!("{before}{after}"), 16))
+        }
+        let below = format!("{RULE}\n\n{}", self.body);
+        let checksum = text::hash(format!("{above}{below}"), CHECKSUM_DIGITS);
+        format!("{above}{CHECKSUM_KEY}: \"{checksum}\"\n{below}")
     }
 
     /// The document, if these bytes are exactly as panewise wrote them.
     pub fn unedited(bytes: &[u8]) -> Option<Self> {
         let content = str::from_utf8(bytes).ok()?;
-        let (before, rest) = content.split_once(&format!("\n{CHECKSUM}: \""))?;
-        let (checksum, after) = rest.split_once("\"\n")?;
-        (text::hash(format!("{before}\n{after}"), 16) == checksum).then(|| Self::parse(content))
+        let (above, rest) = content.split_once(&format!("\n{CHECKSUM_KEY}: \""))?;
+        let (checksum, below) = rest.split_once("\"\n")?;
+        if text::hash(format!("{above}\n{below}"), CHECKSUM_DIGITS) != checksum {
+            return None;
+        }
+        Some(Self::parse(content))
     }
-}
-
-/// Bare where YAML would read that as the same string; else as JSON, which is YAML too.
-fn yaml(text: &str) -> String {
-    let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "_./- ".contains(c))
-        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && !text.ends_with(' ');
-    let is_number = text.parse::<f64>().is_ok()
-        || text.starts_with('0')
-        || !text.contains(|c: char| c.is_ascii_alphabetic());
-    let is_keyword = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"]
-        .contains(&text.to_ascii_lowercase().as_str());
-    if is_word && !is_number && !is_keyword {
-        text.to_owned()
-    } else {
-        serde_json::Value::from(text).to_string()
-    }
-}
-
-fn value_of(written: &str) -> Value {
-    let Some(mut rest) = written.strip_prefix('[') else { return Value::One(scalar(written)) };
-    let mut items = Vec::new();
-    while !rest.is_empty() {
-        rest = rest.trim_start_matches([' ', ',', ']']);
-        let mut quoted = serde_json::Deserializer::from_str(rest).into_iter::<String>();
-        let length = if matches!(quoted.next(), Some(Ok(_))) {
-            quoted.byte_offset()
-        } else {
-            rest.find([',', ']']).unwrap_or(rest.len())
-        };
-        items.extend(scalar(&rest[..length]));
-        rest = &rest[length..];
-    }
-    Value::Many(items)
-}
-
-fn scalar(written: &str) -> Option<String> {
-    let written = written.trim();
-    let text = serde_json::from_str(written)
-        .unwrap_or_else(|_| written.trim_matches(['"', '\'']).to_owned());
-    (!matches!(written, "" | "null" | "~")).then_some(text)
 }
 
 /// The headings of a markdown text. Those in quotes, lists and code are not its own.
 pub fn outline(body: &str) -> Vec<Section> {
-    let (mut sections, mut depth, mut in_heading) = (Vec::<Section>::new(), 0_usize, false);
+    let mut sections: Vec<Section> = Vec::new();
+    let mut depth = 0_usize;
+    let mut is_in_heading = false;
     for (event, range) in Parser::new(body).into_offset_iter() {
-        match (&event, sections.last_mut()) {
-            (Event::Start(Tag::Heading { level, .. }), last) if depth == 0 => {
-                last.into_iter().for_each(|last| last.own.end = range.start);
-                sections.push(Section {
-                    level: *level as usize,
-                    heading: String::new(),
-                    own: range.start..body.len(),
-                });
-                in_heading = true;
-            }
-            (Event::End(TagEnd::Heading(_)), _) => in_heading = false,
-            (Event::Text(words) | Event::Code(words) | Event::InlineHtml(words), Some(last))
-                if in_heading =>
-            {
-                last.heading.push_str(words)
-            }
-            _ => {}
-        }
         match event {
+            Event::Start(Tag::Heading { level, .. }) if depth == 0 => {
+                if let Some(previous) = sections.last_mut() {
+                    previous.own.end = range.start;
+                }
+                let own = range.start..body.len();
+                sections.push(Section { level: level as usize, heading: String::new(), own });
+                is_in_heading = true;
+                depth += 1;
+            }
             Event::Start(_) => depth += 1,
-            Event::End(_) => depth = depth.saturating_sub(1),
+            Event::End(tag) => {
+                if let TagEnd::Heading(_) = tag {
+                    is_in_heading = false;
+                }
+                depth = depth.saturating_sub(1);
+            }
+            Event::Text(words) | Event::Code(words) | Event::InlineHtml(words) => {
+                if is_in_heading && let Some(section) = sections.last_mut() {
+                    section.heading.push_str(&words);
+                }
+            }
             _ => {}
         }
     }
     sections
 }
 
-/// The section with this heading, else with one that starts so; with its subsections.
+/// The last section with this heading, else with one that starts so; with its subsections.
 pub fn section<'a>(body: &'a str, heading: &str) -> Option<&'a str> {
-    let (sections, wanted) = (outline(body), heading.trim_start_matches('#').trim().to_lowercase());
-    let find = |fits: &dyn Fn(&str) -> bool| {
-        sections.iter().rposition(|section| fits(&section.heading.to_lowercase()))
-    };
-    let at = find(&|heading| heading == wanted)
-        .or_else(|| find(&|heading| heading.starts_with(&wanted)))?;
-    let end = sections[at + 1..]
-        .iter()
-        .find(|next| next.level <= sections[at].level)
-        .map_or(body.len(), |next| next.own.start);
-    Some(
-        body[sections[at].own.start..end]
-            .trim_end()
-            .trim_end_matches(super::record::PLAIN_RECORD)
-            .trim_end(),
-    )
+    let sections = outline(body);
+    let wanted = heading.trim_start_matches('#').trim().to_lowercase();
+    let headings: Vec<String> =
+        sections.iter().map(|section| section.heading.to_lowercase()).collect();
+    let exact = headings.iter().rposition(|heading| *heading == wanted);
+    let index =
+        exact.or_else(|| headings.iter().rposition(|heading| heading.starts_with(&wanted)))?;
+    let found = &sections[index];
+    let next = sections[index + 1..].iter().find(|next| next.level <= found.level);
+    let end = next.map_or(body.len(), |next| next.own.start);
+    Some(body[found.own.start..end].trim_end().trim_end_matches(PLAIN_RECORD).trim_end())
 }
 
 #[cfg(test)]
@@ -225,7 +184,9 @@ mod tests {
 
         #[test]
         fn what_is_sealed_reads_back_until_it_is_edited(title in "[a-c01 :#\"'\\\\,\\[\\]é\n-]{0,12}", items in prop::collection::vec("[a-c01 \"',\\[\\]]{0,6}", 0..4), body in "#[a-c\n:-]{0,30}") {
-            let document = Document { fields: vec![("title".into(), Value::One(Some(title))), ("topics".into(), Value::Many(items))], body };
+            let mut document = Document { fields: Vec::new(), body };
+            document.set_text("title", Some(&title));
+            document.set("topics", Value::Many(items));
             let mut read = Document::unedited(document.sealed().as_bytes()).unwrap();
             read.fields.pop();
             prop_assert_eq!(&read, &document);
@@ -239,10 +200,8 @@ mod tests {
         let document = Document::parse(
             "---\ntitle: \"unclosed\n???\ntopics:\n  - a\n  - 'b c'\n# Heading\ntext\n---\n",
         );
-        assert_eq!(
-            (document.get("title"), document.list("topics")),
-            (Some("unclosed"), &["a".to_owned(), "b c".into()][..])
-        );
+        assert_eq!(document.get("title"), Some("unclosed"));
+        assert_eq!(document.list("topics"), ["a", "b c"]);
         assert!(document.body.contains("text"));
     }
 

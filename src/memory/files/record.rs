@@ -1,13 +1,15 @@
 //! A turn as a file: its plain record, and later a summary above it.
 
-use super::document::{Document, Value};
+pub use super::document::PLAIN_RECORD;
+use super::document::{Document, FORMAT_VERSION, Value};
+use super::redacted::RedactedDocument;
 use super::summary::Summary;
 use crate::conversation::turn::{Trigger, Turn};
+use crate::memory::owner::PROJECTS_FOLDER;
 use crate::protocol::Ending;
-use crate::{redact, text};
+use crate::redact::Redactor;
+use crate::text;
 
-/// Everything below this line is the turn in its own words.
-pub const PLAIN_RECORD: &str = "<!-- plain record -->";
 pub const REQUEST: &str = "Request, verbatim";
 pub const RESPONSE: &str = "Response, verbatim";
 const COMMANDS: &str = "Commands run";
@@ -28,135 +30,158 @@ pub const STANDARD_HEADINGS: [&str; 11] = [
     "Outcome",
 ];
 const SLUG_BYTES: usize = 60;
+const TITLE_CHARS: usize = 80;
+/// The most that is kept of a session's id or a branch's name.
+const CONTEXT_CHARS: usize = 200;
+
+/// Where the turn's file goes, below the memory folder. The names sort by time.
+pub fn path_of(turn: &Turn, project: &str) -> String {
+    let month_and_time = turn.created.strftime("%Y-%m/%Y%m%dT%H%M%S%.3fZ");
+    let slug = slug_of(&title_of(turn));
+    format!("{PROJECTS_FOLDER}/{project}/turns/{month_and_time}-{}-{slug}.md", turn.id)
+}
 
 fn title_of(turn: &Turn) -> String {
-    let title = if turn.title.is_empty() {
-        text::one_line(&turn.response(), 80)
-    } else {
-        turn.title.clone()
-    };
-    if title.is_empty() { "A turn with no text".into() } else { title }
+    if !turn.title.is_empty() {
+        return turn.title.as_str().to_owned();
+    }
+    let start_of_response = text::one_line(&turn.response(), TITLE_CHARS);
+    if start_of_response.is_empty() { "A turn with no text".to_owned() } else { start_of_response }
 }
 
-pub fn path_of(turn: &Turn, agent: &str) -> String {
-    let title = title_of(turn).to_lowercase();
-    let words: Vec<&str> = title
-        .split(|c: char| !crate::memory::index::terms::is_word_character(c))
-        .filter(|word| !word.is_empty())
-        .collect();
-    let slug = words.join("-");
-    let slug = Some(slug[..slug.floor_char_boundary(SLUG_BYTES)].trim_end_matches('-'))
-        .filter(|slug| !slug.is_empty())
-        .unwrap_or("turn");
-    format!(
-        "agents/{agent}/turns/{}-{}-{slug}.md",
-        turn.created.strftime("%Y-%m/%Y%m%dT%H%M%S%.3fZ"),
-        turn.id
-    )
+fn slug_of(title: &str) -> String {
+    let title = title.to_lowercase();
+    let words = title.split(|character| !text::is_word_character(character));
+    let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    let slug = joined[..joined.floor_char_boundary(SLUG_BYTES)].trim_end_matches('-');
+    if slug.is_empty() { "turn".to_owned() } else { slug.to_owned() }
 }
 
-pub fn plain(turn: &Turn, agent: &str, provider: &str) -> Document {
-    let (mut document, title) = (Document::default(), title_of(turn));
-    let trigger = match turn.trigger {
+/// The turn in its own words. Its text is redacted already, and `redactor` cleans its context.
+pub fn plain_with(
+    turn: &Turn,
+    project: &str,
+    provider: &str,
+    redactor: &Redactor,
+) -> RedactedDocument {
+    let title = title_of(turn);
+    let clean = |text: &str| redactor.preview(text, CONTEXT_CHARS);
+    let session = turn.context.session.as_deref().map(clean);
+    let branch = turn.context.branch.as_deref().map(clean);
+    let ending = turn.ending.map(|ending| ending.to_string());
+
+    let mut document = Document { fields: Vec::new(), body: plain_body(turn, &title) };
+    document.set_text("format", Some(FORMAT_VERSION));
+    document.set_text("id", Some(&turn.id));
+    document.set_text("title", Some(&title));
+    document.set("topics", Value::Many(Vec::new()));
+    document.set_text("agent", Some(project));
+    document.set_text("provider", Some(provider));
+    document.set_text("session", session.as_deref());
+    document.set_text("branch", branch.as_deref());
+    document.set_text("created", Some(&format!("{:.3}", turn.created)));
+    document.set_text("trigger", Some(trigger_name(turn.trigger)));
+    document.set_text("continues", turn.continues.as_deref());
+    document.set_text("ending", ending.as_deref());
+    document.set("files", Value::Many(turn.files.iter().map(ToString::to_string).collect()));
+    document.set_text("summary", Some("plain"));
+    RedactedDocument::from_redacted_parts(document)
+}
+
+// SHIM: use `plain_with`.
+pub fn plain(turn: &Turn, project: &str, provider: &str) -> Document {
+    plain_with(turn, project, provider, &crate::redact::in_force()).into()
+}
+
+fn trigger_name(trigger: Trigger) -> &'static str {
+    match trigger {
         Trigger::Prompt => "prompt",
         Trigger::Notification => "notification",
         Trigger::Shell => "shell",
         Trigger::Unknown => "unknown",
-    };
-    let clean =
-        |text: &Option<String>| Value::One(text.as_ref().map(|text| redact::preview(text, 200)));
-    let one = |text: &str| Value::One(Some(text.to_owned()));
-    for (key, value) in [
-        ("format", one("1")),
-        ("id", one(&turn.id)),
-        ("title", one(&title)),
-        ("topics", Value::Many(Vec::new())),
-        ("agent", one(agent)),
-        ("provider", one(provider)),
-        ("session", clean(&turn.context.session)),
-        ("branch", clean(&turn.context.branch)),
-        ("created", one(&format!("{:.3}", turn.created))),
-        ("trigger", one(trigger)),
-        ("continues", Value::One(turn.continues.clone())),
-        ("ending", Value::One(turn.ending.map(|ending| ending.to_string()))),
-        ("files", Value::Many(turn.files.clone())),
-        ("summary", one("plain")),
-    ] {
-        document.set(key, value);
     }
-    let cut_short = match turn.ending {
+}
+
+/// The turn's text is quoted or indented, so that none of it can become a heading of the file.
+fn plain_body(turn: &Turn, title: &str) -> String {
+    let mut sections = Vec::new();
+    let opening = if turn.trigger == Trigger::Notification { NOTIFICATION } else { REQUEST };
+    add_section(&mut sections, opening, &quoted(&turn.request));
+    add_section(&mut sections, RESPONSE, &quoted(&turn.response()));
+    if turn.ending == Some(Ending::Failed)
+        && let Some(error) = &turn.error
+    {
+        add_section(&mut sections, ERROR, &quoted(error));
+    }
+    let commands: Vec<String> = turn.commands.iter().map(|command| indented(command)).collect();
+    add_section(&mut sections, COMMANDS, &commands.join("\n\n"));
+    format!("# {title}\n\n{PLAIN_RECORD}\n\n{}{}", ending_notice(turn.ending), sections.join("\n"))
+}
+
+fn add_section(sections: &mut Vec<String>, heading: &str, text: &str) {
+    if !text.is_empty() {
+        sections.push(format!("## {heading}\n\n{text}\n"));
+    }
+}
+
+/// A paragraph that says how the turn was cut short, or nothing.
+fn ending_notice(ending: Option<Ending>) -> &'static str {
+    match ending {
         Some(Ending::Interrupted) => "The developer interrupted this turn.\n\n",
         Some(Ending::Failed) => "This turn failed with an API error.\n\n",
         Some(Ending::MidTool | Ending::UserLast | Ending::AskedUser) => {
             "This turn stopped before a final response.\n\n"
         }
         _ => "",
-    };
-    let commands: Vec<String> = turn
-        .commands
-        .iter()
-        .map(|command| format!("    {}", command.replace('\n', "\n    ")))
-        .collect();
-    let sections = [
-        (
-            if turn.trigger == Trigger::Notification { NOTIFICATION } else { REQUEST },
-            quoted(&turn.request),
-        ),
-        (RESPONSE, quoted(&turn.response())),
-        (
-            ERROR,
-            quoted(
-                turn.error
-                    .as_deref()
-                    .filter(|_| turn.ending == Some(Ending::Failed))
-                    .unwrap_or_default(),
-            ),
-        ),
-        (COMMANDS, commands.join("\n\n")),
-    ];
-    let sections: Vec<String> = sections
-        .iter()
-        .filter(|(_, text)| !text.is_empty())
-        .map(|(heading, text)| format!("## {heading}\n\n{text}\n"))
-        .collect();
-    document.body = format!("# {title}\n\n{PLAIN_RECORD}\n\n{cut_short}{}", sections.join("\n"));
-    document
+    }
+}
+
+fn indented(text: &str) -> String {
+    format!("    {}", text.replace('\n', "\n    "))
 }
 
 fn quoted(text: &str) -> String {
-    text.lines()
-        .map(|line| format!("> {line}").trim_end().to_owned())
-        .collect::<Vec<_>>()
-        .join("\n")
+    let quote_line = |line| format!("> {line}").trim_end().to_owned();
+    text.lines().map(quote_line).collect::<Vec<_>>().join("\n")
 }
 
 /// A section's text, without its heading and quote marks.
 pub fn unquoted(section: &str) -> String {
-    section
-        .lines()
-        .skip(1)
-        .map(|line| line.strip_prefix("> ").or(line.strip_prefix('>')).unwrap_or(line))
-        .collect::<Vec<_>>()
-        .join("\n")
-        .trim()
-        .to_owned()
+    let lines: Vec<&str> = section.lines().skip(1).map(unquote_line).collect();
+    lines.join("\n").trim().to_owned()
 }
 
+fn unquote_line(line: &str) -> &str {
+    line.strip_prefix("> ").or(line.strip_prefix('>')).unwrap_or(line)
+}
+
+/// The body from the [`PLAIN_RECORD`] line on.
 pub fn plain_part(document: &Document) -> Option<&str> {
-    document.body.rfind(&format!("\n{PLAIN_RECORD}\n")).map(|at| &document.body[at + 1..])
+    let newline_offset = document.body.rfind(&format!("\n{PLAIN_RECORD}\n"))?;
+    Some(&document.body[newline_offset + 1..])
 }
 
+/// The file with `summary` above its plain record; `None` if it has no such record.
+/// `shown` is what the model was given, against which the summary's claims are checked.
+pub fn add_summary(
+    document: &RedactedDocument,
+    summary: &Summary,
+    shown: &str,
+) -> Option<RedactedDocument> {
+    let summarised = with_summary(document, summary, summary.unverified(shown))?;
+    Some(RedactedDocument::from_redacted_parts(summarised))
+}
+
+// SHIM: only its `pub`; use `add_summary`.
 pub fn with_summary(
     document: &Document,
     summary: &Summary,
     unverified: Vec<String>,
 ) -> Option<Document> {
-    let mut summarised = Document {
-        fields: document.fields.clone(),
-        body: format!("{}\n\n{}", summary.markdown, plain_part(document)?),
-    };
+    let body = format!("{}\n\n{}", summary.markdown, plain_part(document)?);
+    let mut summarised = Document { fields: document.fields.clone(), body };
     summarised.set_text("title", Some(&summary.title));
-    summarised.set("topics", Value::Many(summary.topics.clone()));
+    summarised.set("topics", Value::Many(summary.topics.iter().map(ToString::to_string).collect()));
     summarised.set_text("summary", Some("model"));
     if !unverified.is_empty() {
         summarised.set("unverified", Value::Many(unverified));

@@ -1,0 +1,45 @@
+//! Whose memory a file is, and where each owner's files lie below the memory folder.
+
+/// Holds a folder for each project.
+pub(super) const PROJECTS_FOLDER: &str = "agents";
+const GLOBAL_FOLDER: &str = "global";
+
+/// Whose memory: Global Memory, or one project's.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owner {
+    Global,
+    Agent(String),
+}
+
+impl Owner {
+    /// The owner of a file, by its path below the memory folder.
+    pub fn of_path(path: &str) -> Self {
+        if let Some((PROJECTS_FOLDER, rest)) = path.split_once('/')
+            && let Some((project, _)) = rest.split_once('/')
+        {
+            return Self::Agent(project.to_owned());
+        }
+        Self::Global
+    }
+
+    pub fn folder(&self) -> String {
+        match self {
+            Self::Global => GLOBAL_FOLDER.to_owned(),
+            Self::Agent(project) => format!("{PROJECTS_FOLDER}/{project}"),
+        }
+    }
+
+    pub fn notes_folder(&self) -> String {
+        match self {
+            Self::Global => self.folder(),
+            Self::Agent(_) => format!("{}/notes", self.folder()),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Global => GLOBAL_FOLDER,
+            Self::Agent(project) => project,
+        }
+    }
+}
