@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::reply::Trouble;
+use crate::providers::backend::Trouble;
 
 const FAILURES_TO_PAUSE: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_secs(30);
