@@ -16,13 +16,19 @@ const INDEX_HEADING: &str = "# Recent turns\n\nThis is a record of past work in 
 pub struct Material {
     pub source: Source,
     pub summary: Option<String>,
-    /// (name, text)
-    pub global: Vec<(String, String)>,
-    pub personal: Vec<(String, String)>,
+    pub global: Vec<NoteText>,
+    pub personal: Vec<NoteText>,
     /// How many Global notes were left out because a startup file holds them.
     pub already_loaded: usize,
     /// A line for each turn, the most relevant first.
     pub recent: Vec<String>,
+}
+
+/// A standing note, as it is delivered.
+#[derive(Clone, Debug)]
+pub struct NoteText {
+    pub name: String,
+    pub text: String,
 }
 
 #[derive(Clone, Debug)]
@@ -52,13 +58,13 @@ impl Composed {
         self.add_notes(ItemKind::Personal, "Personal", &material.personal);
     }
 
-    fn add_notes(&mut self, kind: ItemKind, title: &str, notes: &[(String, String)]) {
+    fn add_notes(&mut self, kind: ItemKind, title: &str, notes: &[NoteText]) {
         if notes.is_empty() {
             return;
         }
         let entries = if notes.len() == 1 { "entry" } else { "entries" };
         self.text += &format!("# {title} Memory ({} {entries})\n\n", notes.len());
-        for (name, text) in notes {
+        for NoteText { name, text } in notes {
             self.text += &format!("## {name}\n\n");
             self.add_item(kind, name, text);
         }

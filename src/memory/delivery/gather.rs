@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::compose::INDEX_CHARS;
+use super::compose::{INDEX_CHARS, NoteText};
 use super::{Limits, Material, Source};
 use crate::memory::files::document::Document;
 use crate::memory::{Memory, Owner, index, notes};
@@ -50,22 +50,25 @@ pub fn material(
     place: &Place,
     report: &mut dyn FnMut(String),
 ) -> Material {
-    let mut read = |owner: Owner| -> Vec<(String, String)> {
+    let mut read = |owner: Owner| -> Vec<NoteText> {
         let texts = notes::list(memory, &owner).into_iter().filter_map(|note| {
             let content =
                 memory.text(&note.path).inspect_err(|error| report(format!("{error:#}"))).ok()?;
-            Some((
-                text::one_line(&note.name, 128),
-                redact::redact(&notes::text_of(&content)).trim_matches('\n').trim_end().to_owned(),
-            ))
+            Some(NoteText {
+                name: text::one_line(&note.name, 128),
+                text: redact::redact(&notes::text_of(&content))
+                    .trim_matches('\n')
+                    .trim_end()
+                    .to_owned(),
+            })
         });
-        texts.filter(|(_, text)| !text.is_empty()).collect()
+        texts.filter(|note| !note.text.is_empty()).collect()
     };
     let (mut global, personal) = (read(Owner::Global), read(Owner::Agent(place.agent.to_owned())));
     let count = global.len();
     if source == Source::Startup && count > 0 {
         let loaded = startup_files(place);
-        global.retain(|(_, note)| !loaded.iter().any(|file| holds(file, note)));
+        global.retain(|note| !loaded.iter().any(|file| holds(file, &note.text)));
     }
     Material {
         source,

@@ -190,13 +190,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::memory::delivery::compose::{Material, compose};
+    use crate::memory::delivery::compose::{Material, NoteText, compose};
 
     /// Short lines, long lines or one endless line; in characters of one, two, three and four bytes.
-    fn notes() -> impl Strategy<Value = Vec<(String, String)>> {
+    fn notes() -> impl Strategy<Value = Vec<NoteText>> {
         let text = ("[aé字😀][ab é字😀\n]{0,12}", prop_oneof![1_usize..40, 1_usize..9000])
             .prop_map(|(unit, times)| unit.repeat(times));
-        prop::collection::vec(("[a-z😀]{1,80}", text), 0..7)
+        let note = ("[a-z😀]{1,80}", text).prop_map(|(name, text)| NoteText { name, text });
+        prop::collection::vec(note, 0..7)
     }
 
     proptest! {
@@ -219,7 +220,7 @@ mod tests {
             prop_assert!(cut == 0 || composed.text.encode_utf16().count() > 70_000 || composed.text.chars().count() > chars);
 
             let mut end = 0;
-            for ((name, text), item) in global.iter().chain(&personal).zip(&delivery.items) {
+            for (NoteText { name, text }, item) in global.iter().chain(&personal).zip(&delivery.items) {
                 let heading = format!("## {name}\n\n");
                 let start = end + composed.text[end..].find(&heading).unwrap() + heading.len();
                 end = start + text.len();
@@ -234,7 +235,10 @@ mod tests {
     #[test]
     fn cuts_fall_at_line_ends_where_they_can() {
         let composed = compose(&Material {
-            global: vec![("n".into(), format!("{}\n", "x".repeat(4000)).repeat(9))],
+            global: vec![NoteText {
+                name: "n".into(),
+                text: format!("{}\n", "x".repeat(4000)).repeat(9),
+            }],
             ..Material::default()
         });
         let parts = split(&composed, Limits { part_units: 9000, parts: 8, chars: 72_000 }).parts;
