@@ -37,8 +37,8 @@ pub trait Host: Sync {
     /// Remembers a server that a hook reported, so that [`Self::find_servers`] includes it.
     fn learn_server(&self, server: &Path, store: &Store) -> Result<()>;
 
-    /// The servers that may be running, and none if the host is switched off. Repeats are ignored. It is
-    /// asked every few seconds, so it must start no process.
+    /// The servers that may be running, and none if the host is switched off. Repeats are ignored.
+    /// It is asked every few seconds, so it must start no process.
     fn find_servers(&self, settings: &Settings, store: &Store) -> Vec<FoundServer>;
 
     /// Prepares to talk to a server that was found. Nothing is sent to it yet.

@@ -1,20 +1,98 @@
-//! Hosts: the terminal servers that show agents. A new one is a folder here and a line in `list.rs`.
+//! The one list of hosts, the terminal servers that show agents, and the ways to reach them through it.
 
 mod attention;
 mod connection;
 mod host;
-mod list;
 mod live_blocks;
 mod notify_command;
-mod panes;
 mod placement;
-mod serve;
 mod servers;
 pub mod tmux;
+mod update_loop;
 
+use anyhow::{Context, Result};
 pub use host::{Arrival, Host, SidecarStart};
-pub use list::{ALL, settings_tables};
-pub use panes::{
-    go_to, is_valid_place, learn_server, own_place, pane_variables, show_message, type_into,
-};
-pub use serve::serve;
+
+use crate::home::Home;
+use crate::policy::Policy;
+use crate::protocol::{Block, Place};
+use crate::settings::{HostTable, InForce};
+use crate::store::Store;
+use crate::text;
+
+/// Where several hosts could answer, as when one runs inside another, the earliest does.
+pub static ALL: &[&dyn Host] = &[&tmux::Tmux];
+
+/// Far more than a suggestion has, and little enough for any host's command line.
+const MAX_TYPED_CHARS: usize = 1000;
+
+/// Runs the loop that serves every host, until the sidecar stops.
+pub fn serve(home: &Home, policy: &InForce<Policy>) -> Result<()> {
+    update_loop::run(ALL, home, policy)
+}
+
+pub fn settings_tables() -> Vec<HostTable> {
+    ALL.iter().map(|host| host.settings_table()).collect()
+}
+
+/// The pane that this process runs in, by its environment.
+pub fn own_place() -> Option<Place> {
+    ALL.iter().find_map(|host| host.own_place())
+}
+
+/// The environment variables that tie a process to a pane.
+pub fn pane_variables() -> Vec<&'static str> {
+    ALL.iter().flat_map(|host| host.pane_variables()).copied().collect()
+}
+
+/// Whether some host could have such a pane.
+pub fn is_valid_place(place: &Place) -> bool {
+    host_of(place).is_some()
+}
+
+/// Notes the server of a pane that a hook reported, so that its host serves it.
+pub fn learn_server(place: &Place, store: &Store) -> Result<()> {
+    match host_of(place) {
+        Some(host) => host.learn_server(&place.server, store),
+        None => Ok(()),
+    }
+}
+
+/// Brings a block's pane into view.
+pub fn go_to(block: &Block) -> Result<Arrival> {
+    let pane = HostedPane::of(block)?;
+    pane.host.go_to(&pane.place)
+}
+
+/// Types text into a block's pane without sending it. A line break would send it, so none is typed.
+pub fn type_into(block: &Block, text: &str) -> Result<()> {
+    let pane = HostedPane::of(block)?;
+    pane.host.type_line(&pane.place, &text::one_line(text, MAX_TYPED_CHARS))
+}
+
+/// Shows a message in whichever host this process runs in, if that is possible.
+pub fn show_message(message: &str) {
+    for host in ALL {
+        if let Err(error) = host.show_message(message) {
+            tracing::debug!("{} shows no message: {error:#}", host.name());
+        }
+    }
+}
+
+fn host_of(place: &Place) -> Option<&'static dyn Host> {
+    ALL.iter().copied().find(|host| host.is_valid_place(place))
+}
+
+struct HostedPane {
+    host: &'static dyn Host,
+    place: Place,
+}
+
+impl HostedPane {
+    fn of(block: &Block) -> Result<Self> {
+        let unknown = || format!("block {} is in no pane that panewise knows", block.id);
+        let place = block.place().with_context(unknown)?;
+        let host = host_of(&place).with_context(unknown)?;
+        Ok(Self { host, place })
+    }
+}

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::connection::{Connection, Overview, ShownBlock};
-use super::host::FoundServer;
-use super::list;
+use super::host::{FoundServer, Host};
 use super::placement::{ListedPane, ListedPanes};
 use crate::protocol::{Block, State};
 use crate::settings::Settings;
@@ -35,10 +34,10 @@ pub struct LocatedBlock<'a> {
 impl Servers {
     /// Connects to the servers that have appeared, and clears those that are gone or switched off.
     /// Returns whether any has come, gone or restarted.
-    pub fn refresh(&mut self, settings: &Settings, store: &Store) -> bool {
+    pub fn refresh(&mut self, hosts: &[&dyn Host], settings: &Settings, store: &Store) -> bool {
         let mut gone = std::mem::take(&mut self.by_address);
         let mut has_changed = false;
-        for host in list::ALL {
+        for host in hosts {
             for found in host.find_servers(settings, store) {
                 let Entry::Vacant(slot) = self.by_address.entry(found.address.clone()) else {
                     continue;

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::host::Host;
 use super::live_blocks::LiveBlocks;
 use super::notify_command::NotifyCommands;
 use super::placement::ListedPanes;
@@ -40,11 +41,16 @@ const RECENT: Duration = Duration::from_secs(120);
 const MAX_QUEUED_EVENTS: usize = 64;
 
 /// Returns when the sidecar stops, having taken back all that the hosts were shown.
-pub fn serve(home: &Home, policy: &InForce<Policy>) -> Result<()> {
+pub fn run(
+    hosts: &'static [&'static dyn Host],
+    home: &Home,
+    policy: &InForce<Policy>,
+) -> Result<()> {
     let events = subscribe(home)?;
     let mut client = Client::connect_to(home.socket())?;
     let blocks = LiveBlocks::starting_with(client.blocks().unwrap_or_default());
     let mut updater = Updater {
+        hosts,
         client,
         store: Store::open(&home.state_db())?,
         settings: Arc::clone(&policy.get().settings),
@@ -73,6 +79,7 @@ fn subscribe(home: &Home) -> Result<Receiver<Event>> {
 }
 
 struct Updater {
+    hosts: &'static [&'static dyn Host],
     client: Client,
     store: Store,
     settings: Arc<Settings>,
@@ -125,7 +132,7 @@ impl Updater {
         let settings = Arc::clone(&policy.get().settings);
         let settings_changed = settings != self.settings;
         self.settings = settings;
-        let servers_changed = self.servers.refresh(&self.settings, &self.store);
+        let servers_changed = self.servers.refresh(self.hosts, &self.settings, &self.store);
         settings_changed || servers_changed
     }
 
