@@ -117,7 +117,7 @@ impl Board {
             Update::Hits(hits) => self.hits = Some(hits),
             Update::Notice(notice) => self.notice = Some(notice),
         }
-        self.blocks.sort_by(|one, other| one.rank().cmp(&other.rank()));
+        Block::sort_by_need(&mut self.blocks);
     }
 
     fn is_chosen(&self, block: &Block) -> bool {

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::program;
+
 // SHIM: use `hosts::own_place`.
 pub use super::sockets::own_socket;
 
@@ -23,9 +25,7 @@ pub struct Server {
 }
 
 pub fn find_program() -> Option<PathBuf> {
-    // A service has a bare PATH.
-    let on_path = which::which("tmux");
-    on_path.or_else(|_| which::which_in("tmux", Some("/opt/homebrew/bin:/usr/local/bin"), "/")).ok()
+    program::find_installed("tmux")
 }
 
 /// Escapes a final `;`, which would end the command.
