@@ -6,11 +6,13 @@ use anyhow::Result;
 
 use super::settings::TmuxSettings;
 use crate::hosts::host::FoundServer;
-use crate::store::{Store, Topic};
+use crate::store::Store;
 use crate::{disk, home};
 
 /// Holds `socket,pid,session` in every pane.
 pub const SERVER_VARIABLE: &str = "TMUX";
+/// What `state.db` keeps the sockets that hooks reported under.
+const STORE_TOPIC: &str = "tmux_socket";
 
 /// The socket of the server that this process runs in.
 pub fn own_socket() -> Option<PathBuf> {
@@ -21,11 +23,7 @@ pub fn own_socket() -> Option<PathBuf> {
 }
 
 pub fn learn(socket: &Path, store: &Store) -> Result<()> {
-    let socket = socket.to_string_lossy();
-    if store.fact(Topic::TmuxSocket, &socket)?.is_none() {
-        store.set_fact(Topic::TmuxSocket, &socket, Some(""))?;
-    }
-    Ok(())
+    store.learn_host_server(STORE_TOPIC, socket)
 }
 
 /// Of the default socket, our own, those in the settings and those learned, the ones that exist.
@@ -37,9 +35,7 @@ pub fn find(settings: &TmuxSettings, store: &Store) -> Vec<FoundServer> {
     for socket in &settings.sockets {
         candidates.push(home::expand_tilde(socket));
     }
-    for (socket, _) in store.facts(Topic::TmuxSocket, "").unwrap_or_default() {
-        candidates.push(socket.into());
-    }
+    candidates.extend(store.host_servers(STORE_TOPIC).unwrap_or_default());
 
     let mut servers = Vec::new();
     for socket in candidates {
