@@ -4,9 +4,10 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 
-use super::memory::Whose;
+use super::json_flag::Json;
 use super::output::{self, Colour};
-use super::{Json, blocks, read_only};
+use super::project_flag::ProjectFlag;
+use super::{blocks, read_only};
 use crate::block::offline;
 use crate::home::Home;
 use crate::memory::delivery::gather::{self, Place};
@@ -24,7 +25,7 @@ pub struct Preview {
     #[arg(long)]
     text: bool,
     #[command(flatten)]
-    whose: Whose,
+    project: ProjectFlag,
     #[command(flatten)]
     format: Json,
 }
@@ -32,7 +33,7 @@ pub struct Preview {
 pub fn preview(home: &Home, arguments: &Preview) -> Result<()> {
     let ((settings, _), agent, folder, memory) = (
         read_only(home)?,
-        arguments.whose.agent(home)?,
+        arguments.project.resolve(&crate::config::load(home)?)?,
         std::env::current_dir()?,
         Memory::of(home),
     );

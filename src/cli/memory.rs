@@ -5,73 +5,33 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::json_flag::Json;
 use super::output::{self, Colour};
-use super::{Json, delivery, import};
+use super::project_flag::ProjectFlag;
+use super::{delivery, import};
+use crate::client::Client;
 use crate::home::Home;
-use crate::memory::index::{self, Entry};
+use crate::memory::index::MemoryIndex;
 use crate::memory::notes::{self, Author};
 use crate::memory::search::browse;
 use crate::memory::{LARGEST_FILE, Memory, Owner, erase};
-use crate::redact::scrubbed;
-use crate::settings::Settings;
+use crate::policy::Policy;
+use crate::protocol::memory::MemoryEntry;
+use crate::protocol::methods::SyncWithDisk;
+use crate::redact::{Redacted, scrubbed};
 use crate::store::Store;
-use crate::{clock, disk, text};
-
-#[derive(Args, Default)]
-pub struct Whose {
-    /// Use this agent's memory instead of the current folder's
-    #[arg(long, value_name = "ID", env = "PANEWISE_AGENT", value_parser = |id: &str| text::check_name("agent", id).map(|()| id.to_owned()))]
-    pub agent: Option<String>,
-}
-
-impl Whose {
-    pub fn agent(&self, home: &Home) -> Result<String> {
-        let settings = Settings::of(home)?;
-        self.agent.clone().map_or_else(
-            || {
-                Ok(crate::compat::agent_of(
-                    &std::env::current_dir().context("cannot tell the current folder")?,
-                    &settings,
-                ))
-            },
-            Ok,
-        )
-    }
-}
+use crate::{clock, config, disk, text};
 
 #[derive(Subcommand)]
 pub enum MemoryCommand {
     /// List turns and notes, newest first
-    Ls {
-        #[command(flatten)]
-        whose: Whose,
-        /// List every agent's
-        #[arg(long)]
-        everywhere: bool,
-        #[command(flatten)]
-        format: Json,
-    },
+    Ls(Ls),
     /// Print a turn or a note
-    Show {
-        /// A turn's id or a unique prefix of it, or a note's name
-        id: String,
-        /// Only the section with this heading
-        #[arg(long, value_name = "HEADING")]
-        section: Option<String>,
-        #[command(flatten)]
-        format: Json,
-    },
-    /// Save stdin as a note that every session of this agent is given
-    Add {
-        name: String,
-        /// Give it to every agent
-        #[arg(long)]
-        global: bool,
-        #[command(flatten)]
-        whose: Whose,
-    },
+    Show(Show),
+    /// Save stdin as a note that every session of this project is given
+    Add(Add),
     /// Open a turn or a note in $VISUAL or $EDITOR
     Edit { id: String },
     /// Delete turns or notes; a forgotten turn is never recorded again
@@ -89,62 +49,82 @@ pub enum MemoryCommand {
     Preview(delivery::Preview),
 }
 
+#[derive(Args)]
+pub struct Ls {
+    #[command(flatten)]
+    project: ProjectFlag,
+    /// List those of every project
+    #[arg(long)]
+    everywhere: bool,
+    #[command(flatten)]
+    format: Json,
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// A turn's id or a unique prefix of it, or a note's name
+    id: String,
+    /// Only the section with this heading
+    #[arg(long, value_name = "HEADING")]
+    section: Option<String>,
+    #[command(flatten)]
+    format: Json,
+}
+
+#[derive(Args)]
+pub struct Add {
+    name: String,
+    /// Give it to the sessions of every project
+    #[arg(long)]
+    global: bool,
+    #[command(flatten)]
+    project: ProjectFlag,
+}
+
+/// What `memory ls --json` prints.
+#[derive(Serialize)]
+struct MemoryList {
+    memories: Vec<MemoryEntry>,
+}
+
+/// What `memory show --json` prints.
+#[derive(Serialize)]
+struct MemoryWithText {
+    #[serde(flatten)]
+    entry: MemoryEntry,
+    text: Redacted,
+}
+
 pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
-    Settings::of(home)?;
-    let memory = Memory::of(home);
-    let find = |id: &str| browse::find(&memory, &Whose::default().agent(home)?, id, true);
+    let policy = config::load(home)?;
+    let memory = Memory::new(home, &policy.redactor);
     match command {
-        MemoryCommand::Ls { whose, everywhere, format } => {
-            let owners = [Owner::Agent(whose.agent(home)?), Owner::Global];
-            ls(&memory, browse::list(&memory, (!everywhere).then_some(&owners))?, format)
-        }
-        MemoryCommand::Show { id, section, format } => {
-            let entry = find(&id)?;
-            let text = browse::read(&memory, &entry, section.as_deref())?;
-            let mut whole = json!(Entry { path: memory.path(&entry.path), ..entry });
-            whole["text"] = text.as_str().into();
-            if format.json { output::json(&whole) } else { output::line(&text) }
-        }
-        MemoryCommand::Add { name, global, whose } => {
-            let agent = whose.agent(home)?;
-            let owner = if global { Owner::Global } else { Owner::Agent(agent) };
-            let path = notes::save(&memory, &owner, &name, &read_stdin("the note")?, Author::User)?;
-            output::line(&format!("Saved {}", memory.path(path).display()))
-        }
-        MemoryCommand::Edit { id } => edit(&memory, &find(&id)?),
-        MemoryCommand::Forget { ids } => {
-            let entries = ids.iter().map(|id| find(id)).collect::<Result<Vec<_>>>()?;
-            erase::forget(&memory, &Store::open(&home.state_db())?, &entries)?;
-            entries.iter().try_for_each(|entry| output::line(&format!("Forgot {}", entry.id)))
-        }
-        MemoryCommand::Scrub => scrub(home, &memory),
-        MemoryCommand::Reindex => {
-            Settings::of(home)?;
-            index::discard(&memory)?;
-            output::line(&format!("Indexed {} files", browse::list(&memory, None)?.len()))
-        }
+        MemoryCommand::Ls(arguments) => ls(&memory, &policy, &arguments),
+        MemoryCommand::Show(arguments) => show(&memory, &policy, &arguments),
+        MemoryCommand::Add(arguments) => add(&memory, &policy, &arguments),
+        MemoryCommand::Edit { id } => edit(&memory, &find(&memory, &policy, &id)?),
+        MemoryCommand::Forget { ids } => forget(home, &memory, &policy, &ids),
+        MemoryCommand::Scrub => scrub(home),
+        MemoryCommand::Reindex => reindex(&memory),
         MemoryCommand::Preview(arguments) => delivery::preview(home, &arguments),
         MemoryCommand::Import(arguments) => import::import(home, &arguments),
     }
 }
 
-fn read_stdin(what: &str) -> Result<String> {
-    if io::stdin().is_terminal() {
-        output::hint(&format!("Type {what}, then Ctrl-D."));
-    }
-    Ok(text::decode(
-        &disk::read_stream_capped(io::stdin(), LARGEST_FILE)
-            .with_context(|| format!("cannot take {what}"))?,
-    ))
+/// A bare name is that of a note of the current folder's project, or else of a global note.
+fn find(memory: &Memory, policy: &Policy, id: &str) -> Result<MemoryEntry> {
+    browse::find_anywhere(memory, &ProjectFlag::default().resolve(policy)?, id)
 }
 
-fn ls(memory: &Memory, entries: Vec<Entry>, format: Json) -> Result<()> {
-    if format.json {
-        let entries: Vec<Entry> = entries
-            .into_iter()
-            .map(|entry| Entry { path: memory.path(&entry.path), ..entry })
-            .collect();
-        return output::json(&json!({"memories": entries}));
+fn ls(memory: &Memory, policy: &Policy, arguments: &Ls) -> Result<()> {
+    let entries = if arguments.everywhere {
+        browse::list_everything(memory)?
+    } else {
+        browse::list_for_project(memory, &arguments.project.resolve(policy)?)?
+    };
+    if arguments.format.json {
+        let memories = entries.into_iter().map(|entry| browse::with_full_path(memory, entry));
+        return output::json(&MemoryList { memories: memories.collect() });
     }
     if entries.is_empty() {
         output::hint(
@@ -152,18 +132,40 @@ fn ls(memory: &Memory, entries: Vec<Entry>, format: Json) -> Result<()> {
         );
         return Ok(());
     }
-    let row = |entry: Entry| {
-        vec![
+    let mut rows = Vec::new();
+    for entry in entries {
+        rows.push(vec![
             (entry.id, Colour::Dim),
             (clock::local_day(entry.created), Colour::Plain),
-            (entry.summary.unwrap_or(entry.kind), Colour::Dim),
-            (entry.title, Colour::Plain),
-        ]
-    };
-    output::table(&["ID", "DAY", "KIND", "TITLE"], entries.into_iter().map(row).collect())
+            (entry.summary.unwrap_or_else(|| entry.kind.to_string()), Colour::Dim),
+            (entry.title.into(), Colour::Plain),
+        ]);
+    }
+    output::table(&["ID", "DAY", "KIND", "TITLE"], rows)
 }
 
-fn edit(memory: &Memory, entry: &Entry) -> Result<()> {
+fn show(memory: &Memory, policy: &Policy, arguments: &Show) -> Result<()> {
+    let entry = find(memory, policy, &arguments.id)?;
+    let text = browse::read(memory, &entry, arguments.section.as_deref())?;
+    if arguments.format.json {
+        output::json(&MemoryWithText { entry: browse::with_full_path(memory, entry), text })
+    } else {
+        output::line(&text)
+    }
+}
+
+fn add(memory: &Memory, policy: &Policy, arguments: &Add) -> Result<()> {
+    let owner = if arguments.global {
+        Owner::Global
+    } else {
+        Owner::Agent(arguments.project.resolve(policy)?)
+    };
+    let note = read_stdin("the note")?;
+    let path = notes::save(memory, &owner, &arguments.name, &note, Author::User)?;
+    output::line(&format!("Saved {}", memory.path(path).display()))
+}
+
+fn edit(memory: &Memory, entry: &MemoryEntry) -> Result<()> {
     let editor = ["VISUAL", "EDITOR"]
         .iter()
         .find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()))
@@ -173,12 +175,22 @@ fn edit(memory: &Memory, entry: &Entry) -> Result<()> {
         .args(["-c", &format!("{editor} \"$1\""), "sh"])
         .arg(memory.path(&entry.path))
         .status()?;
-    index::note_changes(memory, &[entry.relative_path().to_owned()]);
+    MemoryIndex::new(memory).note_changes(&[entry.relative_path().to_owned()]);
     ensure!(status.success(), "the editor `{editor}` failed ({status}); set VISUAL or EDITOR");
     Ok(())
 }
 
-fn scrub(home: &Home, memory: &Memory) -> Result<()> {
+fn forget(home: &Home, memory: &Memory, policy: &Policy, ids: &[String]) -> Result<()> {
+    // All are found first, so that nothing is deleted if one id is wrong.
+    let entries = ids.iter().map(|id| find(memory, policy, id)).collect::<Result<Vec<_>>>()?;
+    erase::forget(memory, &Store::open(&home.state_db())?, &entries)?;
+    for entry in &entries {
+        output::line(&format!("Forgot {}", entry.id))?;
+    }
+    Ok(())
+}
+
+fn scrub(home: &Home) -> Result<()> {
     let input = read_stdin("the text to mask")?;
     let texts: Vec<&str> = input
         .lines()
@@ -190,17 +202,31 @@ fn scrub(home: &Home, memory: &Memory) -> Result<()> {
         "give the text to mask on stdin, at least {} characters of it",
         scrubbed::SHORTEST
     );
-    erase::remember_to_mask(memory, &texts)?;
-    Settings::of(home)?;
-    let memory = &Memory::of(home);
+    erase::add_to_scrub_list(home, &texts)?;
+    // A redactor knows only what the list held when it was loaded.
+    let memory = Memory::new(home, &config::load(home)?.redactor);
     // The sidecar must be masking it before the stores are cleaned, or it could write it again.
-    if let Some(mut sidecar) = super::sidecar(home)? {
-        let _ = sidecar.call::<Value>("sync", ());
+    if let Some(mut sidecar) = Client::if_running(home)? {
+        let _ = sidecar.request(&SyncWithDisk {});
     }
-    let changed = erase::scrub(memory, &Store::open(&home.state_db())?, &texts)?;
+    let changed = erase::scrub(&memory, &Store::open(&home.state_db())?, &texts)?;
     output::line(&format!(
         "Masked it in {changed} memory files, and in the index, the state and the logs."
     ))?;
     output::hint("The agents' own transcripts still hold it. If it is a credential, revoke it.");
     Ok(())
+}
+
+fn reindex(memory: &Memory) -> Result<()> {
+    MemoryIndex::new(memory).discard()?;
+    output::line(&format!("Indexed {} files", browse::list_everything(memory)?.len()))
+}
+
+fn read_stdin(what: &str) -> Result<String> {
+    if io::stdin().is_terminal() {
+        output::hint(&format!("Type {what}, then Ctrl-D."));
+    }
+    let bytes = disk::read_stream_capped(io::stdin(), LARGEST_FILE)
+        .with_context(|| format!("cannot take {what}"))?;
+    Ok(text::decode(&bytes))
 }

@@ -11,10 +11,12 @@ mod doctor;
 mod history;
 mod import;
 mod inspect;
+mod json_flag;
 mod jump;
 mod logs;
 mod memory;
 mod output;
+mod project_flag;
 mod recall;
 mod resolve;
 mod scratch;
@@ -27,8 +29,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use self::json_flag::Json;
+use self::project_flag::ProjectFlag;
 use crate::home::Home;
 use crate::settings::Settings;
 use crate::store::Store;
@@ -42,13 +46,6 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     ls: blocks::Ls,
-}
-
-#[derive(Args, Clone, Copy)]
-struct Json {
-    /// Print one JSON value
-    #[arg(long)]
-    json: bool,
 }
 
 #[derive(Subcommand)]
@@ -97,7 +94,7 @@ enum Command {
         arguments: Vec<String>,
     },
     /// Serve memory to an agent over MCP, on stdio
-    Mcp(memory::Whose),
+    Mcp(ProjectFlag),
     /// Show what is read from one transcript
     Inspect {
         file: PathBuf,
@@ -182,7 +179,7 @@ fn dispatch(command: Command) -> Result<()> {
             hook::run(&arguments);
             Ok(())
         }
-        Command::Mcp(whose) => mcp::serve(home()?, whose.agent),
+        Command::Mcp(flag) => mcp::serve(home()?, flag.named),
         Command::Inspect { file, format } => inspect::inspect(&home()?, &file, format),
         Command::Run(arguments) => service::run(home()?, arguments),
         Command::Start(arguments) => service::start(&home()?, &arguments),

@@ -1,16 +1,23 @@
-//! `recall`.
+//! `recall`: searching memory, with or without the sidecar.
 
 use anyhow::Result;
 use clap::Args;
 use jiff::Timestamp;
-use serde_json::json;
 
-use super::memory::Whose;
-use super::{Json, output};
-use crate::clock;
+use super::json_flag::Json;
+use super::output;
+use super::project_flag::ProjectFlag;
 use crate::home::Home;
 use crate::memory::Memory;
+use crate::memory::search::dates::{self, Calendar};
 use crate::memory::search::recall::{self, Query};
+use crate::protocol::memory::{Hit, Hits};
+use crate::redact::Redacted;
+use crate::{clock, config};
+
+const DEFAULT_HITS: u16 = 10;
+/// Each hit is read from its file, so many more would take seconds.
+const MOST_HITS: i64 = 5000;
 
 #[derive(Args)]
 pub struct Recall {
@@ -18,8 +25,8 @@ pub struct Recall {
     #[arg(required = true)]
     query: Vec<String>,
     #[command(flatten)]
-    whose: Whose,
-    /// Search every agent's memory
+    project: ProjectFlag,
+    /// Search every project's memory
     #[arg(long)]
     everywhere: bool,
     /// Only turns that touched this file
@@ -29,70 +36,75 @@ pub struct Recall {
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
     /// From this day (2026-03-07), time or age (3d, 2w) on
-    #[arg(long, value_name = "WHEN", value_parser = |when: &str| recall::time_limit(when, false, clock::now()))]
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Timestamp>,
     /// Up to this day, time or age
-    #[arg(long, value_name = "WHEN", value_parser = |when: &str| recall::time_limit(when, true, clock::now()))]
+    #[arg(long, value_name = "WHEN", value_parser = parse_until)]
     until: Option<Timestamp>,
     /// How many hits at most
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=5000))]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_HITS)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=MOST_HITS))]
     limit: u16,
     #[command(flatten)]
     format: Json,
 }
 
+fn parse_since(written: &str) -> Result<Timestamp> {
+    dates::parse_since(written, &Calendar::system(clock::now()))
+}
+
+fn parse_until(written: &str) -> Result<Timestamp> {
+    dates::parse_until(written, &Calendar::system(clock::now()))
+}
+
 pub fn recall(home: &Home, arguments: Recall) -> Result<()> {
-    let Recall { query, whose, everywhere, file, branch, since, until, limit, format } = arguments;
+    let policy = config::load(home)?;
+    let project = arguments.project.resolve(&policy)?;
     let query = Query {
-        text: query.join(" "),
-        agent: whose.agent(home)?,
-        everywhere,
-        file,
-        branch,
-        since,
-        until,
-        limit: limit.into(),
+        text: arguments.query.join(" "),
+        agent: project.clone(),
+        everywhere: arguments.everywhere,
+        file: arguments.file,
+        branch: arguments.branch,
+        since: arguments.since,
+        until: arguments.until,
+        limit: arguments.limit.into(),
     };
-    let hits = recall::search(&Memory::of(home), &query)?;
-    if format.json {
-        return output::json(&json!({"hits": hits}));
+    let hits = recall::search(&Memory::new(home, &policy.redactor), &query)?;
+    if arguments.format.json {
+        return output::json(&Hits { hits });
     }
-    if hits.is_empty() {
-        output::hint(&if everywhere {
-            "Nothing found.".into()
-        } else {
-            format!("Nothing found for {}; --everywhere searches every agent.", query.agent)
-        });
+    if hits.is_empty() && query.everywhere {
+        output::hint("Nothing found.");
+    } else if hits.is_empty() {
+        output::hint(&format!("Nothing found for {project}; --everywhere searches every project."));
     }
-    for hit in hits {
-        let (entry, mut lines) = (
-            &hit.entry,
-            vec![
-                hit.section
-                    .map_or(hit.snippet.clone(), |section| format!("[{section}] {}", hit.snippet)),
-            ],
-        );
-        lines.extend(
-            (!entry.unverified.is_empty())
-                .then(|| format!("unverified: {}", entry.unverified.join(", "))),
-        );
-        lines.extend(hit.resume.map(|command| format!("resume: {command}")));
-        let agent = entry
-            .agent
-            .as_ref()
-            .filter(|_| everywhere)
-            .map(|agent| format!("  ({agent})"))
-            .unwrap_or_default();
-        output::print(
-            &format!(
-                "{}  {}  {}{agent}\n    {}\n\n",
-                entry.id,
-                clock::local_day(entry.created),
-                entry.title,
-                lines.join("\n    ")
-            )
-            .replace('\x1b', ""),
-        )?;
+    for hit in &hits {
+        // An id or a project comes from a file's name, which may hold an escape sequence.
+        output::print(&describe(hit, &query).replace('\x1b', ""))?;
     }
     Ok(())
+}
+
+/// A heading, indented details, and an empty line.
+fn describe(hit: &Hit, query: &Query) -> String {
+    let entry = &hit.entry;
+    let mut heading = format!("{}  {}  {}", entry.id, clock::local_day(entry.created), entry.title);
+    if query.everywhere
+        && let Some(project) = &entry.project
+    {
+        heading.push_str(&format!("  ({project})"));
+    }
+    let mut lines = vec![heading];
+    match &hit.section {
+        Some(section) => lines.push(format!("[{section}] {}", hit.snippet)),
+        None => lines.push(hit.snippet.to_string()),
+    }
+    if !entry.unverified.is_empty() {
+        lines.push(format!("unverified: {}", Redacted::join(&entry.unverified, ", ")));
+    }
+    if let Some(command) = &hit.resume {
+        lines.push(format!("resume: {command}"));
+    }
+    format!("{}\n\n", lines.join("\n    "))
 }

@@ -1,4 +1,4 @@
-//! The socket methods that read memory, and what they give. The commands and MCP tools give the same.
+//! The socket methods that read memory, and their results, which the commands and MCP tools share.
 
 use std::path::PathBuf;
 
@@ -10,6 +10,8 @@ use crate::redact::Redacted;
 
 methods! {
     "memory.search": InProject<Search> => Hits,
+    "memory.map": InProject<Map> => MapPage,
+    "memory.read": InProject<Read> => TextPage,
 }
 
 /// A request, and the project whose memory it is about: by its id, or by one of its folders.
@@ -47,6 +49,71 @@ pub struct Hit {
     pub resume: Option<String>,
 }
 
+/// Asks for a project's conversations, or with `session` for the turns of one.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Map {
+    pub session: Option<String>,
+    /// How many items to skip.
+    pub offset: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MapPage {
+    #[serde(flatten)]
+    pub items: MapItems,
+    /// The `offset` of the next page, if there is one.
+    pub next_offset: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MapItems {
+    /// The most recent first.
+    Conversations(Vec<Conversation>),
+    /// Oldest first.
+    Turns(Vec<OutlinedTurn>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Conversation {
+    pub session: Option<String>,
+    /// That of its first turn.
+    pub title: Redacted,
+    pub turns: usize,
+    #[serde(rename = "last")]
+    pub last_turn_at: Timestamp,
+    pub branch: Option<Redacted>,
+    pub topics: Vec<Redacted>,
+    /// The command that reopens it.
+    pub resume: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct OutlinedTurn {
+    #[serde(flatten)]
+    pub entry: MemoryEntry,
+    /// The headings below its title.
+    pub outline: Vec<Redacted>,
+}
+
+/// Asks for the text of a turn or a note, or with `section` for what is under one heading.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Read {
+    pub id: String,
+    pub section: Option<String>,
+    /// How many characters to skip.
+    pub offset: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TextPage {
+    #[serde(flatten)]
+    pub entry: MemoryEntry,
+    pub text: Redacted,
+    /// The `offset` of the next page, if there is one.
+    pub next_offset: Option<usize>,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -62,6 +129,7 @@ pub enum MemoryKind {
 pub struct MemoryEntry {
     pub id: String,
     pub kind: MemoryKind,
+    /// In the index it is relative to the memory folder. In a result it is absolute.
     pub path: PathBuf,
     /// `None` for a global note.
     #[serde(rename = "agent")]
@@ -77,4 +145,15 @@ pub struct MemoryEntry {
     pub summary: Option<String>,
     /// What its summary names and the turn did not.
     pub unverified: Vec<Redacted>,
+}
+
+impl MemoryEntry {
+    pub fn is_turn(&self) -> bool {
+        self.kind == MemoryKind::Turn
+    }
+
+    /// The path of an entry that comes from the index, in the form that `Memory` takes.
+    pub fn relative_path(&self) -> &str {
+        self.path.to_str().unwrap_or_default()
+    }
 }

@@ -21,7 +21,6 @@ use crate::actors::blocks::{Find, Sweep};
 use crate::actors::history_memo::Histories;
 use crate::actors::scribe::Flush;
 use crate::actors::supervisor::Reload;
-use crate::memory::search::lookup;
 use crate::protocol::{RpcError, params};
 use crate::redact;
 
@@ -60,9 +59,9 @@ pub async fn call(hub: &Rc<Hub>, method: &str, params: Value) -> Answer {
                 hub.history.send(Histories(parse::<params::History>(params)?.agents)).await?;
             Ok(json!({"agents": agents.map_err(RpcError::internal)?}))
         }
-        "memory.search" => memory::look_up(hub, params, lookup::search).await,
-        "memory.map" => memory::look_up(hub, params, lookup::map).await,
-        "memory.read" => memory::look_up(hub, params, lookup::read).await,
+        "memory.search" => to_json(memory::search(hub, parse(params)?).await?),
+        "memory.map" => to_json(memory::map(hub, parse(params)?).await?),
+        "memory.read" => to_json(memory::read(hub, parse(params)?).await?),
         "memory.fallback" => hook::fallback(hub, parse(params)?).await,
         "hook.event" => hook::event(hub, parse(params)?).await,
         "hook.delivered" => hook::delivered(hub, parse(params)?),

@@ -1,47 +1,48 @@
 //! Cuts text into search terms, the same way for the index and for a query.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use super::english;
 use crate::text;
 
+/// Words that share this many first letters are taken to be related, like "photo" and "photograph".
+pub const BEGINNING_LETTERS: usize = 4;
+/// In characters. Nobody types more than this of a hash or a blob.
 const LONGEST_TERM: usize = 64;
-const STEMS_KEPT: usize = 50_000;
-const STOP_WORDS: &str = "a about an and any are as at be been being but by can could did do does for from had has have he her him his how i if in into is it its \
-    me my of on or our s she should so t than that the their them then there these they this those to us was we were what when where which who whom whose why \
-    will with would you your \
-    according after all also before both during ever kind kinds like likely many mention mentioned much often other recently regarding said say some something \
-    tell thing things told";
-/// Forms that no stemmer reaches, each after its base.
-const IRREGULAR: &str = "begin began begun,break broke broken,bring brought,build built,buy bought,catch caught,child children,choose chose chosen,come came,\
-    draw drew drawn,drive drove driven,eat ate eaten,fall fell fallen,feel felt,find found,fly flew flown,forget forgot forgotten,freeze froze frozen,\
-    get got gotten,give gave given,go went gone goes,grow grew grown,hang hung,hear heard,hide hid hidden,hold held,index indices,keep kept,know knew known,\
-    lead led,lose lost,make made,mean meant,meet met,pay paid,person people,rewrite rewrote rewritten,ride rode ridden,run ran,say said,see saw seen,sell sold,\
-    send sent,show shown,sing sang sung,sleep slept,speak spoke spoken,spend spent,stick stuck,take took taken,teach taught,tell told,think thought,\
-    throw threw thrown,understand understood,wear wore worn,win won,write wrote written";
+/// Bounds the cache of stems during a large import.
+const MOST_CACHED_STEMS: usize = 50_000;
 
-static BASE_FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    let families = IRREGULAR.split(',').filter_map(|family| family.trim().split_once(' '));
-    families.flat_map(|(base, forms)| forms.split(' ').map(move |form| (form, base))).collect()
-});
-
-pub fn is_word_character(c: char) -> bool {
-    c.is_alphanumeric() || is_combining_mark(c)
+/// What a text is cut for. It matters only to scripts that are cut into pairs of characters.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// Each character is also a term, so that a query of one character finds it.
+    Document,
+    /// A character is a term only if it stands alone.
+    Query,
 }
 
-/// Korean is spaced, but its particles stick to the words.
-fn is_cut_into_pairs(c: char) -> bool {
-    text::is_unspaced(c) || ('가'..='힣').contains(&c)
+pub fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || is_combining_mark(character)
 }
 
 /// How a term is kept in the lists that ranking reads.
 pub fn code_of(term: &str) -> u32 {
     let hash = text::quick_hash(term);
-    (hash ^ (hash >> 32)) as u32
+    (hash ^ (hash >> u32::BITS)) as u32
+}
+
+/// The first letters of a term, if it is an ASCII word that has enough of them.
+pub fn beginning_of(term: &str) -> Option<&str> {
+    if term.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        term.get(..BEGINNING_LETTERS)
+    } else {
+        None
+    }
 }
 
 pub struct Tokenizer {
@@ -54,112 +55,149 @@ impl Tokenizer {
         Self { stemmer: Stemmer::create(Algorithm::English), stems: HashMap::new() }
     }
 
-    /// Every term of a text, in order.
-    pub fn each_term(&mut self, text: &str, mut each: impl FnMut(&str)) {
-        cut(text, true, &mut |word| each(self.stem(word)));
+    /// Gives `emit` every term of a text, in order.
+    pub fn each_term(&mut self, text: &str, mut emit: impl FnMut(&str)) {
+        cut_into_words(text, Purpose::Document, &mut |word| emit(self.stem(word)));
     }
 
-    /// The distinct terms that are worth searching for, in order. Stop words count only if there is nothing else.
-    pub fn query_terms(&mut self, query: &str, most: usize) -> Vec<String> {
-        let (mut telling, mut all) = (Vec::new(), Vec::new());
-        cut(query, false, &mut |word| {
-            let is_stop = STOP_WORDS.split_whitespace().any(|stop| stop == word);
+    /// At most `limit` distinct terms, in order. Stop words count only if there is nothing else.
+    pub fn query_terms(&mut self, query: &str, limit: usize) -> Vec<String> {
+        let mut words = Vec::new();
+        cut_into_words(query, Purpose::Query, &mut |word| words.push(word.to_owned()));
+        if !words.iter().all(|word| english::is_stop_word(word)) {
+            words.retain(|word| !english::is_stop_word(word));
+        }
+        let mut terms = Vec::new();
+        for word in &words {
             let term = self.stem(word).to_owned();
-            for list in [(!is_stop).then_some(&mut telling), Some(&mut all)].into_iter().flatten() {
-                if list.len() < most && !list.contains(&term) {
-                    list.push(term.clone());
-                }
+            if terms.len() < limit && !terms.contains(&term) {
+                terms.push(term);
             }
-        });
-        if telling.is_empty() { all } else { telling }
+        }
+        terms
     }
 
     fn stem(&mut self, word: &str) -> &str {
         if !self.stems.contains_key(word) {
-            if self.stems.len() >= STEMS_KEPT {
+            if self.stems.len() >= MOST_CACHED_STEMS {
                 self.stems.clear();
             }
-            let base = BASE_FORMS.get(word).copied().unwrap_or(word);
-            self.stems.insert(word.to_owned(), self.stemmer.stem(base).into_owned());
+            let stem = self.stemmer.stem(english::base_form(word));
+            self.stems.insert(word.to_owned(), stem.into_owned());
         }
         &self.stems[word]
     }
 }
 
-/// Lower-case words without accents. An identifier gives its parts, and then itself as one word.
-fn cut(text: &str, with_single_characters: bool, each: &mut dyn FnMut(&str)) {
-    let is_accent = |c: &char| ('\u{300}'..='\u{36F}').contains(c);
-    let folded: std::borrow::Cow<str> = if text.is_ascii() {
-        text.into()
-    } else {
-        text.nfkd().filter(|c| !is_accent(c)).nfc().collect()
-    };
-    for name in folded
-        .split(|c: char| !is_word_character(c) && c != '_' && c != '.')
-        .map(|name| name.trim_matches('.'))
-    {
-        for mut rest in name.split('.') {
-            while let Some(first) = rest.chars().next() {
-                let in_pairs = is_cut_into_pairs(first);
-                let (run, after) = rest.split_at(
-                    rest.find(|c| is_cut_into_pairs(c) != in_pairs).unwrap_or(rest.len()),
-                );
-                if in_pairs {
-                    pairs(run, with_single_characters, each)
-                } else {
-                    identifier(run, each)
-                }
-                rest = after;
-            }
+/// The words are in lower case and have no accents.
+fn cut_into_words(text: &str, purpose: Purpose, emit: &mut dyn FnMut(&str)) {
+    let is_separator =
+        |character: char| !is_word_character(character) && !matches!(character, '_' | '.');
+    for name in without_accents(text).split(is_separator) {
+        let name = name.trim_matches('.');
+        for part in name.split('.') {
+            cut_by_script(part, purpose, emit);
         }
-        // A file name, a version or an address is more telling than its parts.
+        // A whole file name, version or address says more than its parts.
         if name.contains('.') && name.is_ascii() {
-            each(text::head(&name.replace(['.', '_'], "").to_ascii_lowercase(), LONGEST_TERM));
+            emit(text::head(&name.replace(['.', '_'], "").to_ascii_lowercase(), LONGEST_TERM));
         }
     }
 }
 
-fn pairs(run: &str, with_single_characters: bool, each: &mut dyn FnMut(&str)) {
-    let starts: Vec<usize> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
-    starts.windows(3).for_each(|three| each(&run[three[0]..three[2]]));
-    if with_single_characters || starts.len() == 2 {
-        starts.windows(2).for_each(|two| each(&run[two[0]..two[1]]));
+/// Also gives the usual form of a full-width letter or a ligature.
+fn without_accents(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return Cow::Borrowed(text);
+    }
+    let is_accent = |character: &char| ('\u{300}'..='\u{36F}').contains(character);
+    Cow::Owned(text.nfkd().filter(|character| !is_accent(character)).nfc().collect())
+}
+
+/// Korean has spaces, but its particles stick to the words.
+fn is_cut_into_pairs(character: char) -> bool {
+    text::is_unspaced(character) || ('가'..='힣').contains(&character)
+}
+
+/// Cuts each run of one kind of script in the way that suits it.
+fn cut_by_script(mut rest: &str, purpose: Purpose, emit: &mut dyn FnMut(&str)) {
+    while let Some(first) = rest.chars().next() {
+        let in_pairs = is_cut_into_pairs(first);
+        let end_offset = rest.find(|character| is_cut_into_pairs(character) != in_pairs);
+        let (run, after) = rest.split_at(end_offset.unwrap_or(rest.len()));
+        if in_pairs {
+            cut_into_pairs(run, purpose, emit);
+        } else {
+            cut_identifier(run, emit);
+        }
+        rest = after;
     }
 }
 
-fn identifier(word: &str, each: &mut dyn FnMut(&str)) {
-    let mut emit = |part: &str| each(text::head(&part.to_lowercase(), LONGEST_TERM));
-    let mut parts = 0;
-    for piece in word.split('_').filter(|piece| !piece.is_empty()) {
-        let (mut start, mut previous) = (0, ' ');
-        for (at, c) in piece.char_indices() {
-            // `parseConfig`, and `HTTPServer` but not `URLs`.
-            let ends_acronym = || {
-                previous.is_uppercase()
-                    && piece[at..].chars().skip(1).take_while(|c| c.is_lowercase()).take(2).count()
-                        == 2
-            };
-            if c.is_uppercase() && (previous.is_lowercase() || ends_acronym()) {
-                emit(&piece[start..at]);
-                (start, parts) = (at, parts + 1);
+/// Where no space shows where a word ends, each two characters in a row stand in for a word.
+fn cut_into_pairs(run: &str, purpose: Purpose, emit: &mut dyn FnMut(&str)) {
+    let mut boundaries: Vec<usize> = run.char_indices().map(|(offset, _)| offset).collect();
+    let stands_alone = boundaries.len() == 1;
+    boundaries.push(run.len());
+    for pair in boundaries.windows(3) {
+        emit(&run[pair[0]..pair[2]]);
+    }
+    if purpose == Purpose::Document || stands_alone {
+        for single in boundaries.windows(2) {
+            emit(&run[single[0]..single[1]]);
+        }
+    }
+}
+
+/// Gives the parts of `parse_config` or `parseConfig`, and then the whole as one word.
+fn cut_identifier(identifier: &str, emit: &mut dyn FnMut(&str)) {
+    let mut emit_lower_case = |part: &str| emit(text::head(&part.to_lowercase(), LONGEST_TERM));
+    let mut part_count = 0;
+    for mut rest in identifier.split('_') {
+        while !rest.is_empty() {
+            let (part, after) = rest.split_at(camel_case_part_length(rest));
+            emit_lower_case(part);
+            part_count += 1;
+            rest = after;
+        }
+    }
+    if part_count > 1 {
+        emit_lower_case(&identifier.replace('_', ""));
+    }
+}
+
+/// The length in bytes of `parse` in `parseConfig`, of `HTTP` in `HTTPServer`, and of all of `URLs`.
+fn camel_case_part_length(word: &str) -> usize {
+    let mut previous = ' ';
+    for (offset, character) in word.char_indices() {
+        if character.is_uppercase() {
+            let ends_acronym = previous.is_uppercase() && starts_with_word(&word[offset..]);
+            if previous.is_lowercase() || ends_acronym {
+                return offset;
             }
-            previous = c;
         }
-        emit(&piece[start..]);
-        parts += 1;
+        previous = character;
     }
-    if parts > 1 {
-        emit(&word.replace('_', ""));
-    }
+    word.len()
+}
+
+/// Whether two small letters follow the first character. One alone may be an acronym's plural.
+fn starts_with_word(text: &str) -> bool {
+    let mut following = text.chars().skip(1);
+    following.next().is_some_and(char::is_lowercase)
+        && following.next().is_some_and(char::is_lowercase)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn terms(query: &str) -> Vec<String> {
+        Tokenizer::new().query_terms(query, 64)
+    }
+
     #[test]
     fn spellings_of_one_thing_give_the_same_terms() {
-        let terms = |query| Tokenizer::new().query_terms(query, 64);
         for (one, other) in [
             ("parseConfig", "parse_config"),
             ("HTTPServer", "http_server"),
@@ -169,7 +207,21 @@ mod tests {
         ] {
             assert_eq!(terms(one), terms(other));
         }
-        assert_eq!(terms("用户身份id"), ["用户", "户身", "身份", "id"]);
-        assert_eq!(terms("to be"), ["to", "be"]);
+    }
+
+    #[test]
+    fn queries_are_cut_into_these_terms() {
+        for (query, expected) in [
+            ("用户身份id", "用户 户身 身份 id"),
+            ("猫", "猫"),
+            ("to be", "to be"),
+            ("to be fast", "fast"),
+            ("URLs", "url"),
+            ("getHTTPPort", "get http port gethttpport"),
+            ("main.rs.", "main rs mainr"),
+            ("test tests", "test"),
+        ] {
+            assert_eq!(terms(query).join(" "), expected);
+        }
     }
 }

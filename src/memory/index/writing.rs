@@ -1,139 +1,216 @@
-//! Puts one file into the index, or takes it out.
+//! Puts files into the index's tables, and takes them out.
+
+use std::collections::HashMap;
 
 use anyhow::Result;
-use rusqlite::{Connection, OptionalExtension, params};
+use jiff::Timestamp;
+use rusqlite::{Connection, TransactionBehavior, params};
 
+use super::describe::describe;
+use super::keys::{ConversationKey, DocumentKey, OwnerKey};
 use super::listing::stamp_of;
-use super::terms::{self, Tokenizer};
-use super::{Entry, Index, OWNER_SHIFT, POSITION_BITS, searchable};
+use super::schema::{self, OwnerRow};
+use super::searchable::SearchableTerms;
+use super::sql;
+use super::terms::Tokenizer;
+use crate::clock;
 use crate::memory::files::document::Document;
-use crate::memory::{Memory, Owner, notes};
-use crate::redact;
-use crate::transcript::Stat;
+use crate::memory::{Memory, Owner, note_text};
+use crate::protocol::memory::MemoryEntry;
 
-/// Makes the index say of one path what the disk does.
-pub fn update_one(
+/// Searches wait while a transaction commits, so a large import is made of many.
+const FILES_PER_TRANSACTION: usize = 500;
+
+/// What the index holds of a file.
+#[derive(Clone, Copy)]
+struct DocumentRow {
+    key: DocumentKey,
+    stamp: i64,
+    length: i64,
+}
+
+#[derive(Clone, Copy)]
+struct FileState {
+    stamp: i64,
+    modified_at: Timestamp,
+}
+
+/// A file, read and ready to be inserted.
+struct NewDocument<'a> {
+    path: &'a str,
+    stamp: i64,
+    entry: MemoryEntry,
+    terms: SearchableTerms,
+}
+
+/// Makes the index say of each path what the disk does.
+pub fn update_files(connection: &mut Connection, memory: &Memory, paths: &[String]) -> Result<()> {
+    let mut tokenizer = Tokenizer::new();
+    for batch in paths.chunks(FILES_PER_TRANSACTION) {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        for path in batch {
+            update_file(&transaction, memory, path, &mut tokenizer)?;
+        }
+        transaction.commit()?;
+    }
+    Ok(())
+}
+
+/// The stamp that each of an owner's files had when it was indexed.
+pub fn stamps_by_path(connection: &Connection, owner: OwnerKey) -> Result<HashMap<String, i64>> {
+    let range = owner.documents();
+    let query = "SELECT path, stamp FROM documents WHERE key BETWEEN ?1 AND ?2";
+    let stamps = sql::rows(connection, query, [range.first, range.last], |row| {
+        Ok((row.get(0)?, row.get(1)?))
+    })?;
+    Ok(stamps.into_iter().collect())
+}
+
+/// FTS5 keeps a deleted document's terms in the file until its segments are merged, as here.
+pub fn drop_deleted_terms(connection: &Connection) -> Result<()> {
+    Ok(connection.execute_batch("INSERT INTO terms (terms) VALUES ('optimize')")?)
+}
+
+fn update_file(
     connection: &Connection,
     memory: &Memory,
     path: &str,
     tokenizer: &mut Tokenizer,
 ) -> Result<()> {
-    let run = |statement: &str, values: &[&dyn rusqlite::ToSql]| {
-        connection.prepare_cached(statement)?.execute(values)
-    };
-    let number = |query: &str, values: &[&dyn rusqlite::ToSql]| {
-        connection
-            .prepare_cached(query)?
-            .query_row(values, |row| row.get::<_, Option<i64>>(0))
-            .optional()
-            .map(Option::flatten)
-    };
     let owner = Owner::of_path(path);
-    run("INSERT OR IGNORE INTO owners (folder, stamp) VALUES (?1, 0)", params![owner.folder()])?;
-    let (owner_key, mut owner_stamp) = Index::owner_row(connection, &owner)?.unwrap_or_default();
-    let mut find =
-        connection.prepare_cached("SELECT key, stamp, length FROM documents WHERE path = ?1")?;
-    let old: Option<(i64, i64, i64)> =
-        find.query_row([path], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?))).optional()?;
-    let file = memory
-        .path(path)
-        .metadata()
-        .ok()
-        .map(|metadata| (stamp_of(path, &metadata), Stat::of_file(&metadata).modified));
-    if old.map(|(_, stamp, _)| stamp) == file.map(|(stamp, _)| stamp) {
+    let owner_row = find_or_add_owner(connection, &owner)?;
+    let indexed = find_document(connection, path)?;
+    let on_disk = state_of(memory, path);
+    if indexed.map(|row| row.stamp) == on_disk.map(|file| file.stamp) {
         return Ok(());
     }
-    if let Some((key, stamp, length)) = old {
-        for table in ["documents", "term_lists", "terms"] {
-            run(&format!("DELETE FROM {table} WHERE rowid = ?1"), params![key])?;
-        }
-        run(
-            "UPDATE conversations SET turns = turns - 1, length = length - ?2 WHERE key = ?1",
-            params![key >> POSITION_BITS, length],
-        )?;
-        owner_stamp ^= stamp;
+    let mut owner_stamp = owner_row.stamp;
+    if let Some(row) = indexed {
+        delete_document(connection, row)?;
+        owner_stamp ^= row.stamp;
     }
-    if let Some((stamp, modified)) = file {
-        // One that cannot be read is still listed, by its name.
-        let content = memory.text(path).unwrap_or_default();
-        let content = redact::redact(&content);
-        let mut document = Document::parse(&content);
-        let entry = Entry::describe(path, &document, modified);
-        if !entry.is_turn() {
-            document.body = notes::text_of(&content);
-        }
-        let name = format!("{}/{}", owner.folder(), entry.session.as_deref().unwrap_or(path));
-        let conversation =
-            match number("SELECT key FROM conversations WHERE name = ?1", params![name])? {
-                Some(known) => known,
-                None => next_key(&number, "conversations", owner_key, OWNER_SHIFT - POSITION_BITS)?,
-            };
-        let key = match old.filter(|(key, ..)| key >> POSITION_BITS == conversation) {
-            Some((key, ..)) => key,
-            None => next_key(&number, "documents", conversation, POSITION_BITS)?,
+    if let Some(file) = on_disk {
+        let document = read_document(memory, path, file, tokenizer);
+        // A note, or a turn that names no session, is a conversation by itself.
+        let session = document.entry.session.as_deref().unwrap_or(path);
+        let name = schema::conversation_name(&owner, session);
+        let conversation = conversation_key(connection, owner_row.key, &name)?;
+        let key = match indexed {
+            // An edited turn keeps its place among its neighbours.
+            Some(row) if row.key.conversation() == conversation => row.key,
+            _ => next_document_key(connection, conversation)?,
         };
-        let (words, codes, heading_length) = terms_of(&entry, &document.body, tokenizer);
-        let length = codes.len() as i64 / 4;
-        run(
-            "INSERT INTO conversations VALUES (?1, ?2, 1, ?3) ON CONFLICT DO UPDATE SET turns = turns + 1, length = length + ?3",
-            params![conversation, name, length],
-        )?;
-        run(
-            "INSERT INTO documents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            params![
-                key,
-                path,
-                stamp,
-                entry.id,
-                entry.created.as_second(),
-                length,
-                serde_json::to_string(&entry)?
-            ],
-        )?;
-        run("INSERT INTO term_lists VALUES (?1, ?2, ?3)", params![key, heading_length, codes])?;
-        run("INSERT INTO terms (rowid, text) VALUES (?1, ?2)", params![key, words])?;
-        owner_stamp ^= stamp;
+        insert_document(connection, key, &name, &document)?;
+        owner_stamp ^= file.stamp;
     }
-    run("UPDATE owners SET stamp = ?2 WHERE key = ?1", params![owner_key, owner_stamp])?;
-    Ok(())
+    let statement = "UPDATE owners SET stamp = ?2 WHERE key = ?1";
+    sql::execute(connection, statement, params![owner_row.key, owner_stamp])
 }
 
-type NumberQuery<'a> = dyn Fn(&str, &[&dyn rusqlite::ToSql]) -> rusqlite::Result<Option<i64>> + 'a;
+fn state_of(memory: &Memory, path: &str) -> Option<FileState> {
+    let metadata = memory.path(path).metadata().ok()?;
+    Some(FileState {
+        stamp: stamp_of(path, &metadata),
+        modified_at: metadata.modified().map(clock::from_system).unwrap_or_default(),
+    })
+}
 
-/// The first free key of `table` that has `parent` in its high bits.
-fn next_key(number: &NumberQuery, table: &str, parent: i64, bits: u32) -> Result<i64> {
-    let highest = number(
-        &format!("SELECT max(key) FROM {table} WHERE key >= ?1 AND key < ?2"),
-        params![parent << bits, (parent + 1) << bits],
+fn read_document<'a>(
+    memory: &Memory,
+    path: &'a str,
+    file: FileState,
+    tokenizer: &mut Tokenizer,
+) -> NewDocument<'a> {
+    // A file that cannot be read is still listed, by its name.
+    let content = memory.redactor().redact(&memory.text(path).unwrap_or_default());
+    let document = Document::parse(&content);
+    let entry = describe(path, &document, file.modified_at, memory.redactor());
+    let body = if entry.is_turn() { document.body } else { note_text::text_of(&content) };
+    let terms = SearchableTerms::of(&entry, &body, tokenizer);
+    NewDocument { path, stamp: file.stamp, entry, terms }
+}
+
+fn find_or_add_owner(connection: &Connection, owner: &Owner) -> Result<OwnerRow> {
+    if let Some(row) = schema::find_owner(connection, owner)? {
+        return Ok(row);
+    }
+    let statement = "INSERT INTO owners (folder, stamp) VALUES (?1, 0) RETURNING key";
+    let key = connection.query_row(statement, [owner.folder()], |row| row.get(0))?;
+    Ok(OwnerRow { key, stamp: 0 })
+}
+
+fn find_document(connection: &Connection, path: &str) -> Result<Option<DocumentRow>> {
+    let query = "SELECT key, stamp, length FROM documents WHERE path = ?1";
+    sql::first_row(connection, query, [path], |row| {
+        Ok(DocumentRow { key: row.get(0)?, stamp: row.get(1)?, length: row.get(2)? })
+    })
+}
+
+/// The key of the conversation with this name, or else the owner's first free one.
+fn conversation_key(
+    connection: &Connection,
+    owner: OwnerKey,
+    name: &str,
+) -> Result<ConversationKey> {
+    let query = "SELECT key FROM conversations WHERE name = ?1";
+    if let Some(key) = sql::first_row(connection, query, [name], |row| row.get(0))? {
+        return Ok(key);
+    }
+    let first = owner.documents().first.conversation();
+    let last = owner.documents().last.conversation();
+    let query =
+        "SELECT key FROM conversations WHERE key BETWEEN ?1 AND ?2 ORDER BY key DESC LIMIT 1";
+    let highest = sql::first_row(connection, query, [first, last], |row| row.get(0))?;
+    Ok(highest.map_or(first, ConversationKey::next))
+}
+
+fn next_document_key(
+    connection: &Connection,
+    conversation: ConversationKey,
+) -> Result<DocumentKey> {
+    let range = conversation.documents();
+    let query = "SELECT key FROM documents WHERE key BETWEEN ?1 AND ?2 ORDER BY key DESC LIMIT 1";
+    let highest = sql::first_row(connection, query, [range.first, range.last], |row| row.get(0))?;
+    Ok(highest.map_or(range.first, DocumentKey::next))
+}
+
+fn delete_document(connection: &Connection, row: DocumentRow) -> Result<()> {
+    sql::execute(connection, "DELETE FROM documents WHERE key = ?1", [row.key])?;
+    sql::execute(connection, "DELETE FROM term_lists WHERE key = ?1", [row.key])?;
+    sql::execute(connection, "DELETE FROM terms WHERE rowid = ?1", [row.key])?;
+    sql::execute(
+        connection,
+        "UPDATE conversations SET turns = turns - 1, length = length - ?2 WHERE key = ?1",
+        params![row.key.conversation(), row.length],
+    )
+}
+
+fn insert_document(
+    connection: &Connection,
+    key: DocumentKey,
+    conversation_name: &str,
+    document: &NewDocument,
+) -> Result<()> {
+    let NewDocument { path, stamp, entry, terms } = document;
+    let length = terms.codes.len() as i64;
+    let entry_json = serde_json::to_string(entry)?;
+    sql::execute(
+        connection,
+        "INSERT INTO conversations (key, name, turns, length) VALUES (?1, ?2, 1, ?3)
+         ON CONFLICT DO UPDATE SET turns = turns + 1, length = length + ?3",
+        params![key.conversation(), conversation_name, length],
     )?;
-    Ok(highest.map_or(parent << bits, |highest| highest + 1))
-}
-
-/// The terms as FTS5 takes them; as codes, in order; and how many of the first are the title's and the topics'.
-fn terms_of(entry: &Entry, body: &str, tokenizer: &mut Tokenizer) -> (String, Vec<u8>, i64) {
-    let (mut words, mut codes) = (String::new(), Vec::new());
-    let mut add = |text: &str| {
-        tokenizer.each_term(text, |term| {
-            words.extend([term, " "]);
-            codes.extend(terms::code_of(term).to_le_bytes());
-        });
-        codes.len() as i64 / 4
-    };
-    // A plain record's title only repeats the start of its text.
-    let is_plain = entry.summary.as_deref() == Some("plain")
-        && body
-            .contains(entry.title.trim_end_matches('…').split(' ').next_back().unwrap_or_default());
-    let heading_length = add(&if is_plain {
-        String::new()
-    } else {
-        format!("{} {}", entry.title, entry.topics.join(" "))
-    });
-    let title_line = format!("# {}", entry.title);
-    for line in searchable(body)
-        .filter(|line| *line != title_line)
-        .chain(entry.files.iter().map(String::as_str))
-    {
-        add(line);
-    }
-    (words, codes, heading_length)
+    sql::execute(
+        connection,
+        "INSERT INTO documents (key, path, stamp, id, created, length, entry)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+        params![key, path, stamp, entry.id, entry.created.as_second(), length, entry_json],
+    )?;
+    sql::execute(
+        connection,
+        "INSERT INTO term_lists (key, heading_length, codes) VALUES (?1, ?2, ?3)",
+        params![key, terms.heading_length as i64, schema::codes_to_blob(&terms.codes)],
+    )?;
+    let statement = "INSERT INTO terms (rowid, text) VALUES (?1, ?2)";
+    sql::execute(connection, statement, params![key, terms.spaced])
 }

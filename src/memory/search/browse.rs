@@ -2,191 +2,209 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail};
-use jiff::Timestamp;
-use serde::Serialize;
+use anyhow::{Result, bail};
 
-use super::recall;
+use super::resume::resume_command;
 use crate::memory::files::document::{self, Document};
-use crate::memory::index::{self, Entry, Index, POSITION_BITS};
-use crate::memory::{Memory, Owner, notes};
-use crate::{redact, text};
+use crate::memory::index::{MemoryIndex, Scope, Snapshot};
+use crate::memory::{Memory, Owner, note_text};
+use crate::protocol::memory::{Conversation, MemoryEntry, OutlinedTurn};
+use crate::redact::Redacted;
+use crate::text;
 
-const TOPICS_SHOWN: usize = 8;
+/// As many as fit on a conversation's line.
+const MOST_TOPICS: usize = 8;
+/// Fewer characters of an id would match by chance.
+const SHORTEST_ID_PREFIX: usize = 4;
+/// How many characters of what was asked for an error repeats.
+const LONGEST_ECHO: usize = 80;
 
 /// What was asked for does not exist. Any other error means that memory could not be read.
-#[derive(Debug)]
-pub struct NotFound(String);
-
-impl std::fmt::Display for NotFound {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.0)
-    }
+#[derive(Debug, thiserror::Error)]
+pub enum NotFound {
+    #[error("no conversation is `{}`", text::one_line(.0, LONGEST_ECHO))]
+    Conversation(String),
+    #[error("no memory is `{}`", text::one_line(.0, LONGEST_ECHO))]
+    Memory(String),
+    #[error("`{prefix}` could be {first} or {second}; give more of the id")]
+    AmbiguousId { prefix: String, first: String, second: String },
+    #[error("{id} has no section `{}`; it has {headings}", text::one_line(.wanted, LONGEST_ECHO))]
+    Section { id: String, wanted: String, headings: String },
 }
 
-impl std::error::Error for NotFound {}
-
-#[derive(Serialize)]
-pub struct Conversation {
-    pub session: Option<String>,
-    /// That of its first turn.
-    pub title: String,
-    pub turns: usize,
-    pub last: Timestamp,
-    pub branch: Option<String>,
-    pub topics: Vec<String>,
-    pub resume: Option<String>,
+/// The entry as it is shown. The index's own paths are relative to the memory folder.
+pub fn with_full_path(memory: &Memory, entry: MemoryEntry) -> MemoryEntry {
+    MemoryEntry { path: memory.path(&entry.path), ..entry }
 }
 
-#[derive(Serialize)]
-pub struct Outlined {
-    #[serde(flatten)]
-    pub entry: Entry,
-    pub outline: Vec<String>,
+/// A project's turns and notes and the global notes, newest first.
+pub fn list_for_project(memory: &Memory, project: &str) -> Result<Vec<MemoryEntry>> {
+    list_in(memory, Scope::ProjectAndGlobal(project))
 }
 
-/// These owners' turns and notes, newest first. With none, everybody's.
-pub fn list(memory: &Memory, owners: Option<&[Owner]>) -> Result<Vec<Entry>> {
-    index::with(memory, |index| {
-        let mut entries = Vec::new();
-        for owner in owners
-            .map_or_else(|| index.all_owners().map(Vec::from_iter), |owners| Ok(owners.to_vec()))?
-        {
-            index.refresh(&owner)?;
-            entries.extend(index.newest(&owner, u32::MAX)?);
-        }
-        entries.sort_by_key(|entry| std::cmp::Reverse(entry.created));
-        Ok(entries)
-    })
+/// Every turn and note, newest first.
+pub fn list_everything(memory: &Memory) -> Result<Vec<MemoryEntry>> {
+    list_in(memory, Scope::Everything)
 }
 
-/// An agent's conversations, the most recent first.
-pub fn conversations(memory: &Memory, agent: &str) -> Result<Vec<Conversation>> {
-    let (mut conversations, mut places) = (Vec::<Conversation>::new(), HashMap::new());
-    for entry in
-        list(memory, Some(&[Owner::Agent(agent.to_owned())]))?.into_iter().filter(Entry::is_turn)
-    {
-        let place = *places.entry(entry.session.clone()).or_insert(conversations.len());
+// SHIM
+pub fn list(
+    memory: &Memory,
+    _everybody: Option<std::convert::Infallible>,
+) -> Result<Vec<MemoryEntry>> {
+    list_everything(memory)
+}
+
+fn list_in(memory: &Memory, scope: Scope) -> Result<Vec<MemoryEntry>> {
+    MemoryIndex::new(memory).read(scope, Snapshot::newest_entries)
+}
+
+/// A project's conversations, the most recent first.
+pub fn conversations(memory: &Memory, project: &str) -> Result<Vec<Conversation>> {
+    let mut conversations = Vec::new();
+    let mut place_of_session = HashMap::new();
+    for turn in list_in(memory, Scope::Project(project))?.into_iter().filter(MemoryEntry::is_turn) {
+        let place = *place_of_session.entry(turn.session.clone()).or_insert(conversations.len());
         if place == conversations.len() {
-            let (resume, session, branch) =
-                (recall::resume_command(&entry), entry.session, entry.branch);
-            conversations.push(Conversation {
-                session,
-                title: String::new(),
-                turns: 0,
-                last: entry.created,
-                branch,
-                topics: Vec::new(),
-                resume,
-            });
+            conversations.push(conversation_ending_in(&turn));
         }
-        let conversation = &mut conversations[place];
-        (conversation.title, conversation.turns) = (entry.title, conversation.turns + 1);
-        // A plain record has no topics, and its files say the most about it.
-        for topic in if entry.topics.is_empty() { entry.files } else { entry.topics } {
-            if conversation.topics.len() < TOPICS_SHOWN && !conversation.topics.contains(&topic) {
-                conversation.topics.push(topic);
-            }
-        }
+        add_earlier_turn(&mut conversations[place], turn);
     }
     Ok(conversations)
 }
 
+/// It has no turns yet.
+fn conversation_ending_in(last_turn: &MemoryEntry) -> Conversation {
+    Conversation {
+        session: last_turn.session.clone(),
+        title: Redacted::default(),
+        turns: 0,
+        last_turn_at: last_turn.created,
+        branch: last_turn.branch.clone(),
+        topics: Vec::new(),
+        resume: resume_command(last_turn),
+    }
+}
+
+fn add_earlier_turn(conversation: &mut Conversation, turn: MemoryEntry) {
+    conversation.title = turn.title;
+    conversation.turns += 1;
+    // A plain record has no topics, and its files say the most about it.
+    let topics = if turn.topics.is_empty() { turn.files } else { turn.topics };
+    for topic in topics {
+        if conversation.topics.len() < MOST_TOPICS && !conversation.topics.contains(&topic) {
+            conversation.topics.push(topic);
+        }
+    }
+}
+
+/// The indexed turns of the session whose id is or starts with `session`, oldest first.
+///
+/// Unlike [`turns`] it checks no file first, so it is quick enough for a hook.
+pub fn turns_in(index: &MemoryIndex, project: &str, session: &str) -> Result<Vec<MemoryEntry>> {
+    index.read(Scope::ProjectAsIndexed(project), |snapshot| {
+        snapshot.turns_of_session(project, session)
+    })
+}
+
 /// The turns of the session whose id is or starts with `session`, oldest first.
-pub fn turns_in(index: &Index, agent: &str, session: &str) -> Result<Vec<Entry>> {
-    let name = format!("{}/{session}", Owner::Agent(agent.to_owned()).folder());
-    let select = "SELECT key FROM conversations WHERE name >= ?1 AND name < ?1 || x'F4908080' AND turns > 0 ORDER BY name LIMIT 1";
-    let Some(key) = index.rows(select, [name], |row| row.get::<_, i64>(0))?.pop() else {
-        return Ok(Vec::new());
-    };
-    index.rows(
-        "SELECT entry FROM documents WHERE key >= ?1 AND key < ?2 ORDER BY created, key",
-        [key << POSITION_BITS, (key + 1) << POSITION_BITS],
-        Entry::from_row,
-    )
-}
-
-pub fn outlined_turns(memory: &Memory, agent: &str, session: &str) -> Result<Vec<Outlined>> {
-    let turns = index::with(memory, |index| {
-        index
-            .refresh(&Owner::Agent(agent.to_owned()))
-            .and_then(|()| turns_in(index, agent, session))
-    })?;
+pub fn turns(memory: &Memory, project: &str, session: &str) -> Result<Vec<MemoryEntry>> {
+    let turns = MemoryIndex::new(memory)
+        .read(Scope::Project(project), |index| index.turns_of_session(project, session))?;
     if turns.is_empty() {
-        bail!(NotFound(format!("no conversation is `{}`", text::one_line(session, 80))));
+        bail!(NotFound::Conversation(session.to_owned()));
     }
-    let outlined = |entry: Entry| {
-        let outline = document::outline(&read(memory, &entry, None).unwrap_or_default())
-            .into_iter()
-            .skip(1)
-            .map(|section| section.heading)
-            .collect();
-        Outlined { entry: Entry { path: memory.path(&entry.path), ..entry }, outline }
-    };
-    Ok(turns.into_iter().map(outlined).collect())
+    Ok(turns)
 }
 
-/// A turn by its id or a unique prefix, or a note by its id or name. Other agents' are found only if `anywhere`.
-pub fn find(memory: &Memory, agent: &str, id: &str, anywhere: bool) -> Result<Entry> {
-    let lookup = |index: &Index| -> Result<Vec<Entry>> {
-        let with_id = |id: &str| {
-            index.rows("SELECT entry FROM documents WHERE id = ?1", [id], Entry::from_row)
-        };
-        let mut found = Vec::new();
-        for id in [id.to_owned(), format!("{agent}/{id}"), format!("global/{id}")] {
-            found = if found.is_empty() { with_id(&id)? } else { found };
+pub fn outlined(memory: &Memory, turn: MemoryEntry) -> OutlinedTurn {
+    let sections = document::outline(&read(memory, &turn, None).unwrap_or_default());
+    // The first heading is the title.
+    let headings =
+        sections.iter().skip(1).map(|section| memory.redactor().redact(&section.heading));
+    OutlinedTurn { outline: headings.collect(), entry: with_full_path(memory, turn) }
+}
+
+/// A turn by its id or a unique prefix of it, or a note by its id or its name.
+///
+/// It finds only the project's own and the global notes.
+pub fn find_for_project(memory: &Memory, project: &str, id: &str) -> Result<MemoryEntry> {
+    let mut found = find_in(memory, Scope::ProjectAndGlobal(project), project, id)?;
+    found.retain(|entry| entry.project.as_deref().is_none_or(|owner| owner == project));
+    only_match(id, found)
+}
+
+/// Like [`find_for_project`], but it also finds those of other projects by their ids.
+pub fn find_anywhere(memory: &Memory, project: &str, id: &str) -> Result<MemoryEntry> {
+    // Checking every project's files is slow, and most ids are in the index already.
+    let mut found = find_in(memory, Scope::ProjectAndGlobal(project), project, id)?;
+    if found.is_empty() {
+        found = find_in(memory, Scope::Everything, project, id)?;
+    }
+    only_match(id, found)
+}
+
+/// What it finds may lie outside `scope`.
+fn find_in(memory: &Memory, scope: Scope, project: &str, id: &str) -> Result<Vec<MemoryEntry>> {
+    let mut found =
+        MemoryIndex::new(memory).read(scope, |index| entries_named(index, project, id))?;
+    found.retain(|entry| memory.path(&entry.path).exists());
+    Ok(found)
+}
+
+fn entries_named(index: &Snapshot, project: &str, id: &str) -> Result<Vec<MemoryEntry>> {
+    let own_note_id = format!("{project}/{id}");
+    let global_note_id = format!("{}/{id}", Owner::Global.name());
+    for whole_id in [id, &own_note_id, &global_note_id] {
+        let found = index.entries_with_id(whole_id)?;
+        if !found.is_empty() {
+            return Ok(found);
         }
-        if found.is_empty() && id.len() >= 4 {
-            found = index.rows(
-                "SELECT entry FROM documents WHERE id >= ?1 AND id < ?1 || x'F4908080' LIMIT 20",
-                [id],
-                Entry::from_row,
-            )?;
-            found.retain(Entry::is_turn);
-        }
-        found.retain(|entry| {
-            memory.path(&entry.path).exists()
-                && (anywhere || entry.agent.as_deref().is_none_or(|owner| owner == agent))
-        });
-        Ok(found)
-    };
-    let mut found = index::with(memory, |index| {
-        [Owner::Agent(agent.to_owned()), Owner::Global]
-            .iter()
-            .try_for_each(|owner| index.refresh(owner))?;
-        if anywhere && lookup(index)?.is_empty() {
-            index.refresh_all()?;
-        }
-        lookup(index)
-    })?;
-    found.dedup_by(|a, b| a.id == b.id);
-    match &found[..] {
-        [] => bail!(NotFound(format!("no memory is `{}`", text::one_line(id, 80)))),
-        [one] => Ok(one.clone()),
-        [first, second, ..] => bail!(NotFound(format!(
-            "`{id}` could be {} or {}; give more of the id",
-            first.id, second.id
-        ))),
+    }
+    if id.len() < SHORTEST_ID_PREFIX {
+        return Ok(Vec::new());
+    }
+    let mut found = index.entries_with_id_prefix(id)?;
+    found.retain(MemoryEntry::is_turn);
+    Ok(found)
+}
+
+fn only_match(id: &str, mut found: Vec<MemoryEntry>) -> Result<MemoryEntry> {
+    // A copy of a turn's file has the same id.
+    found.dedup_by(|later, earlier| later.id == earlier.id);
+    match found.as_slice() {
+        [] => bail!(NotFound::Memory(id.to_owned())),
+        [only] => Ok(only.clone()),
+        [first, second, ..] => bail!(NotFound::AmbiguousId {
+            prefix: id.to_owned(),
+            first: first.id.clone(),
+            second: second.id.clone(),
+        }),
     }
 }
 
-/// Its text, or one section of it, redacted.
-pub fn read(memory: &Memory, entry: &Entry, section: Option<&str>) -> Result<String> {
+/// The text of a turn or a note, or of the section of it that has this heading.
+pub fn read(memory: &Memory, entry: &MemoryEntry, heading: Option<&str>) -> Result<Redacted> {
     let content = memory.text(entry.relative_path())?;
     let body =
-        if entry.is_turn() { Document::parse(&content).body } else { notes::text_of(&content) };
-    let body = redact::redact(&body);
-    let Some(heading) = section else { return Ok(body.into_owned()) };
-    document::section(&body, heading).map(str::to_owned).with_context(|| {
-        let headings: Vec<String> = document::outline(&body)
-            .into_iter()
-            .map(|section| format!("`{}`", section.heading))
-            .collect();
-        NotFound(format!(
-            "{} has no section `{}`; it has {}",
-            entry.id,
-            text::one_line(heading, 80),
-            if headings.is_empty() { "none".into() } else { headings.join(", ") }
-        ))
-    })
+        if entry.is_turn() { Document::parse(&content).body } else { note_text::text_of(&content) };
+    // The whole is redacted first, since a private passage may span sections.
+    let body = memory.redactor().redact(&body);
+    let Some(heading) = heading else {
+        return Ok(body);
+    };
+    let Some(section) = document::section(&body, heading) else {
+        bail!(NotFound::Section {
+            id: entry.id.clone(),
+            wanted: heading.to_owned(),
+            headings: list_of_headings(&body),
+        });
+    };
+    Ok(memory.redactor().redact(section))
+}
+
+fn list_of_headings(body: &str) -> String {
+    let quoted: Vec<String> =
+        document::outline(body).iter().map(|section| format!("`{}`", section.heading)).collect();
+    if quoted.is_empty() { "none".into() } else { quoted.join(", ") }
 }

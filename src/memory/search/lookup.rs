@@ -1,78 +1,77 @@
-//! Searching, mapping and reading, as agents and hosts ask for them: in steps, and each with a size cap.
+//! Searching, mapping and reading as agents and hosts ask for them: in steps, each of limited size.
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use jiff::{SignedDuration, Timestamp};
 
 use super::browse;
 use super::recall::{self, Query};
 use crate::memory::Memory;
+use crate::protocol::memory::{Hits, Map, MapItems, MapPage, Read, Search, TextPage};
 use crate::{clock, text};
 
+// An answer goes into an agent's context, so these keep it to a few thousand tokens.
+const DEFAULT_HITS: usize = 8;
 const MOST_HITS: usize = 25;
-const MOST_LINES: usize = 40;
-const MOST_CHARS: usize = 12_000;
+const MAP_PAGE_ITEMS: usize = 40;
+const TEXT_PAGE_CHARS: usize = 12_000;
 
-#[derive(Deserialize)]
-pub struct Search {
-    #[serde(default)]
-    query: String,
-    file: Option<String>,
-    days: Option<u32>,
-    limit: Option<usize>,
-}
-
-#[derive(Deserialize)]
-pub struct Map {
-    session: Option<String>,
-    offset: Option<usize>,
-}
-
-#[derive(Deserialize)]
-pub struct Read {
-    id: String,
-    section: Option<String>,
-    offset: Option<usize>,
-}
-
-pub fn search(memory: &Memory, agent: &str, asked: Search) -> Result<Value> {
-    let since = asked.days.and_then(|days| {
-        clock::now().checked_sub(jiff::SignedDuration::from_hours(24 * i64::from(days))).ok()
-    });
-    let limit = asked.limit.unwrap_or(8).clamp(1, MOST_HITS);
-    Ok(
-        json!({"hits": recall::search(memory, &Query { text: asked.query, agent: agent.to_owned(), file: asked.file, since, limit, ..Query::default() })?}),
-    )
-}
-
-/// `next_offset` is where the next page starts, if there is one.
-pub fn map(memory: &Memory, agent: &str, asked: Map) -> Result<Value> {
-    let (name, all) = match asked.session.filter(|session| !session.is_empty()) {
-        Some(session) => ("turns", json!(browse::outlined_turns(memory, agent, &session)?)),
-        None => ("conversations", json!(browse::conversations(memory, agent)?)),
+pub fn search(memory: &Memory, project: &str, request: Search) -> Result<Hits> {
+    let query = Query {
+        text: request.query,
+        agent: project.to_owned(),
+        file: request.file,
+        since: request.days.and_then(|days| days_before(clock::now(), days)),
+        limit: request.limit.unwrap_or(DEFAULT_HITS).clamp(1, MOST_HITS),
+        ..Query::default()
     };
-    let (all, offset) =
-        (all.as_array().map(Vec::as_slice).unwrap_or_default(), asked.offset.unwrap_or(0));
-    let page: Vec<&Value> = all.iter().skip(offset).take(MOST_LINES).collect();
-    Ok(
-        json!({name: page, "next_offset": offset.checked_add(MOST_LINES).filter(|next| *next < all.len())}),
-    )
+    Ok(Hits { hits: recall::search(memory, &query)? })
 }
 
-pub fn read(memory: &Memory, agent: &str, asked: Read) -> Result<Value> {
-    let entry = browse::find(memory, agent, &asked.id, false)?;
-    let (whole, offset) = (
-        browse::read(
-            memory,
-            &entry,
-            asked.section.as_deref().filter(|section| !section.is_empty()),
-        )?,
-        asked.offset.unwrap_or(0),
-    );
-    let rest = &whole[text::head(&whole, offset).len()..];
-    let page = text::head(rest, MOST_CHARS);
-    let mut answer = json!(crate::memory::index::Entry { path: memory.path(&entry.path), ..entry });
-    (answer["text"], answer["next_offset"]) =
-        (page.into(), json!((page.len() < rest.len()).then(|| offset + MOST_CHARS)));
-    Ok(answer)
+/// `None` if that is earlier than any time that can be written.
+fn days_before(now: Timestamp, days: u32) -> Option<Timestamp> {
+    now.checked_sub(SignedDuration::from_hours(24 * i64::from(days))).ok()
+}
+
+pub fn map(memory: &Memory, project: &str, request: Map) -> Result<MapPage> {
+    let skipped = request.offset.unwrap_or(0);
+    let Some(session) = unless_empty(request.session) else {
+        let page = Page::of(browse::conversations(memory, project)?, skipped);
+        return Ok(MapPage { items: MapItems::Conversations(page.items), next_offset: page.next });
+    };
+    let page = Page::of(browse::turns(memory, project, &session)?, skipped);
+    let turns = page.items.into_iter().map(|turn| browse::outlined(memory, turn)).collect();
+    Ok(MapPage { items: MapItems::Turns(turns), next_offset: page.next })
+}
+
+struct Page<T> {
+    items: Vec<T>,
+    /// How many items to skip for the next page, if there is one.
+    next: Option<usize>,
+}
+
+impl<T> Page<T> {
+    fn of(all: Vec<T>, skipped: usize) -> Self {
+        let end = skipped.saturating_add(MAP_PAGE_ITEMS);
+        let next = if end < all.len() { Some(end) } else { None };
+        Self { items: all.into_iter().take(end).skip(skipped).collect(), next }
+    }
+}
+
+pub fn read(memory: &Memory, project: &str, request: Read) -> Result<TextPage> {
+    let entry = browse::find_for_project(memory, project, &request.id)?;
+    let whole = browse::read(memory, &entry, unless_empty(request.section).as_deref())?;
+    let skipped_chars = request.offset.unwrap_or(0);
+    let rest = &whole[text::head(&whole, skipped_chars).len()..];
+    let page = text::head(rest, TEXT_PAGE_CHARS);
+    let is_last = page.len() == rest.len();
+    Ok(TextPage {
+        entry: browse::with_full_path(memory, entry),
+        text: memory.redactor().redact(page),
+        next_offset: if is_last { None } else { Some(skipped_chars + TEXT_PAGE_CHARS) },
+    })
+}
+
+/// Models often send an empty string for an argument that they mean to leave out.
+fn unless_empty(argument: Option<String>) -> Option<String> {
+    argument.filter(|text| !text.is_empty())
 }

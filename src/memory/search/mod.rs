@@ -1,7 +1,9 @@
 //! Finding things in memory: by query, by conversation and by id.
 
 pub mod browse;
-mod dates;
+pub mod dates;
 pub mod lookup;
 mod rank;
 pub mod recall;
+mod resume;
+mod snippet;

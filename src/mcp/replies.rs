@@ -1,0 +1,116 @@
+//! The tools' results as compact text, which costs an agent fewer tokens than JSON.
+
+use jiff::Timestamp;
+
+use crate::protocol::Block;
+use crate::protocol::memory::{Conversation, Hit, Hits, MapItems, MapPage, MemoryEntry, TextPage};
+use crate::redact::Redacted;
+use crate::text;
+
+// These are in characters.
+const LONGEST_TITLE: usize = 100;
+const LONGEST_MEMORY_DETAIL: usize = 160;
+/// Of the files that an agent is changing, only the latest are named.
+const MOST_FILES: usize = 20;
+
+pub fn hits(found: &Hits) -> String {
+    bullet_list(found.hits.iter().map(hit_item).collect())
+}
+
+pub fn map_page(page: &MapPage) -> String {
+    let items = match &page.items {
+        MapItems::Conversations(conversations) => {
+            conversations.iter().map(conversation_item).collect()
+        }
+        MapItems::Turns(turns) => turns
+            .iter()
+            .map(|turn| heading(&turn.entry) + &list_detail("sections", &turn.outline))
+            .collect(),
+    };
+    bullet_list(items) + &how_to_go_on(page.next_offset)
+}
+
+pub fn text_page(page: &TextPage) -> String {
+    format!("{}\n\n{}\n{}", heading(&page.entry), page.text, how_to_go_on(page.next_offset))
+}
+
+pub fn panes(blocks: &[Block]) -> String {
+    if blocks.is_empty() {
+        return "No other agent is running in this project.".into();
+    }
+    blocks.iter().map(pane).collect::<Vec<_>>().join("\n")
+}
+
+fn bullet_list(items: Vec<String>) -> String {
+    if items.is_empty() {
+        return "Nothing found.".into();
+    }
+    items.iter().map(|item| format!("- {item}\n")).collect()
+}
+
+fn how_to_go_on(next_offset: Option<usize>) -> String {
+    match next_offset {
+        Some(next) => format!("There is more: call again with offset {next}."),
+        None => String::new(),
+    }
+}
+
+fn hit_item(hit: &Hit) -> String {
+    let section = hit.section.as_deref().unwrap_or_default();
+    let resume = text::clip(hit.resume.as_deref().unwrap_or_default(), LONGEST_MEMORY_DETAIL);
+    format!("{}\n  [{section}] {}{}", heading(&hit.entry), hit.snippet, detail("resume", &resume))
+}
+
+fn conversation_item(conversation: &Conversation) -> String {
+    format!(
+        "{} {}, {} turns: {}{}",
+        conversation.session.as_deref().unwrap_or_default(),
+        utc_day(conversation.last_turn_at),
+        conversation.turns,
+        conversation.title,
+        list_detail("topics", &conversation.topics)
+    )
+}
+
+fn heading(entry: &MemoryEntry) -> String {
+    format!(
+        "{} {} {}{}",
+        entry.id,
+        utc_day(entry.created),
+        entry.title.clip(LONGEST_TITLE),
+        list_detail("unverified (not seen in the turn itself)", &entry.unverified)
+    )
+}
+
+fn pane(block: &Block) -> String {
+    let folder = block.cwd.as_ref().map(|cwd| cwd.display().to_string()).unwrap_or_default();
+    let files: Vec<String> = block
+        .editing
+        .iter()
+        .rev()
+        .take(MOST_FILES)
+        .map(|file| file.display().to_string())
+        .collect();
+    let title = block.title.as_deref().unwrap_or("no title yet");
+    [
+        format!("- {} ({}, {}): {title}", block.id, block.provider, block.state),
+        detail("folder", &folder),
+        detail("branch", block.branch.as_deref().unwrap_or_default()),
+        detail("last asked", block.last_prompt.as_deref().unwrap_or_default()),
+        detail("changing", &files.join(", ")),
+    ]
+    .concat()
+}
+
+/// An indented line below an item, or nothing if there is no value.
+fn detail(name: &str, value: &str) -> String {
+    if value.is_empty() { String::new() } else { format!("\n  {name}: {value}") }
+}
+
+fn list_detail(name: &str, items: &[Redacted]) -> String {
+    detail(name, &Redacted::join(items, "; ").clip(LONGEST_MEMORY_DETAIL))
+}
+
+fn utc_day(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d").to_string()
+}

@@ -1,0 +1,164 @@
+//! Goes through every place where a forgotten memory or a scrubbed text may be stored.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+
+use super::mask::Mask;
+use crate::home::Home;
+use crate::memory::Memory;
+use crate::memory::index::{self, MemoryIndex};
+use crate::protocol::memory::MemoryEntry;
+use crate::redact::scrubbed;
+use crate::store::Store;
+use crate::{disk, logging, text};
+
+pub fn forget(memory: &Memory, store: &Store, entries: &[MemoryEntry]) -> Result<()> {
+    let _writer = memory.writer()?;
+    let mut removed = Vec::new();
+    for entry in entries {
+        // The ledger goes first, so that no crash lets the turn be recorded again.
+        if entry.is_turn() {
+            store.forget_turn(&entry.id)?;
+        }
+        if let Err(error) = fs::remove_file(memory.path(&entry.path))
+            && error.kind() != io::ErrorKind::NotFound
+        {
+            return Err(error).with_context(|| format!("cannot remove {}", entry.path.display()));
+        }
+        removed.push(entry.relative_path().to_owned());
+    }
+    MemoryIndex::new(memory).erase_removed(&removed)?;
+    remove_spooled_deliveries(&memory.home);
+    store.purge_log()
+}
+
+/// Makes each redactor that is loaded after this mask these texts. Only their hashes are kept.
+pub fn add_to_scrub_list(home: &Home, texts: &[&str]) -> Result<()> {
+    let lines: String = texts.iter().map(|text| scrubbed::fingerprint(text)).collect();
+    let mut list = disk::open_private(&home.scrub_list(), OpenOptions::new().append(true))?;
+    Ok(list.write_all(lines.as_bytes())?)
+}
+
+/// Returns how many memory files held one of `texts`.
+///
+/// A file that cannot be scrubbed does not stop the rest. The first such failure is returned.
+pub fn scrub(memory: &Memory, store: &Store, texts: &[&str]) -> Result<usize> {
+    let mask = Mask::new(texts);
+    let _writer = memory.writer()?;
+    let mut changed_files = 0;
+    let mut failures = Vec::new();
+    for file in memory.owners().iter().flat_map(|owner| index::files_of(memory, owner)) {
+        match scrub_file(memory, store, &mask, &file.path) {
+            Ok(Content::Masked) => changed_files += 1,
+            Ok(Content::Unchanged) => {}
+            Err(error) => failures.push(error.context(format!("cannot scrub {}", file.path))),
+        }
+    }
+    store.scrub(&|text| mask.apply(text))?;
+    scrub_logs(&memory.home, &mask)?;
+    remove_spooled_deliveries(&memory.home);
+    let index = MemoryIndex::new(memory);
+    index.discard_other_versions()?;
+    index.rebuild()?;
+    match failures.into_iter().next() {
+        Some(first_failure) => Err(first_failure),
+        None => Ok(changed_files),
+    }
+}
+
+#[derive(PartialEq)]
+enum Content {
+    Masked,
+    Unchanged,
+}
+
+fn scrub_file(memory: &Memory, store: &Store, mask: &Mask, path: &str) -> Result<Content> {
+    let stored = fs::read(memory.path(path))?;
+    let masked = mask.apply_to_file(&stored);
+    let content = if masked == stored { Content::Unchanged } else { Content::Masked };
+    if content == Content::Masked {
+        disk::write_atomically(&memory.path(path), &masked)?;
+    }
+    let is_in_name = mask.is_in_file_name(disk::name_of(path.as_ref()));
+    ensure!(
+        !is_in_name || path.contains("/turns/"),
+        "its name holds the text; rename it, and scrub again"
+    );
+    // A turn's name ends in words of its request, which may hold a part of the text.
+    if (is_in_name || content == Content::Masked)
+        && let Some(renamed) = path_without_words(path)
+    {
+        store.move_turn(path, &renamed)?;
+        fs::rename(memory.path(path), memory.path(renamed))?;
+    }
+    Ok(content)
+}
+
+/// `TIME-ID-scrubbed.md` for `TIME-ID-some-words.md`, and `None` for a name of another shape.
+fn path_without_words(path: &str) -> Option<String> {
+    let (folder, name) = path.rsplit_once('/')?;
+    let (time, rest) = name.split_once('-')?;
+    let (id, _words) = rest.split_once('-')?;
+    if time.parse::<Timestamp>().is_err() {
+        return None;
+    }
+    Some(format!("{folder}/{time}-{id}-scrubbed.md"))
+}
+
+fn scrub_logs(home: &Home, mask: &Mask) -> Result<()> {
+    for log in logging::all_files(&home.log_file()) {
+        let stored = text::decode(&fs::read(&log).unwrap_or_default());
+        let masked = mask.apply(&stored);
+        if masked != stored {
+            disk::write_atomically(&log, masked.as_bytes())?;
+        }
+    }
+    Ok(())
+}
+
+/// A delivery that waits there for its hooks may quote what is being erased.
+fn remove_spooled_deliveries(home: &Home) {
+    let _ = fs::remove_dir_all(home.derived("spool"));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::Owner;
+    use crate::memory::notes::{self, Author};
+    use crate::memory::search::browse;
+    use crate::redact::Redactor;
+
+    const SECRET: &str = "zanzibar";
+
+    fn forget_the_note(memory: &Memory, store: &Store) {
+        forget(memory, store, &browse::list_everything(memory).unwrap()).unwrap();
+    }
+
+    fn scrub_the_secret(memory: &Memory, store: &Store) {
+        assert_eq!(scrub(memory, store, &[SECRET]).unwrap(), 1);
+    }
+
+    #[test]
+    fn no_version_of_the_index_keeps_what_is_erased() {
+        for erase in [forget_the_note, scrub_the_secret] {
+            let folder = tempfile::tempdir().unwrap();
+            let home = Home::at(folder.path());
+            let memory = Memory::new(&home, &Redactor::default());
+            let store = Store::open(&home.state_db()).unwrap();
+            notes::save(&memory, &Owner::Global, "trip", SECRET, Author::User).unwrap();
+            fs::write(home.derived("index.db"), SECRET).unwrap();
+            fs::write(home.derived("index-99.db"), SECRET).unwrap();
+            let files_with_secret = || {
+                let contents = disk::entries(folder.path()).flat_map(|file| fs::read(file.path()));
+                contents.filter(|bytes| String::from_utf8_lossy(bytes).contains(SECRET)).count()
+            };
+            assert_eq!(files_with_secret(), 3);
+            erase(&memory, &store);
+            assert_eq!(files_with_secret(), 0);
+        }
+    }
+}

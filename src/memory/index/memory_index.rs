@@ -1,0 +1,270 @@
+//! The index's one owner. Nothing else opens, locks, refreshes, repairs or discards it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use rusqlite::{Connection, ErrorCode};
+
+use super::listing::{self, ListedFile};
+use super::location::IndexFiles;
+use super::scope::Scope;
+use super::snapshot::Snapshot;
+use super::{recent, schema, writing};
+use crate::memory::{Memory, Owner};
+
+/// It costs nothing to make. Each method opens the index, and closes it before it returns.
+pub struct MemoryIndex<'a> {
+    memory: &'a Memory,
+    files: IndexFiles,
+}
+
+impl<'a> MemoryIndex<'a> {
+    pub fn new(memory: &'a Memory) -> Self {
+        Self { memory, files: IndexFiles::current(&memory.home) }
+    }
+
+    /// Runs `read` on the index as it is at one moment, whatever is written meanwhile.
+    ///
+    /// If the index turns out to be damaged, it is made anew and `read` runs a second time.
+    pub fn read<T>(&self, scope: Scope, read: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
+        self.with_connection(|mut connection| {
+            self.make_fresh(&mut connection, scope)?;
+            read(&Snapshot::begin(connection, scope)?)
+        })
+    }
+
+    /// The one place that decides which files a read checks first.
+    fn make_fresh(&self, connection: &mut Connection, scope: Scope) -> Result<()> {
+        match scope {
+            Scope::ProjectAsIndexed(_) => Ok(()),
+            Scope::Project(project) => {
+                self.refresh_owner(connection, &Owner::Agent(project.to_owned()))
+            }
+            Scope::ProjectAndGlobal(project) => {
+                self.refresh_owner(connection, &Owner::Global)?;
+                self.make_fresh(connection, Scope::Project(project))
+            }
+            Scope::EverythingFrom(project) => {
+                self.make_fresh(connection, Scope::ProjectAndGlobal(project))?;
+                for owner in self.memory.owners() {
+                    self.refresh_if_never_indexed(connection, &owner)?;
+                }
+                Ok(())
+            }
+            Scope::Everything => self.refresh_every_owner(connection),
+        }
+    }
+
+    /// Takes in what was added, edited or deleted by hand among one owner's files.
+    pub fn refresh(&self, owner: &Owner) -> Result<()> {
+        self.with_connection(|mut connection| self.refresh_owner(&mut connection, owner))
+    }
+
+    pub fn refresh_all(&self) -> Result<()> {
+        self.with_connection(|mut connection| self.refresh_every_owner(&mut connection))
+    }
+
+    /// Takes in files that were just written or removed. The next search makes up for a failure.
+    pub fn note_changes(&self, paths: &[String]) {
+        if paths.is_empty() {
+            return;
+        }
+        let updated = self.with_connection(|mut connection| {
+            for owner in owners_of(paths) {
+                self.refresh_if_never_indexed(&mut connection, &owner)?;
+            }
+            self.update(&mut connection, paths)
+        });
+        if let Err(error) = updated {
+            tracing::warn!("{error:#}");
+        }
+    }
+
+    /// Leaves no trace of files that were just removed, in any version of the index.
+    pub fn erase_removed(&self, paths: &[String]) -> Result<()> {
+        self.note_changes(paths);
+        self.discard_other_versions()?;
+        self.with_connection(|connection| writing::drop_deleted_terms(&connection))
+    }
+
+    /// Makes the index again from the files, so that it holds nothing that they do not.
+    pub fn rebuild(&self) -> Result<()> {
+        self.discard()?;
+        self.refresh_all()
+    }
+
+    /// Removes the indexes of other releases. One that still runs makes its own again.
+    pub fn discard_other_versions(&self) -> Result<()> {
+        for files in IndexFiles::of_other_versions(&self.memory.home) {
+            let _lock = files.lock_for_removal()?;
+            files.remove()?;
+        }
+        Ok(())
+    }
+
+    /// Removes the index. The next use makes it again.
+    pub fn discard(&self) -> Result<()> {
+        let _lock = self.files.lock_for_removal()?;
+        recent::remove_all(self.memory);
+        self.files.remove()
+    }
+
+    /// Runs `work`, and once more on a new index if the present one turns out to be damaged.
+    fn with_connection<T>(&self, work: impl Fn(Connection) -> Result<T>) -> Result<T> {
+        let attempt = || {
+            let _lock = self.files.lock_for_use()?;
+            work(schema::connect(&self.files.database())?)
+        };
+        let mut result = attempt();
+        if result.as_ref().is_err_and(is_damage) {
+            self.discard()?;
+            result = attempt();
+        }
+        match result {
+            Err(error) if error.is::<rusqlite::Error>() => {
+                let database = self.files.database();
+                Err(error.context(format!("cannot use the index {}", database.display())))
+            }
+            result => result,
+        }
+    }
+
+    fn refresh_every_owner(&self, connection: &mut Connection) -> Result<()> {
+        // An owner whose folder was deleted is only in the index.
+        let mut owners = schema::indexed_owners(connection)?;
+        owners.extend(self.memory.owners());
+        for owner in &owners {
+            self.refresh_owner(connection, owner)?;
+        }
+        Ok(())
+    }
+
+    fn refresh_if_never_indexed(&self, connection: &mut Connection, owner: &Owner) -> Result<()> {
+        if schema::find_owner(connection, owner)?.is_none() {
+            self.refresh_owner(connection, owner)?;
+        }
+        Ok(())
+    }
+
+    /// When nothing has changed, this costs one `stat` for each file.
+    fn refresh_owner(&self, connection: &mut Connection, owner: &Owner) -> Result<()> {
+        let on_disk = listing::files_of(self.memory, owner);
+        let stamp_on_disk = on_disk.iter().fold(0, |combined, file| combined ^ file.stamp);
+        let indexed = match schema::find_owner(connection, owner)? {
+            Some(row) if row.stamp == stamp_on_disk => return Ok(()),
+            Some(row) => writing::stamps_by_path(connection, row.key)?,
+            None => HashMap::new(),
+        };
+        self.update(connection, &changed_paths(on_disk, indexed))
+    }
+
+    fn update(&self, connection: &mut Connection, paths: &[String]) -> Result<()> {
+        writing::update_files(connection, self.memory, paths)?;
+        for owner in owners_of(paths) {
+            if owner != Owner::Global {
+                recent::rewrite(connection, self.memory, &owner)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn owners_of(paths: &[String]) -> BTreeSet<Owner> {
+    paths.iter().map(|path| Owner::of_path(path)).collect()
+}
+
+/// The files that are new, edited or gone.
+fn changed_paths(on_disk: Vec<ListedFile>, mut indexed: HashMap<String, i64>) -> Vec<String> {
+    let mut changed = Vec::new();
+    for file in on_disk {
+        if indexed.remove(&file.path) != Some(file.stamp) {
+            changed.push(file.path);
+        }
+    }
+    changed.extend(indexed.into_keys());
+    // A turn's name starts with its time, so this puts a conversation's turns in order.
+    changed.sort_unstable();
+    changed
+}
+
+/// Whether a new index would mend the error. It would not mend a full disk, for one.
+fn is_damage(error: &anyhow::Error) -> bool {
+    let Some(error) = error.downcast_ref::<rusqlite::Error>() else {
+        return false;
+    };
+    !matches!(
+        error.sqlite_error_code(),
+        Some(
+            ErrorCode::DatabaseBusy
+                | ErrorCode::DatabaseLocked
+                | ErrorCode::DiskFull
+                | ErrorCode::CannotOpen
+                | ErrorCode::PermissionDenied
+        )
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::disk;
+    use crate::home::Home;
+    use crate::redact::Redactor;
+
+    fn count(index: &MemoryIndex, scope: Scope) -> usize {
+        index.read(scope, Snapshot::newest_entries).unwrap().len()
+    }
+
+    #[test]
+    fn each_scope_notices_the_edits_that_it_promises_to() {
+        // A global note, and a note in each of two projects, are indexed. One more of each is then
+        // written by hand, as is the first note of a third project.
+        for (scope, expected) in [
+            (Scope::ProjectAsIndexed("near"), 1),
+            (Scope::Project("near"), 2),
+            (Scope::ProjectAndGlobal("near"), 4),
+            (Scope::EverythingFrom("near"), 6),
+            (Scope::Everything, 7),
+        ] {
+            let folder = tempfile::tempdir().unwrap();
+            let memory = Memory::new(&Home::at(folder.path()), &Redactor::default());
+            let index = MemoryIndex::new(&memory);
+            let write = |path: &str| disk::write_disposable(&memory.path(path), b"Text").unwrap();
+            let owners = ["global", "agents/near/notes", "agents/far/notes"];
+            for owner in owners {
+                write(&format!("{owner}/first.md"));
+            }
+            index.refresh_all().unwrap();
+            for owner in owners {
+                write(&format!("{owner}/second.md"));
+            }
+            write("agents/new/notes/first.md");
+            assert_eq!(count(&index, scope), expected);
+        }
+    }
+
+    #[test]
+    fn other_versions_outlive_a_repair_and_a_rebuild_but_not_an_erasure() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        let memory = Memory::new(&home, &Redactor::default());
+        let index = MemoryIndex::new(&memory);
+        let other_versions = ["index.db", "index.db-journal", "index-0.db-wal", "index-99.db"];
+        let unrelated = ["index-notes.db", "index.md", "state.db"];
+        for name in other_versions.iter().chain(&unrelated) {
+            fs::write(home.derived(name), "old").unwrap();
+        }
+        let exists = |name: &str| home.derived(name).exists();
+
+        fs::write(index.files.database(), "damaged".repeat(999)).unwrap();
+        assert_eq!(count(&index, Scope::Everything), 0);
+        index.rebuild().unwrap();
+        assert_eq!(other_versions.map(exists), [true; 4]);
+
+        index.erase_removed(&[]).unwrap();
+        assert_eq!(other_versions.map(exists), [false; 4]);
+        assert_eq!(unrelated.map(exists), [true; 3]);
+    }
+}

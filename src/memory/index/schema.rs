@@ -1,0 +1,141 @@
+//! The index's tables, and the rows that both reading and writing need.
+
+use std::collections::BTreeSet;
+use std::fs::OpenOptions;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use rusqlite::types::Type;
+use rusqlite::{Connection, Row, TransactionBehavior, params};
+
+use super::keys::{OWNER_SHIFT, OwnerKey};
+use super::sql;
+use super::terms::BEGINNING_LETTERS;
+use crate::disk;
+use crate::memory::Owner;
+use crate::protocol::memory::MemoryEntry;
+
+/// Raise it when the tables, the terms or `MemoryEntry` change. Each version has its own files.
+pub const VERSION: u32 = 1;
+/// Another process may be indexing a whole project.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+fn tables() -> String {
+    format!(
+        "CREATE TABLE owners (
+            key INTEGER PRIMARY KEY,
+            folder TEXT UNIQUE NOT NULL,
+            stamp INTEGER NOT NULL -- The stamps of all its documents, combined by XOR.
+        );
+        CREATE TABLE conversations (
+            key INTEGER PRIMARY KEY,
+            name TEXT UNIQUE NOT NULL,
+            turns INTEGER NOT NULL,
+            length INTEGER NOT NULL -- In terms, as every length here is.
+        );
+        CREATE TABLE documents (
+            key INTEGER PRIMARY KEY,
+            path TEXT UNIQUE NOT NULL,
+            stamp INTEGER NOT NULL,
+            id TEXT NOT NULL,
+            created INTEGER NOT NULL,
+            length INTEGER NOT NULL,
+            entry TEXT NOT NULL -- A MemoryEntry, as JSON.
+        );
+        CREATE INDEX documents_by_id ON documents (id);
+        CREATE INDEX documents_by_time ON documents (key >> {OWNER_SHIFT}, created);
+        CREATE TABLE term_lists (
+            key INTEGER PRIMARY KEY,
+            heading_length INTEGER NOT NULL,
+            codes BLOB NOT NULL
+        );
+        CREATE VIRTUAL TABLE terms USING fts5(
+            text, content = '', contentless_delete = 1, detail = none, tokenize = ascii,
+            prefix = {BEGINNING_LETTERS}
+        );
+        PRAGMA user_version = {VERSION};"
+    )
+}
+
+/// Opens the database, and creates it if need be.
+pub fn connect(path: &Path) -> Result<Connection> {
+    if !path.exists() {
+        // SQLite would make a file that other users can read.
+        disk::open_private(path, OpenOptions::new().write(true))?;
+    }
+    let mut connection = Connection::open(path)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")?;
+    if !has_tables(&connection)? {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Another process may have made them while this one waited to write.
+        if !has_tables(&transaction)? {
+            transaction.execute_batch(&tables())?;
+        }
+        transaction.commit()?;
+    }
+    Ok(connection)
+}
+
+fn has_tables(connection: &Connection) -> Result<bool> {
+    let version: i64 = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
+    Ok(version == i64::from(VERSION))
+}
+
+#[derive(Clone, Copy)]
+pub struct OwnerRow {
+    pub key: OwnerKey,
+    pub stamp: i64,
+}
+
+/// `None` if none of the owner's files has ever been indexed.
+pub fn find_owner(connection: &Connection, owner: &Owner) -> Result<Option<OwnerRow>> {
+    let query = "SELECT key, stamp FROM owners WHERE folder = ?1";
+    sql::first_row(connection, query, [owner.folder()], |row| {
+        Ok(OwnerRow { key: row.get(0)?, stamp: row.get(1)? })
+    })
+}
+
+pub fn indexed_owners(connection: &Connection) -> Result<BTreeSet<Owner>> {
+    let owners = sql::rows(connection, "SELECT folder || '/' FROM owners", [], |row| {
+        Ok(Owner::of_path(row.get_ref(0)?.as_str()?))
+    })?;
+    Ok(owners.into_iter().collect())
+}
+
+/// At most `limit` of an owner's turns and notes, newest first.
+pub fn newest_entries(
+    connection: &Connection,
+    owner: &Owner,
+    limit: u32,
+) -> Result<Vec<MemoryEntry>> {
+    let Some(owner_row) = find_owner(connection, owner)? else {
+        return Ok(Vec::new());
+    };
+    let query = format!(
+        "SELECT entry FROM documents WHERE key >> {OWNER_SHIFT} = ?1
+         ORDER BY created DESC, key DESC LIMIT ?2"
+    );
+    sql::rows(connection, &query, params![owner_row.key, limit], read_entry)
+}
+
+/// Reads the `entry` column. Bad JSON is reported as SQLite's error, so that it counts as damage.
+pub fn read_entry(row: &Row) -> rusqlite::Result<MemoryEntry> {
+    serde_json::from_str(row.get_ref("entry")?.as_str()?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))
+}
+
+/// The name of a row of `conversations`.
+pub fn conversation_name(owner: &Owner, session: &str) -> String {
+    format!("{}/{session}", owner.folder())
+}
+
+pub fn codes_to_blob(codes: &[u32]) -> Vec<u8> {
+    codes.iter().flat_map(|code| code.to_le_bytes()).collect()
+}
+
+pub fn codes_from_blob(blob: &[u8]) -> Vec<u32> {
+    let (codes, _incomplete) = blob.as_chunks();
+    codes.iter().map(|bytes| u32::from_le_bytes(*bytes)).collect()
+}

@@ -1,0 +1,233 @@
+//! Every question that can be asked of the index.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::{Connection, Row, params};
+
+use super::keys::{ConversationKey, DocumentKey, KeyRange};
+use super::schema::{self, read_entry};
+use super::scope::Scope;
+use super::sql;
+use crate::memory::Owner;
+use crate::protocol::memory::MemoryEntry;
+
+/// The last Unicode character, in UTF-8. Whatever starts with a text sorts below the two joined.
+const LAST_CHARACTER: &str = "x'F4908080'";
+/// Enough to tell that the start of an id is ambiguous, even if some of the files are gone.
+const MOST_IDS_WITH_PREFIX: u32 = 20;
+
+/// The index at one moment. Its answers keep to its scope, unless a method says otherwise.
+pub struct Snapshot {
+    /// It is in a transaction, which ends when it is closed.
+    connection: Connection,
+    /// `None` stands for all of them.
+    owners: Option<Vec<Owner>>,
+    /// The keys of the owners' documents, in ascending order.
+    ranges: Vec<KeyRange>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct ConversationSize {
+    pub turns: f64,
+    /// In terms.
+    pub length: f64,
+}
+
+/// What ranking reads of a document.
+pub struct DocumentTerms {
+    pub created_at: Timestamp,
+    /// The code of each term, in the order of the text.
+    pub codes: Vec<u32>,
+    /// How many of the first codes are those of the title and the topics.
+    pub heading_length: usize,
+}
+
+/// Both ends are part of it, and one that is `None` is open.
+#[derive(Clone, Copy)]
+pub struct TimeRange {
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+/// Sorts by time, and then by key.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct DatedKey {
+    created_second: i64,
+    key: DocumentKey,
+}
+
+impl Snapshot {
+    pub(super) fn begin(connection: Connection, scope: Scope) -> Result<Self> {
+        connection.execute_batch("BEGIN")?;
+        let owners = match scope {
+            Scope::Project(project) | Scope::ProjectAsIndexed(project) => {
+                Some(vec![Owner::Agent(project.to_owned())])
+            }
+            Scope::ProjectAndGlobal(project) => {
+                Some(vec![Owner::Agent(project.to_owned()), Owner::Global])
+            }
+            Scope::EverythingFrom(_) | Scope::Everything => None,
+        };
+        let ranges = match &owners {
+            Some(owners) => key_ranges(&connection, owners)?,
+            None => vec![KeyRange::ALL],
+        };
+        Ok(Self { connection, owners, ranges })
+    }
+
+    /// All turns and notes, newest first.
+    pub fn newest_entries(&self) -> Result<Vec<MemoryEntry>> {
+        let owners = match &self.owners {
+            Some(owners) => owners.clone(),
+            None => Vec::from_iter(schema::indexed_owners(&self.connection)?),
+        };
+        let mut entries = Vec::new();
+        for owner in &owners {
+            entries.extend(schema::newest_entries(&self.connection, owner, u32::MAX)?);
+        }
+        entries.sort_by_key(|entry| Reverse(entry.created));
+        Ok(entries)
+    }
+
+    pub fn entry(&self, key: DocumentKey) -> Result<Option<MemoryEntry>> {
+        let query = "SELECT entry FROM documents WHERE key = ?1";
+        sql::first_row(&self.connection, query, [key], read_entry)
+    }
+
+    /// Those outside the scope too.
+    pub fn entries_with_id(&self, id: &str) -> Result<Vec<MemoryEntry>> {
+        sql::rows(&self.connection, "SELECT entry FROM documents WHERE id = ?1", [id], read_entry)
+    }
+
+    /// The first few, and those outside the scope too.
+    pub fn entries_with_id_prefix(&self, prefix: &str) -> Result<Vec<MemoryEntry>> {
+        let query = format!(
+            "SELECT entry FROM documents WHERE id >= ?1 AND id < ?1 || {LAST_CHARACTER}
+             LIMIT {MOST_IDS_WITH_PREFIX}"
+        );
+        sql::rows(&self.connection, &query, [prefix], read_entry)
+    }
+
+    /// The turns of the project's session whose id is or starts with `session`, oldest first.
+    pub fn turns_of_session(&self, project: &str, session: &str) -> Result<Vec<MemoryEntry>> {
+        let name = schema::conversation_name(&Owner::Agent(project.to_owned()), session);
+        let query = format!(
+            "SELECT key FROM conversations
+             WHERE name >= ?1 AND name < ?1 || {LAST_CHARACTER} AND turns > 0 ORDER BY name LIMIT 1"
+        );
+        let conversation: Option<ConversationKey> =
+            sql::first_row(&self.connection, &query, [name], |row| row.get(0))?;
+        let Some(conversation) = conversation else {
+            return Ok(Vec::new());
+        };
+        let range = conversation.documents();
+        let query = "SELECT entry FROM documents WHERE key BETWEEN ?1 AND ?2 ORDER BY created, key";
+        sql::rows(&self.connection, query, [range.first, range.last], read_entry)
+    }
+
+    /// Newest first.
+    pub fn documents_created_in(&self, times: TimeRange) -> Result<Vec<DocumentKey>> {
+        self.newest_keys(times, |_| Ok(true))
+    }
+
+    /// Newest first. It is slower than `documents_created_in`, since it parses each entry.
+    pub fn documents_created_in_and_passing(
+        &self,
+        times: TimeRange,
+        passes: impl Fn(&MemoryEntry) -> bool,
+    ) -> Result<Vec<DocumentKey>> {
+        self.newest_keys(times, |row| Ok(passes(&read_entry(row)?)))
+    }
+
+    fn newest_keys(
+        &self,
+        times: TimeRange,
+        passes: impl Fn(&Row) -> rusqlite::Result<bool>,
+    ) -> Result<Vec<DocumentKey>> {
+        let since = times.since.map_or(i64::MIN, Timestamp::as_second);
+        let until = times.until.map_or(i64::MAX, Timestamp::as_second);
+        let mut statement = self.connection.prepare_cached(
+            "SELECT created, key, entry FROM documents
+             WHERE key BETWEEN ?1 AND ?2 AND created BETWEEN ?3 AND ?4",
+        )?;
+        let mut found = Vec::new();
+        for range in &self.ranges {
+            let mut rows = statement.query(params![range.first, range.last, since, until])?;
+            while let Some(row) = rows.next()? {
+                if passes(row)? {
+                    found.push(DatedKey { created_second: row.get(0)?, key: row.get(1)? });
+                }
+            }
+        }
+        found.sort_unstable();
+        Ok(found.iter().rev().map(|dated| dated.key).collect())
+    }
+
+    /// In ascending order. A term holds only letters and digits, so quoted it is never syntax.
+    pub fn documents_with_term(&self, term: &str) -> Result<Vec<DocumentKey>> {
+        self.documents_matching(&format!("\"{term}\""))
+    }
+
+    /// In ascending order. `beginning` comes from `terms::beginning_of`.
+    pub fn documents_with_beginning(&self, beginning: &str) -> Result<Vec<DocumentKey>> {
+        self.documents_matching(&format!("\"{beginning}\" *"))
+    }
+
+    fn documents_matching(&self, phrase: &str) -> Result<Vec<DocumentKey>> {
+        let query = "SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid BETWEEN ?2 AND ?3";
+        let mut keys = Vec::new();
+        for range in &self.ranges {
+            let values = params![phrase, range.first, range.last];
+            keys.append(&mut sql::rows(&self.connection, query, values, |row| row.get(0))?);
+        }
+        Ok(keys)
+    }
+
+    /// A note counts as a conversation of one turn.
+    pub fn conversation_sizes(&self) -> Result<HashMap<ConversationKey, ConversationSize>> {
+        let mut statement = self.connection.prepare_cached(
+            "SELECT key, turns, length FROM conversations WHERE key BETWEEN ?1 AND ?2 AND turns > 0",
+        )?;
+        let mut sizes = HashMap::new();
+        for range in &self.ranges {
+            let mut rows =
+                statement.query([range.first.conversation(), range.last.conversation()])?;
+            while let Some(row) = rows.next()? {
+                let size = ConversationSize { turns: row.get(1)?, length: row.get(2)? };
+                sizes.insert(row.get(0)?, size);
+            }
+        }
+        Ok(sizes)
+    }
+
+    /// The key must come from this snapshot, so a missing row counts as damage.
+    pub fn terms_of(&self, key: DocumentKey) -> Result<DocumentTerms> {
+        let mut statement = self.connection.prepare_cached(
+            "SELECT created, heading_length, codes FROM documents JOIN term_lists USING (key)
+             WHERE key = ?1",
+        )?;
+        Ok(statement.query_row([key], read_document_terms)?)
+    }
+}
+
+fn read_document_terms(row: &Row) -> rusqlite::Result<DocumentTerms> {
+    Ok(DocumentTerms {
+        created_at: Timestamp::from_second(row.get(0)?).unwrap_or_default(),
+        heading_length: row.get::<_, u32>(1)? as usize,
+        codes: schema::codes_from_blob(row.get_ref(2)?.as_blob()?),
+    })
+}
+
+fn key_ranges(connection: &Connection, owners: &[Owner]) -> Result<Vec<KeyRange>> {
+    let mut ranges = Vec::new();
+    for owner in owners {
+        if let Some(row) = schema::find_owner(connection, owner)? {
+            ranges.push(row.key.documents());
+        }
+    }
+    ranges.sort_by_key(|range| range.first);
+    Ok(ranges)
+}

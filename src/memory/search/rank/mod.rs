@@ -1,0 +1,16 @@
+//! Scores a turn by its own text, its neighbours' and its conversation's.
+//!
+//! The first pass knows only which documents hold which terms, and scores every match. The second
+//! reads the best of those. Then they are put in order. `weights` has every number that is tuned.
+
+mod first_pass;
+mod order;
+mod ranking;
+mod second_pass;
+mod term_set;
+#[cfg(test)]
+mod tests;
+mod weights;
+
+pub use ranking::{RankQuery, Ranking, rank};
+pub use term_set::MOST_QUERY_TERMS;

@@ -1,0 +1,131 @@
+//! Picks the passage of a hit that shows best why it was found.
+
+use crate::memory::files::document;
+use crate::memory::index;
+use crate::memory::index::terms::Tokenizer;
+use crate::redact::{Redacted, Redactor};
+
+const SNIPPET_CHARS: usize = 240;
+/// About as many words as a snippet shows.
+const WINDOW_WORDS: usize = 25;
+/// Bounds the work in a script without spaces, where one word may hold any number of terms.
+const MOST_OCCURRENCES_IN_WINDOW: usize = 64;
+/// How many words are shown before the first that matches.
+const LEAD_IN_WORDS: usize = 6;
+/// Rarities are compared as whole thousandths, so that equal windows tie exactly.
+const WEIGHT_SCALE: f64 = 1000.0;
+
+#[derive(Default)]
+pub struct Snippet {
+    /// The heading that it stands under.
+    pub section: Option<Redacted>,
+    pub text: Redacted,
+}
+
+pub struct SnippetFinder<'a> {
+    terms: &'a [String],
+    /// Of each term, in order.
+    weights: Vec<u64>,
+    tokenizer: Tokenizer,
+    redactor: &'a Redactor,
+}
+
+/// The best place to start a snippet in one section.
+struct Passage<'a> {
+    heading: Option<&'a str>,
+    words: Vec<&'a str>,
+    window: Window,
+}
+
+/// A run of words, and the weight of the distinct terms in it.
+#[derive(Clone, Copy, Default)]
+struct Window {
+    first_word: usize,
+    weight: u64,
+}
+
+struct Occurrence {
+    /// The number of the word in its section.
+    word: usize,
+    /// The number of the term in the query.
+    term: usize,
+}
+
+impl<'a> SnippetFinder<'a> {
+    /// `rarity` is that of each of `terms`.
+    pub fn new(terms: &'a [String], rarity: &[f64], redactor: &'a Redactor) -> Self {
+        let weights = rarity.iter().map(|rarity| (rarity * WEIGHT_SCALE).round() as u64).collect();
+        Self { terms, weights, tokenizer: Tokenizer::new(), redactor }
+    }
+
+    /// The passage that holds the most of the query; of equal ones, the first.
+    pub fn best_in(&mut self, body: &str) -> Snippet {
+        let outline = document::outline(body);
+        let untitled_length = outline.first().map_or(body.len(), |first| first.own.start);
+        let mut best = self.passage(None, &body[..untitled_length]);
+        for section in &outline {
+            let (_heading_line, text) =
+                body[section.own.clone()].split_once('\n').unwrap_or_default();
+            let passage = self.passage(Some(&section.heading), text);
+            if best.words.is_empty() || passage.window.weight > best.window.weight {
+                best = passage;
+            }
+        }
+        if best.words.is_empty() {
+            return Snippet::default();
+        }
+        let start = best.window.first_word.saturating_sub(LEAD_IN_WORDS);
+        // Each word has a character at least, so this many fill a snippet.
+        let end = best.words.len().min(start + SNIPPET_CHARS);
+        let ellipsis = if start > 0 { "…" } else { "" };
+        let text = format!("{ellipsis}{}", best.words[start..end].join(" "));
+        Snippet {
+            section: best.heading.map(|heading| self.redactor.redact(heading)),
+            text: self.redactor.preview(&text, SNIPPET_CHARS),
+        }
+    }
+
+    fn passage<'text>(&mut self, heading: Option<&'text str>, text: &'text str) -> Passage<'text> {
+        let words: Vec<&str> = index::searchable_lines(text)
+            .flat_map(|line| line.trim_start_matches('>').split_whitespace())
+            .collect();
+        let occurrences = self.occurrences(&words);
+        let mut best: Option<Window> = None;
+        for first in 0..occurrences.len() {
+            let window = self.window_from(&occurrences[first..]);
+            if best.is_none_or(|best| window.weight > best.weight) {
+                best = Some(window);
+            }
+        }
+        Passage { heading, words, window: best.unwrap_or_default() }
+    }
+
+    fn occurrences(&mut self, words: &[&str]) -> Vec<Occurrence> {
+        let mut occurrences = Vec::new();
+        for (word, text) in words.iter().enumerate() {
+            self.tokenizer.each_term(text, |found| {
+                if let Some(term) = self.terms.iter().position(|wanted| wanted == found) {
+                    occurrences.push(Occurrence { word, term });
+                }
+            });
+        }
+        occurrences
+    }
+
+    /// The window that starts at the first of `occurrences`.
+    fn window_from(&self, occurrences: &[Occurrence]) -> Window {
+        let first_word = occurrences[0].word;
+        let mut is_counted = vec![false; self.terms.len()];
+        let mut weight = 0;
+        for occurrence in occurrences.iter().take(MOST_OCCURRENCES_IN_WINDOW) {
+            if occurrence.word - first_word >= WINDOW_WORDS {
+                break;
+            }
+            if !is_counted[occurrence.term] {
+                is_counted[occurrence.term] = true;
+                weight += self.weights[occurrence.term];
+            }
+        }
+        Window { first_word, weight }
+    }
+}
