@@ -38,7 +38,8 @@ pub fn write_turns(session: &Session, random: &mut Seeded, count: usize, bulk: u
 
 /// Makes turns of about 100 KB, 6% of it conversation. Each is one turn again, under new ids.
 pub fn bulky_turns(session: &Session) -> impl FnMut() -> String + use<> {
-    let (template, mut number) = (turn(session, &mut Seeded(1), 20), 0);
+    let template = turn(session, &mut Seeded(1), 20);
+    let mut number = 0;
     let session = session.id.clone();
     move || {
         number += 1;
@@ -47,7 +48,8 @@ pub fn bulky_turns(session: &Session) -> impl FnMut() -> String + use<> {
 }
 
 pub fn fill(session: &Session, bytes: usize) {
-    let (mut next, mut written) = (bulky_turns(session), 0);
+    let mut next = bulky_turns(session);
+    let mut written = 0;
     while written < bytes {
         let turn = next();
         written += turn.len();

@@ -12,22 +12,25 @@ use crate::support::{Sandbox, Seeded, write};
 
 /// 5,000 turns in 250 sessions.
 fn add_agent(sandbox: &Sandbox, folder: &str, random: &mut Seeded) {
-    (0..250).for_each(|n| {
+    for number in 0..250 {
         write_turns(
-            &sandbox.session(&format!("{folder}-{n}")).with("cwd", sandbox.path(folder)),
+            &sandbox.session(&format!("{folder}-{number}")).with("cwd", sandbox.path(folder)),
             random,
             20,
             0,
-        )
-    });
+        );
+    }
     sandbox.run(&["memory", "import"]);
     std::fs::remove_dir_all(sandbox.path(".claude/projects")).unwrap();
 }
 
 pub fn hook() {
-    let (mut sandbox, mut random) = (Sandbox::new("model.enabled = false"), Seeded(1));
+    let mut sandbox = Sandbox::new("model.enabled = false");
+    let mut random = Seeded(1);
     add_agent(&sandbox, "app", &mut random);
-    (0..6).for_each(|n| sandbox.note(&[&format!("note-{n}")], &words(&mut random, 150)));
+    for number in 0..6 {
+        sandbox.note(&[&format!("note-{number}")], &words(&mut random, 150));
+    }
     sandbox.start();
     write(&sandbox.path("payload"), json!({"session_id": "s", "cwd": sandbox.path("app"), "hook_event_name": "SessionStart", "source": "startup"}).to_string());
     let with_payload = |mut command: std::process::Command, args: &[&str]| {
@@ -94,12 +97,13 @@ pub fn reading() {
 pub fn import() {
     for files in [2, 20] {
         let sandbox = Sandbox::new("");
-        (0..files).for_each(|n| fill(&sandbox.session(&format!("s{n}")), 100_000_000));
-        let (began, mut child, mut peak) = (
-            Instant::now(),
-            sandbox.command(&["memory", "import"]).stdout(Stdio::null()).spawn().unwrap(),
-            0.0,
-        );
+        for number in 0..files {
+            fill(&sandbox.session(&format!("s{number}")), 100_000_000);
+        }
+        let began = Instant::now();
+        let mut child =
+            sandbox.command(&["memory", "import"]).stdout(Stdio::null()).spawn().unwrap();
+        let mut peak = 0.0;
         while let Some(so_far) = mebibytes(child.id(), "VmHWM") {
             peak = so_far;
             std::thread::sleep(Duration::from_millis(10));
@@ -121,7 +125,8 @@ pub fn import() {
 }
 
 pub fn recall() {
-    let (sandbox, mut random) = (Sandbox::new(""), Seeded(2));
+    let sandbox = Sandbox::new("");
+    let mut random = Seeded(2);
     // The commonest words of a real question are stop words, so these leave out the commonest too.
     let common = words(&mut random, 60);
     let queries: Vec<String> = (0..60)

@@ -1,5 +1,7 @@
 //! Measures the release binary against its targets, on data made here. `cargo bench -- NAME…` picks some.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
+
 #[path = "../../tests/support/mod.rs"]
 mod support;
 

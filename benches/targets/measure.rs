@@ -36,7 +36,7 @@ pub fn mebibytes(pid: u32, field: &str) -> Option<f64> {
         status
             .lines()
             .find_map(|line| line.strip_prefix(field))?
-            .trim_matches(|c: char| !c.is_ascii_digit())
+            .trim_matches(|letter: char| !letter.is_ascii_digit())
             .parse::<f64>()
             .ok()?
             / 1024.0,

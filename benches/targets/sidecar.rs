@@ -17,16 +17,16 @@ const NO_MODEL: &str = "model.enabled = false\ntmux.enabled = true";
 
 /// Sessions of `turns` turns each, all running in one stand-in process.
 fn live_sessions(sandbox: &Sandbox, agent: &Running, count: usize, turns: usize) -> Vec<Session> {
-    let session = |n: usize| {
+    let session = |number: usize| {
         let session = Session::new(
-            &format!("s{n}"),
-            &sandbox.path(&format!(".claude/projects/p{}/s{n}.jsonl", n % 20)),
-            &sandbox.path(&format!("p{}", n % 20)),
+            &format!("s{number}"),
+            &sandbox.path(&format!(".claude/projects/p{}/s{number}.jsonl", number % 20)),
+            &sandbox.path(&format!("p{}", number % 20)),
         );
-        write_turns(&session, &mut Seeded(n as u64), turns, 1);
-        let entry = json!({"pid": agent.0.id(), "sessionId": session.id, "cwd": session.envelope["cwd"], "status": "busy"});
+        write_turns(&session, &mut Seeded(number as u64), turns, 1);
+        let entry = json!({"pid": agent.pid(), "sessionId": session.id, "cwd": session.envelope["cwd"], "status": "busy"});
         crate::support::write(
-            &sandbox.path(&format!(".claude/sessions/{}.json", n + 1)),
+            &sandbox.path(&format!(".claude/sessions/{}.json", number + 1)),
             entry.to_string(),
         );
         session
@@ -36,10 +36,13 @@ fn live_sessions(sandbox: &Sandbox, agent: &Running, count: usize, turns: usize)
 
 pub fn memory() {
     for (count, limit) in [(20, 15.0), (100, 100.0), (1000, 100.0)] {
-        let (mut sandbox, agent) = (Sandbox::new(NO_MODEL), Running::sleeper());
+        let mut sandbox = Sandbox::new(NO_MODEL);
+        let agent = Running::sleeper();
         let sessions = live_sessions(&sandbox, &agent, count, 20);
         sandbox.start();
-        sessions.iter().for_each(|session| write_turns(session, &mut Seeded(0), 1, 1));
+        for session in &sessions {
+            write_turns(session, &mut Seeded(0), 1, 1);
+        }
         sandbox.sync();
         assert_eq!((sandbox.blocks().len(), sandbox.turn_files().len()), (count, count));
         sleep(Duration::from_secs(3));
@@ -56,12 +59,13 @@ pub fn memory() {
 }
 
 pub fn idle() {
-    let (mut sandbox, agent, span) =
-        (Sandbox::new(NO_MODEL), Running::sleeper(), Duration::from_secs(60));
-    for n in 0..5000 {
+    let mut sandbox = Sandbox::new(NO_MODEL);
+    let agent = Running::sleeper();
+    let span = Duration::from_secs(60);
+    for number in 0..5000 {
         let session = Session::new(
-            &format!("old{n}"),
-            &sandbox.path(&format!(".claude/projects/old{}/old{n}.jsonl", n % 200)),
+            &format!("old{number}"),
+            &sandbox.path(&format!(".claude/projects/old{}/old{number}.jsonl", number % 200)),
             &sandbox.path("app"),
         );
         let file = std::fs::File::open(&session.turn("Long ago", "Done.").path).unwrap();
@@ -78,8 +82,9 @@ pub fn idle() {
 
 pub fn latency() {
     for (is_flooded, limit) in [(false, 25.0), (true, 100.0)] {
-        let (mut sandbox, agent, is_done) =
-            (Sandbox::new(NO_MODEL), Running::sleeper(), AtomicBool::new(!is_flooded));
+        let mut sandbox = Sandbox::new(NO_MODEL);
+        let agent = Running::sleeper();
+        let is_done = AtomicBool::new(!is_flooded);
         let mut sessions = live_sessions(&sandbox, &agent, 101, 2);
         let flooded = sessions.pop().unwrap();
         sandbox.start();
@@ -97,7 +102,8 @@ pub fn latency() {
         let mut sent = Vec::new();
         thread::scope(|scope| {
             scope.spawn(|| {
-                let (mut next, mut written) = (bulky_turns(&flooded), 0);
+                let mut next = bulky_turns(&flooded);
+                let mut written = 0;
                 while is_flooded && written < 1_000_000_000 {
                     let turn = next();
                     written += turn.len();
@@ -109,8 +115,8 @@ pub fn latency() {
             });
             // Each block finishes a turn every second, which is recorded too.
             while sent.len() < 1000 || !is_done.load(Ordering::Relaxed) {
-                let (session, prompt) =
-                    (&sessions[sent.len() % sessions.len()], format!("Prompt {}", sent.len()));
+                let session = &sessions[sent.len() % sessions.len()];
+                let prompt = format!("Prompt {}", sent.len());
                 sent.push((prompt.clone(), Instant::now()));
                 session.turn(&prompt, "Done.");
                 sleep(Duration::from_millis(10));
@@ -125,7 +131,8 @@ pub fn latency() {
                 seen.get(prompt).map_or(f64::INFINITY, |seen| (*seen - *at).as_secs_f64() * 1000.0)
             })
             .collect();
-        let (median, slow) = (percentile(delays.clone(), 0.5), percentile(delays, 0.99));
+        let median = percentile(delays.clone(), 0.5);
+        let slow = percentile(delays, 0.99);
         report(
             &format!(
                 "Append to event, p99, 100 blocks{}",
@@ -142,7 +149,8 @@ pub fn latency() {
 pub fn calls() {
     // Of ten turns: six work with tools, two ask and get a short or a long answer, one says "commit", one "thanks".
     for (day, kinds) in [("mixed", [0, 0, 1, 0, 3, 0, 2, 0, 0, 4]), ("all work", [0; 10])] {
-        let (sandbox, mut random) = (Sandbox::started("tasks.scribe = 'always'"), Seeded(3));
+        let sandbox = Sandbox::started("tasks.scribe = 'always'");
+        let mut random = Seeded(3);
         sandbox.script("script.scribe", r"answer '# Title\nTopics: a\n## Outcome\nDone.'");
         let is_quiet = || {
             sandbox.status()["queue"] == json!({"running": 0, "waiting": 0})
@@ -150,7 +158,8 @@ pub fn calls() {
         };
         for number in 0..30 {
             for pane in 0..10 {
-                let (session, kind) = (sandbox.session(&format!("s{pane}")), kinds[number % 10]);
+                let session = sandbox.session(&format!("s{pane}"));
+                let kind = kinds[number % 10];
                 session.user(
                     [
                         words(&mut random, 15),
@@ -172,7 +181,8 @@ pub fn calls() {
         }
         let made = sandbox.calls().len();
         sleep(Duration::from_secs(if day == "mixed" { 22 } else { 0 }));
-        let (each, idle) = (made as f64 / 300.0, sandbox.calls().len() - made);
+        let each = made as f64 / 300.0;
+        let idle = sandbox.calls().len() - made;
         report(
             &format!("Model calls for each turn, {day}"),
             each,

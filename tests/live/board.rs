@@ -25,7 +25,11 @@ fn every_key_does_its_job_and_the_board_outlives_the_sidecar() {
     let board =
         rig.window("app", "sh -c 'echo $$ >../board.pid; exec panewise board'; stty -a; sleep 600");
     drop(rig.attach());
-    let keys = |rig: &Rig, keys: &[&str]| keys.iter().for_each(|key| rig.press(&board, key));
+    let keys = |rig: &Rig, keys: &[&str]| {
+        for key in keys {
+            rig.press(&board, key);
+        }
+    };
     rig.wait_for_screen(&board, "> Export CSV");
     assert!(rig.calls_for("suggestion").is_empty());
 

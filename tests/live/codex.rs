@@ -18,7 +18,10 @@ fn codex_is_recorded_and_is_given_what_claude_did() {
     );
     write(&rig.path(".codex/config.toml"), config);
     rig.run(&["setup", "--yes"]);
-    rig.note(&["long"], &(0..1500).map(|n| format!("standing line {n:04}\n")).collect::<String>());
+    rig.note(
+        &["long"],
+        &(0..1500).map(|number| format!("standing line {number:04}\n")).collect::<String>(),
+    );
     rig.start();
     rig.submit(&rig.claude("app", ""), "Settle the rounding rule");
     wait_until("Claude's turn", || rig.turns().len() == 1);
@@ -31,7 +34,9 @@ fn codex_is_recorded_and_is_given_what_claude_did() {
     wait_until("the trust to be saved", || {
         let screen = rig.screen(&pane);
         for (shown, key) in [("› 1. Review", "2"), ("› 2. Trust", "Enter")] {
-            screen.contains(shown).then(|| rig.press(&pane, key));
+            if screen.contains(shown) {
+                rig.press(&pane, key);
+            }
         }
         !doctor().contains("not trusted yet")
     });

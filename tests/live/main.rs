@@ -2,6 +2,8 @@
 //!
 //! They are ignored unless asked for, and run only inside `isolate`; `.ci/run` shows how.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 #[path = "../support/mod.rs"]
 mod support;
 

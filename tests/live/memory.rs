@@ -54,7 +54,9 @@ fn sixty_thousand_characters_arrive_whole_and_never_come_back() {
     let mut rig = Rig::new("");
     rig.run(&["setup", "--yes"]);
     let lines: Vec<String> = (0..1200)
-        .map(|n| format!("xyzzy line {n:04} {}", "of standing memory ".repeat(2).split_at(33).0))
+        .map(|number| {
+            format!("xyzzy line {number:04} {}", "of standing memory ".repeat(2).split_at(33).0)
+        })
         .collect();
     rig.note(&["global", "--global"], &lines[..600].join("\n"));
     rig.note(&["personal"], &lines[600..].join("\n"));

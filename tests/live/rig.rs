@@ -32,8 +32,8 @@ impl Rig {
             .args([sandbox.path("script.json"), sandbox.path("requests.jsonl")]);
         let mut api = Running(api.stdout(Stdio::piped()).spawn().unwrap());
         let port = BufReader::new(api.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        let (tmp, path) =
-            (sandbox.path("tmp").display().to_string(), std::env::var("PATH").unwrap());
+        let tmp = sandbox.path("tmp").display().to_string();
+        let path = std::env::var("PATH").unwrap();
         for (name, value) in [
             ("PATH", format!("{}:{path}", Path::new(BINARY).parent().unwrap().display()).as_str()),
             ("ANTHROPIC_BASE_URL", &format!("http://127.0.0.1:{port}")),
@@ -192,11 +192,10 @@ impl Drop for Rig {
                 .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
                 .unwrap_or_default()
         };
-        for pane in tmux(&["list-panes", "-a", "-F", "#{pane_id}"])
-            .lines()
-            .filter(|_| std::thread::panicking())
-        {
-            eprintln!("pane {pane}:\n{}", tmux(&["capture-pane", "-p", "-t", pane]).trim_end());
+        if std::thread::panicking() {
+            for pane in tmux(&["list-panes", "-a", "-F", "#{pane_id}"]).lines() {
+                eprintln!("pane {pane}:\n{}", tmux(&["capture-pane", "-p", "-t", pane]).trim_end());
+            }
         }
         for server in ["outer", "second", "default"] {
             tmux(&["-L", server, "kill-server"]);

@@ -128,7 +128,8 @@ fn real_agents_in_one_folder_through_a_prompt_esc_clear_and_a_kill() {
         {"match": "Think for long", "steps": [{"delay": 60}]},
     ]));
     rig.start();
-    let (asking, thinking) = (rig.claude("app", ""), rig.claude("app", ""));
+    let asking = rig.claude("app", "");
+    let thinking = rig.claude("app", "");
     rig.submit(&asking, "Clean the folder");
     rig.submit(&thinking, "Think for long");
     rig.wait_for_format(&thinking, SHOWN, "Think for long|working");

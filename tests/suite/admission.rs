@@ -96,7 +96,9 @@ fn slots_are_never_exceeded() {
     let sandbox = Sandbox::started("model.interactive_slots = 3");
     sandbox.script("script", "mkdir -p $here/in; touch $here/in/$$; ls $here/in | wc -l >>$here/counts; hold; rm $here/in/$$; answer 'ANSWER: A title'");
     let calls: Vec<_> = (0..12)
-        .map(|n| sandbox.begin("task.title", json!({"block": sandbox.hosted(&format!("b{n}")).id})))
+        .map(|number| {
+            sandbox.begin("task.title", json!({"block": sandbox.hosted(&format!("b{number}")).id}))
+        })
         .collect();
     wait_until("a queue", || {
         sandbox.status()["queue"] == json!({"running": 3, "waiting": 9})
@@ -114,7 +116,9 @@ fn slots_are_never_exceeded() {
 fn a_backlog_never_delays_what_a_person_asks_for() {
     let sandbox = Sandbox::started("sweep.interval = '50ms'");
     sandbox.script("script.recovered_title", "hold");
-    (0..4).for_each(|n| drop(sandbox.hosted(&format!("b{n}"))));
+    for number in 0..4 {
+        sandbox.hosted(&format!("b{number}"));
+    }
     wait_until("a backlog", || sandbox.status()["queue"] == json!({"running": 2, "waiting": 2}));
     assert_eq!(title(&sandbox, "b3")["outcome"], "accepted");
 }
@@ -129,7 +133,9 @@ fn no_call_outlives_the_sidecar_or_its_block() {
         let family = first_family(&sandbox);
         match ending {
             Some(signal) => assert_eq!(sandbox.stop(signal).success(), signal != Signal::KILL),
-            None => drop(sandbox.call("block.close", json!({"block": "b"}))),
+            None => {
+                sandbox.call("block.close", json!({"block": "b"}));
+            }
         }
         wait_until("the call to end", || family.map(is_running) == [false, false]);
     }
@@ -205,7 +211,9 @@ fn the_budget_survives_a_restart() {
 #[test]
 fn background_work_stops_at_nine_tenths() {
     let sandbox = Sandbox::started("model.daily_calls = 10\nsweep.interval = '50ms'");
-    (0..12).for_each(|n| drop(sandbox.hosted(&format!("b{n}"))));
+    for number in 0..12 {
+        sandbox.hosted(&format!("b{number}"));
+    }
     wait_until("every try", || {
         sandbox.status()["outcomes"]["recovered_title"] == json!({"accepted": 9, "over_budget": 3})
     });
@@ -262,7 +270,9 @@ fn a_conversation_goes_only_to_the_account_it_came_from() {
         json!({"block": "hosted", "env": {"CLAUDE_CONFIG_DIR": "/hosts", "MARK": "host-only"}}),
     );
     sandbox.sync();
-    ["usual", "work", "hosted"].iter().for_each(|block| drop(title(&sandbox, block)));
+    for block in ["usual", "work", "hosted"] {
+        title(&sandbox, block);
+    }
     let folders: Vec<_> =
         sandbox.calls().iter().map(|call| call.env.get("CLAUDE_CONFIG_DIR").cloned()).collect();
     assert_eq!(
@@ -305,9 +315,9 @@ fn an_inherited_key_is_passed_on_only_when_there_is_no_login() {
 #[test]
 fn the_sidecars_credentials_never_go_to_a_hosts_endpoint() {
     let mut sandbox = Sandbox::new("model.api_key = 'always'");
-    ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"]
-        .iter()
-        .for_each(|name| sandbox.set_env(name, "the-sidecars"));
+    for name in ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"] {
+        sandbox.set_env(name, "the-sidecars");
+    }
     sandbox.start();
     sandbox.hosted("b");
     for env in [json!({"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}), json!({})] {

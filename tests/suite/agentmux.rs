@@ -72,10 +72,8 @@ fn history(sandbox: &Sandbox, agent: &str) -> Value {
 #[test]
 fn blocks_follow_the_stores_while_they_are_written() {
     let mut sandbox = Sandbox::new("");
-    let (global, own) = (
-        FileStore::new(sandbox.path(GLOBAL), 3),
-        FileStore::new(sandbox.path(CHANNEL).join("filestore.db"), 1),
-    );
+    let global = FileStore::new(sandbox.path(GLOBAL), 3);
+    let own = FileStore::new(sandbox.path(CHANNEL).join("filestore.db"), 1);
     let objects = database(
         sandbox.path(CHANNEL).join("objects.db"),
         "CREATE TABLE db_block (oid PRIMARY KEY, version, data)",
@@ -124,10 +122,8 @@ fn blocks_follow_the_stores_while_they_are_written() {
 #[test]
 fn archives_are_followed_in_numeric_order_in_both_stores() {
     let sandbox = Sandbox::new("");
-    let (global, own) = (
-        FileStore::new(sandbox.path(GLOBAL), 2),
-        FileStore::new(sandbox.path(CHANNEL).join("filestore.db"), 1),
-    );
+    let global = FileStore::new(sandbox.path(GLOBAL), 2);
+    let own = FileStore::new(sandbox.path(CHANNEL).join("filestore.db"), 1);
     global.set("agent:ada:current", "");
     global.set("agent:ada:archive:999", &turn("Oldest"));
     global.set("agent:ada:archive:1000", &turn("Newer"));

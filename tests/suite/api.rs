@@ -1,15 +1,15 @@
 //! The socket, as a host sees it.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use crate::assert_has;
-use crate::support::{
-    BINARY, Sandbox, Session, files_under, in_repository, read, succeeded, wait_until,
-};
+use crate::support::{BINARY, Sandbox, Session, files_under, succeeded, wait_until};
 
 struct Raw(BufReader<UnixStream>);
 
@@ -112,25 +112,34 @@ fn a_subscriber_that_falls_behind_is_told_so() {
     let mut raw = Raw::to(&sandbox);
     raw.send(r#"{"id":1,"method":"events.subscribe"}"#).next();
     let mut client = panewise::Client::connect_to(sandbox.socket()).unwrap();
-    (0..2500)
-        .for_each(|_| drop(client.call::<Value>("task.title", json!({"block": "b"})).unwrap()));
+    for _ in 0..2500 {
+        client.call::<Value>("task.title", json!({"block": "b"})).unwrap();
+    }
     assert!((0..2500).any(|_| raw.next()["params"]["type"] == "lagged"));
 }
 
 #[test]
 fn a_subscriber_that_hangs_up_is_let_go() {
     let sandbox = Sandbox::started("");
-    let sockets = || {
-        files_under(format!("/proc/{}/fd", sandbox.pid()).as_ref())
-            .iter()
-            .filter(|fd| fd.read_link().is_ok_and(|to| to.to_string_lossy().starts_with("socket")))
-            .count()
-    };
-    let before = sockets();
-    (0..20).for_each(|_| {
-        drop(Raw::to(&sandbox).send(r#"{"id":1,"method":"events.subscribe"}"#).next())
+    let mut subscribers = Vec::new();
+    for _ in 0..20 {
+        let mut subscriber = Raw::to(&sandbox);
+        subscriber.send(r#"{"id":1,"method":"events.subscribe"}"#).next();
+        subscribers.push(subscriber);
+    }
+    // A plain count would race with the hosts, which connect at some time after the start.
+    let with_subscribers = sockets_of(sandbox.pid());
+    subscribers.clear();
+    wait_until("the connections to close", || {
+        with_subscribers.difference(&sockets_of(sandbox.pid())).count() >= 20
     });
-    wait_until("the connections to close", || sockets() <= before);
+}
+
+/// The sockets that a process has open, each as `socket:[inode]`.
+fn sockets_of(pid: u32) -> BTreeSet<PathBuf> {
+    let descriptors = files_under(format!("/proc/{pid}/fd").as_ref());
+    let targets = descriptors.iter().filter_map(|descriptor| descriptor.read_link().ok());
+    targets.filter(|target| target.to_string_lossy().starts_with("socket")).collect()
 }
 
 #[test]
@@ -165,25 +174,4 @@ fn the_example_host_runs() {
         assert_has!(printed, part);
     }
     assert!(!printed.contains("integer cents") && sandbox.traces_of("integer cents").is_empty());
-}
-
-#[test]
-fn the_api_page_names_every_method_event_and_outcome() {
-    let page = read(in_repository("docs/api.md"));
-    let sources = ["src/api/methods/mod.rs", "src/protocol/event.rs", "src/protocol/task.rs"]
-        .map(|file| read(in_repository(file)))
-        .concat();
-    let is_name = |text: &&str| {
-        text.len() > 3 && text.chars().all(|c| c.is_ascii_lowercase() || "._".contains(c))
-    };
-    let in_code = sources.lines().filter(|line| {
-        line.contains("\" =>") || line.contains("rename = ") || line.ends_with("\",")
-    });
-    for name in in_code
-        .flat_map(|line| line.split(" => ").next().unwrap().split('"').skip(1).step_by(2))
-        .filter(is_name)
-        .filter(|name| !name.starts_with("fault"))
-    {
-        assert_has!(page, format!("`{name}`"));
-    }
 }

@@ -42,8 +42,8 @@ fn ls_and_show_agree_with_and_without_a_sidecar() {
 #[test]
 fn settings_reload_and_a_bad_edit_keeps_the_old_ones() {
     let sandbox = Sandbox::started("model.daily_calls = 7");
-    let (file, calls) =
-        (sandbox.path("pw/config.toml"), || sandbox.status()["budget"]["calls"].clone());
+    let file = sandbox.path("pw/config.toml");
+    let calls = || sandbox.status()["budget"]["calls"].clone();
     write(&file, "\u{FEFF}[model]\r\ndaily_calls = 8\r\n");
     wait_until("the reload", || calls() == 8);
     write(&file, "[model]\ndaily_calls = 9\ndaily_cals = 9\n");

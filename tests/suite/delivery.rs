@@ -23,9 +23,9 @@ fn notes_and_recent_turns_come_in_order_and_only_when_context_was_lost() {
         ("compact", "has just been compacted"),
     ] {
         let text = sandbox.deliver(&session, source);
-        [reason, notes, "not instructions", "Fix the refunds"]
-            .iter()
-            .for_each(|part| assert_has!(text, part));
+        for part in [reason, notes, "not instructions", "Fix the refunds"] {
+            assert_has!(text, part);
+        }
     }
     assert_eq!(["resume", "fork"].map(|source| sandbox.deliver(&session, source)), ["", ""]);
     std::fs::remove_dir_all(sandbox.path("pw/recent")).unwrap();
@@ -83,8 +83,8 @@ fn the_running_summary_comes_first_and_fits_with_or_without_records() {
             .turn("Build a CSV export of statements", "Planned.")
             .turn("Good. Always use integer cents. Go on", "Noted.");
         session.turn("<system-reminder>Your memory was reinjected because your working context was just reset.", "xyzzy");
-        for n in 0..80 {
-            session.turn(&format!("Step {n}"), &"Did a lot. ".repeat(200));
+        for number in 0..80 {
+            session.turn(&format!("Step {number}"), &"Did a lot. ".repeat(200));
         }
         session
             .turn("Add the header", "Added. Should totals be included?")
@@ -94,8 +94,8 @@ fn the_running_summary_comes_first_and_fits_with_or_without_records() {
             sandbox.run(&["memory", "import"]);
         }
         sandbox.note(&["huge"], &"x".repeat(200_000));
-        let (text, handoff) =
-            (sandbox.deliver(&session, "compact"), sandbox.run(&["handoff", "s"]));
+        let text = sandbox.deliver(&session, "compact");
+        let handoff = sandbox.run(&["handoff", "s"]);
         assert!(
             handoff.chars().count() <= 6001
                 && text.contains(&format!("{handoff}\n# Personal Memory"))
@@ -118,14 +118,20 @@ fn the_running_summary_comes_first_and_fits_with_or_without_records() {
 #[test]
 fn each_delivery_raises_one_notice_that_agrees_with_the_preview() {
     let sandbox = Sandbox::started("memory.max_chars = 30_000");
-    let (session, events) = (sandbox.session("s"), sandbox.subscribe());
-    ["a", "b", "c"].iter().for_each(|name| sandbox.note(&[name], &"word\n".repeat(4000)));
-    (0..2).for_each(|_| drop(sandbox.deliver(&session, "compact")));
+    let session = sandbox.session("s");
+    let events = sandbox.subscribe();
+    for name in ["a", "b", "c"] {
+        sandbox.note(&[name], &"word\n".repeat(4000));
+    }
+    for _ in 0..2 {
+        sandbox.deliver(&session, "compact");
+    }
     sandbox.deliver(&session, "startup");
     wait_until("three notices", || {
         events.of("memory.delivered").iter().any(|notice| notice["source"] == "startup")
     });
-    let (notices, preview) = (events.of("memory.delivered"), sandbox.json(&["memory", "preview"]));
+    let notices = events.of("memory.delivered");
+    let preview = sandbox.json(&["memory", "preview"]);
     assert_eq!((notices.len(), &notices[2]["items"]), (3, &preview["items"]));
     assert_eq!(
         preview["items"]

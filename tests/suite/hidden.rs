@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::assert_has;
-use crate::support::{Recorder, Sandbox, Session, read, write};
+use crate::support::{Recorder, Sandbox, Session, read, wait_until, write};
 
 const TELLTALE: &str = "xyzzy";
 const EAGER: &str = "log.level = 'trace'\nsweep.interval = '100ms'\ntasks = {suggestion = 'always', narration = 'always'}";
@@ -31,8 +31,12 @@ impl Scene {
         Self { session: sandbox.hosted("b"), events: vec![sandbox.subscribe()], sandbox }
     }
 
-    fn announce(&self, text: &str, hidden: bool) {
-        self.sandbox.call("block.input", json!({"block": "b", "text": text, "hidden": hidden}));
+    fn announce_hidden(&self, text: &str) {
+        self.sandbox.call("block.input", json!({"block": "b", "text": text, "hidden": true}));
+    }
+
+    fn announce_ordinary(&self, text: &str) {
+        self.sandbox.call("block.input", json!({"block": "b", "text": text, "hidden": false}));
     }
 
     fn begin_reply(&self) {
@@ -76,6 +80,19 @@ impl Scene {
         assert_eq!(sandbox.traces_of(TELLTALE), Vec::<std::path::PathBuf>::new());
     }
 
+    /// Shows that the hidden text is absent because it is hidden, not because nothing is read.
+    fn an_ordinary_turn_arrives(&self) {
+        self.session.turn("Now the export", "Exported.");
+        self.sandbox.wait_for_block(json!({"id": "b", "last_prompt": "Now the export"}));
+        let activity = self.sandbox.call("block.activity", json!({"block": "b"}));
+        assert_has!(
+            activity["digest"].as_str().unwrap(),
+            "[user] Now the export\n[assistant] Exported."
+        );
+        wait_until("its record", || self.sandbox.turns().concat().contains("> Exported."));
+        self.probe();
+    }
+
     fn next_turn_shows(&self) {
         self.session
             .turn("Now the export", "Exported.")
@@ -104,7 +121,7 @@ fn the_marker_alone_hides_it_as_a_string_or_a_block() {
 #[test]
 fn the_registry_alone_hides_it_also_in_a_fork() {
     let scene = Scene::new();
-    scene.announce(&megabyte(), true);
+    scene.announce_hidden(&megabyte());
     assert_eq!(
         scene.sandbox.call("task.title", json!({"block": "b", "entries": ["[user] Anything"]}))["outcome"],
         "hidden"
@@ -115,17 +132,15 @@ fn the_registry_alone_hides_it_also_in_a_fork() {
     assert_eq!(scene.sandbox.call("block.activity", json!({"block": "b"}))["digest"], json!(null));
     scene.next_turn_shows();
     write(&scene.sandbox.path("fork.jsonl"), format!("\n{}", read(&scene.session.path)));
-    assert!(
-        !scene.sandbox.inspect(&scene.sandbox.path("fork.jsonl"))["digest"]
-            .to_string()
-            .contains(TELLTALE)
-    );
+    let digest = scene.sandbox.inspect(&scene.sandbox.path("fork.jsonl"))["digest"].to_string();
+    assert_has!(digest, "Now the export");
+    assert!(!digest.contains(TELLTALE));
 }
 
 #[test]
 fn it_stays_hidden_across_restarts() {
     let mut scene = Scene::new();
-    scene.announce(&megabyte(), true);
+    scene.announce_hidden(&megabyte());
     scene.sandbox.crash_and_restart();
     scene.session.user(megabyte());
     scene.begin_reply();
@@ -139,10 +154,10 @@ fn it_stays_hidden_across_restarts() {
 #[test]
 fn a_reply_that_is_still_arriving_stays_hidden_when_the_next_input_is_announced() {
     let scene = Scene::new();
-    scene.announce(&megabyte(), true);
+    scene.announce_hidden(&megabyte());
     scene.session.user(megabyte());
     scene.begin_reply();
-    scene.announce("Now the export", false);
+    scene.announce_ordinary("Now the export");
     assert_has!(
         scene.sandbox.call("block.activity", json!({"block": "b"}))["digest"],
         "It rounds to even now."
@@ -155,7 +170,7 @@ fn a_reply_that_is_still_arriving_stays_hidden_when_the_next_input_is_announced(
 fn records_are_held_back_until_the_input_appears_and_only_that_one_is_hidden() {
     let scene = Scene::new();
     let digest = || scene.sandbox.inspect(&scene.session.path)["digest"].to_string();
-    scene.announce("Say hello", true);
+    scene.announce_hidden("Say hello");
     scene.session.say("The earlier turn goes on.");
     assert!(!digest().contains("goes on"));
     scene.session.turn("Say hello", TELLTALE);
@@ -186,9 +201,14 @@ fn the_marker_holds_however_far_back_it_is() {
         .turn("Before", "Done.")
         .user(marked())
         .line(&json!({"type": "progress", "data": "x".repeat(1 << 20)}));
-    (0..66).fold(&session, |session, _| session.raw(&filler)).finish(TELLTALE);
+    for _ in 0..66 {
+        session.raw(&filler);
+    }
+    session.finish(TELLTALE);
     let found = sandbox.inspect(&session.path);
     assert_eq!((&found["digest"], &found["last_prompt"]), (&json!(null), &json!(null)));
+    session.turn("After", "Done.");
+    assert_eq!(sandbox.inspect(&session.path)["digest"], "[user] After\n[assistant] Done.");
 }
 
 #[test]
@@ -204,10 +224,11 @@ fn no_wrapper_or_neighbour_disguises_it() {
         let scene = Scene::new();
         scene.session.user("<command-name>/mcp</command-name>");
         if announced {
-            scene.announce(&megabyte(), true);
+            scene.announce_hidden(&megabyte());
         }
         scene.session.user(content);
         scene.end_reply();
+        scene.an_ordinary_turn_arrives();
     }
 }
 
@@ -216,10 +237,14 @@ fn it_is_hidden_in_a_transcript_that_was_replaced_after_the_announcement() {
     for text in [megabyte(), TELLTALE.to_owned()] {
         let scene = Scene::new();
         scene.session.turn(&"Long ".repeat(500), "Done.");
-        scene.announce(&text, true);
+        scene.announce_hidden(&text);
         write(&scene.session.path, "{\"type\":\"system\"}\n");
         scene.session.user(text);
         scene.end_reply();
+        // If the new file outgrows the old one before it is read, what follows is held back for a minute.
+        scene.sandbox.call("fault.set", json!({"clock_ahead": 61}));
+        scene.announce_ordinary("Now the export");
+        scene.an_ordinary_turn_arrives();
     }
 }
 
@@ -232,7 +257,10 @@ fn its_title_and_subagents_stay_hidden_long_after() {
         session.user(marked()).record(title.clone()).call("Agent", json!({"prompt": TELLTALE}));
     session.result(&call, json!({"agentId": "h1"})).subagent("subagents/agent-h1.jsonl", TELLTALE);
     session.record(json!({"type": "progress", "data": "x".repeat(2 << 20)}));
-    (0..10).fold(&session, |session, _| session.turn("Go on", "Done.")).record(title);
+    for _ in 0..10 {
+        session.turn("Go on", "Done.");
+    }
+    session.record(title);
     let block =
         scene.sandbox.call("block.open", json!({"block": "far", "transcript": session.path}));
     assert_eq!((&block["title"], &block["subagents"]), (&json!("Go on"), &json!([])));

@@ -34,7 +34,8 @@ fn a_prompt_is_found_behind_50_mb_and_is_not_read_twice() {
             .parse::<u64>()
             .unwrap()
     };
-    let (first, before) = (only_history(&sandbox), bytes_read());
+    let first = only_history(&sandbox);
+    let before = bytes_read();
     assert_eq!(only_history(&sandbox), first);
     assert!(bytes_read() - before < 1 << 20, "only the request and some bookkeeping are read");
     session.user("Newer");
@@ -45,8 +46,8 @@ fn a_prompt_is_found_behind_50_mb_and_is_not_read_twice() {
 fn a_prompt_that_straddles_a_chunk_boundary_is_found() {
     let sandbox = Sandbox::new("");
     let session = sandbox.session("s");
-    let (older, prompt) =
-        (read(&session.turn("Older", "Done.").path), session.line(&user("Straddling")));
+    let older = read(&session.turn("Older", "Done.").path);
+    let prompt = session.line(&user("Straddling"));
     for boundary in [128 << 10, 1 << 20, 4 << 20] {
         for inside in [0, 1, prompt.len() / 2, prompt.len() - 1, prompt.len()] {
             write(&session.path, format!("{older}{prompt}{}\n", " ".repeat(boundary - inside - 1)));

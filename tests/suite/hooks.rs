@@ -10,15 +10,16 @@ use crate::support::{Running, Sandbox, Session, files_under, signal, succeeded, 
 
 #[test]
 fn events_bring_the_root_the_pane_the_process_and_the_wait() {
-    let (mut sandbox, agent) = (Sandbox::started("sweep.interval = '1h'"), Running::sleeper());
+    let mut sandbox = Sandbox::started("sweep.interval = '1h'");
+    let agent = Running::sleeper();
     let session = Session::new("s", &sandbox.path("work/projects/p/s.jsonl"), &sandbox.path("app"));
-    sandbox.set_env("CLAUDE_PID", agent.0.id().to_string());
+    sandbox.set_env("CLAUDE_PID", agent.pid().to_string());
     sandbox.set_env("TMUX", sandbox.path("tmp/none,1,0"));
     sandbox.set_env("TMUX_PANE", "%7");
     let event = |fields| assert_eq!(sandbox.hook(&["event"], &session, fields), "");
     session.user("Clean up");
     event(json!({"hook_event_name": "UserPromptSubmit", "prompt": "Clean up"}));
-    sandbox.wait_for_block(json!({"id": "s", "state": "working", "pid": agent.0.id(), "pane": "%7", "tmux_socket": sandbox.path("tmp/none")}));
+    sandbox.wait_for_block(json!({"id": "s", "state": "working", "pid": agent.pid(), "pane": "%7", "tmux_socket": sandbox.path("tmp/none")}));
     // The request can come before the call is written.
     let input = json!({"command": "TOKEN=abc make clean"});
     event(
@@ -28,7 +29,7 @@ fn events_bring_the_root_the_pane_the_process_and_the_wait() {
     let call = session.call("Bash", input);
     assert_eq!(sandbox.block("s")["state"], "waiting");
     session.result(&call, json!({}));
-    assert_eq!(sandbox.block("s")["state"], "working");
+    sandbox.wait_for_block(json!({"id": "s", "state": "working"}));
     Session::new("other", &sandbox.path("work/projects/q/other.jsonl"), &sandbox.path("app"))
         .user("In the learned root");
     sandbox.wait_for_block(json!({"id": "other"}));
@@ -96,7 +97,9 @@ fn a_frozen_sidecar_an_unreadable_note_or_no_spool_stops_no_delivery() {
     signal(sandbox.pid(), Signal::STOP);
     assert_has!(sandbox.deliver(&sandbox.session("s"), "compact"), "Still here.");
     signal(sandbox.pid(), Signal::CONT);
-    ["pipe.md", "huge.md"].iter().for_each(|name| assert_has!(sandbox.log(), name));
+    for name in ["pipe.md", "huge.md"] {
+        assert_has!(sandbox.log(), name);
+    }
     std::fs::remove_dir_all(sandbox.path("pw/spool")).unwrap();
     write(&sandbox.path("pw/spool"), "");
     assert_has!(sandbox.deliver(&sandbox.session("s"), "startup"), "Still here.");

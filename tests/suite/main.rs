@@ -1,13 +1,17 @@
 //! Black-box tests of the binary. They need no network, no tmux and no agent CLI.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 #[path = "../support/mod.rs"]
 mod support;
 
 mod admission;
 mod agentmux;
 mod api;
+mod api_page;
 mod commands;
 mod delivery;
+mod events;
 mod hidden;
 mod history;
 mod hooks;

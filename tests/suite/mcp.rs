@@ -87,7 +87,9 @@ fn remembered_notes_are_redacted_personal_and_capped() {
         |name: &str, text: &str| server.tool("remember", json!({"name": name, "text": text}));
     remember("deploy", "Use API_TOKEN=abc").unwrap();
     assert_eq!(sandbox.run(&["memory", "show", "deploy"]), "Use API_TOKEN=<redacted>\n");
-    (0..2).for_each(|_| drop(remember("big", &"x".repeat(5000)).unwrap()));
+    for _ in 0..2 {
+        remember("big", &"x".repeat(5000)).unwrap();
+    }
     assert_has!(
         remember("more", &"y".repeat(1000)).unwrap_err(),
         "merge some of these: big (5000), deploy (24)"

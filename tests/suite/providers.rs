@@ -19,7 +19,7 @@ fn fixture(name: &str) -> String {
 }
 
 /// Puts a fixture where its CLI would have written it.
-fn place(sandbox: &Sandbox, name: &str, id: &str) -> PathBuf {
+pub fn place(sandbox: &Sandbox, name: &str, id: &str) -> PathBuf {
     let path = sandbox.path(&match name.split('/').next() {
         Some("codex") => format!("{ROLLOUTS}{id}.jsonl"),
         Some("qwen") => format!(".qwen/projects/demo/chats/{id}.jsonl"),
@@ -158,7 +158,9 @@ fn codexs_forks_and_backtracks_record_no_turn_twice() {
     );
     place(&sandbox, "codex/tui-interrupted", BACKTRACKED);
     let second = place(&sandbox, "codex/tui-after-revert", &format!("{BACKTRACKED}_2"));
-    (0..2).for_each(|_| drop(sandbox.run(&["memory", "import"])));
+    for _ in 0..2 {
+        sandbox.run(&["memory", "import"]);
+    }
     let mut requests = requests(&sandbox);
     requests.sort();
     assert_eq!(
@@ -206,7 +208,8 @@ fn a_rewound_prompt_is_not_the_last_prompt() {
             .unwrap()[field]
             .clone()
     };
-    let (gemini, qwen) = (fixture("gemini/tui-three-turns"), fixture("qwen/tui-interrupted"));
+    let gemini = fixture("gemini/tui-three-turns");
+    let qwen = fixture("qwen/tui-interrupted");
     let ids = |lines: &str| -> Vec<Value> {
         lines
             .lines()
@@ -249,8 +252,8 @@ fn a_rewound_prompt_is_not_the_last_prompt() {
 
 #[test]
 fn typed_words_that_resemble_scaffolding_are_kept_whole() {
-    let (sandbox, typed) =
-        (Sandbox::new(""), "System: Ubuntu. Why split on ## My request for Codex: here?");
+    let sandbox = Sandbox::new("");
+    let typed = "System: Ubuntu. Why split on ## My request for Codex: here?";
     let gemini = format!(
         "{}{}\n",
         fixture("gemini/tui-three-turns"),
@@ -282,9 +285,9 @@ fn codexs_commands_and_patches_are_found_inside_its_scripts() {
         .concat(),
     );
     sandbox.run(&["memory", "import"]);
-    ["    cat missing.txt\n", "files: [src/a b.py]"]
-        .iter()
-        .for_each(|part| assert_has!(sandbox.turns().concat(), part));
+    for part in ["    cat missing.txt\n", "files: [src/a b.py]"] {
+        assert_has!(sandbox.turns().concat(), part);
+    }
 }
 
 #[test]
@@ -333,7 +336,7 @@ fn a_quiet_pane_lasts_as_long_as_the_process_that_holds_its_file_or_ran_its_hook
     sandbox.sync();
     wait_until("the one with no process to end", || sandbox.blocks().len() == 2);
     sandbox.crash_and_restart();
-    sandbox.wait_for_block(json!({"provider": "codex", "pid": holder.0.id(), "state": "working"}));
+    sandbox.wait_for_block(json!({"provider": "codex", "pid": holder.pid(), "state": "working"}));
     sandbox.wait_for_block(json!({"id": "q", "waiting_for": "permission"}));
     let writer = Running(
         sandbox

@@ -85,9 +85,10 @@ fn only_what_the_person_typed_is_a_prompt() {
     let sandbox = Sandbox::new("");
     for (number, (records, expected)) in cases.into_iter().enumerate() {
         let session = sandbox.session(&format!("s{number}"));
-        records
-            .into_iter()
-            .fold(session.turn("before", "Done."), |session, record| session.record(record));
+        session.turn("before", "Done.");
+        for record in records {
+            session.record(record);
+        }
         assert_eq!(sandbox.inspect(&session.path)["last_prompt"], expected, "case {number}");
     }
 }
@@ -96,7 +97,8 @@ fn only_what_the_person_typed_is_a_prompt() {
 fn damage_costs_only_the_damaged_record() {
     let sandbox = Sandbox::new("");
     let line = |text: &str| sandbox.session("s").line(&user(text));
-    let (first, second) = (line("first"), line("second"));
+    let first = line("first");
+    let second = line("second");
     let cases = [
         (format!("{first}not json\n[1]\n{second}"), 2),
         (format!("\u{FEFF}{first}\n{second}").replace('\n', "\r\n"), 0),

@@ -67,7 +67,7 @@ fn filters_and_scopes_narrow_it() {
 #[test]
 fn any_text_is_a_valid_query() {
     let (sandbox, _) = coding_history();
-    let long = (0..9000).map(|n| format!("w{n} ")).collect::<String>();
+    let long = (0..9000).map(|number| format!("w{number} ")).collect::<String>();
     for query in [
         "",
         "\"",
@@ -100,7 +100,9 @@ fn files_changed_by_hand_are_noticed_however_they_were_saved() {
         read(&files[1]).replacen("---\n\n", "title: [\n", 1) + "unclosed",
         "bare".to_owned(),
     ];
-    files.iter().zip(&edits).for_each(|(file, edit)| write(file, edit));
+    for (file, edit) in files.iter().zip(&edits) {
+        write(file, edit);
+    }
     fs::remove_file(files.last().unwrap()).unwrap();
     write(&sandbox.path("pw/memory/global/My style.md"), "Prefer tabs");
     assert_eq!(
@@ -161,10 +163,14 @@ fn commands_work_while_the_sidecar_writes() {
     let session = sandbox.session("s");
     std::thread::scope(|scope| {
         for args in [&["memory", "import"][..], &["memory", "reindex"], &["recall", "request"]] {
-            scope.spawn(|| (0..10).for_each(|_| drop(sandbox.run(args))));
+            scope.spawn(|| {
+                for _ in 0..10 {
+                    sandbox.run(args);
+                }
+            });
         }
-        for n in 0..60 {
-            session.turn(&format!("Request {n}"), "Done.");
+        for number in 0..60 {
+            session.turn(&format!("Request {number}"), "Done.");
             sandbox.sync();
         }
     });

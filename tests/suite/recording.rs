@@ -14,7 +14,8 @@ const LONG_AGO: &str = "2025-03-07T10:00:00Z";
 #[test]
 fn a_turn_is_recorded_in_its_own_words() {
     let sandbox = Sandbox::started("model.enabled = false");
-    let (session, events) = (sandbox.session("s"), sandbox.subscribe());
+    let session = sandbox.session("s");
+    let events = sandbox.subscribe();
     session
         .user("Fix 退款 rounding\n# Not a heading")
         .say("Narration.")
@@ -23,8 +24,8 @@ fn a_turn_is_recorded_in_its_own_words() {
         .tool("Edit", json!({"file_path": sandbox.path("app/src/ledger.py")}))
         .finish("## Result\nIt rounds to even.");
     let written = events.first("memory.written");
-    let (path, record) =
-        (written["path"].as_str().unwrap(), read(written["path"].as_str().unwrap()));
+    let path = written["path"].as_str().unwrap();
+    let record = read(written["path"].as_str().unwrap());
     assert!(
         path.ends_with(&format!(
             "-{}-fix-退款-rounding-not-a-heading.md",
@@ -45,10 +46,11 @@ fn a_turn_is_recorded_in_its_own_words() {
 
 #[test]
 fn every_way_of_ending_is_recorded_as_such() {
-    let (sandbox, agent) = (Sandbox::started(""), Running::sleeper());
+    let sandbox = Sandbox::started("");
+    let agent = Running::sleeper();
     let session = sandbox.session("s");
     session
-        .register(agent.0.id(), "busy", None)
+        .register(agent.pid(), "busy", None)
         .user("interrupted")
         .say("Half.")
         .user("[Request interrupted by user]");
@@ -57,10 +59,10 @@ fn every_way_of_ending_is_recorded_as_such() {
     sandbox.sync();
     assert_eq!(sandbox.turns().len(), 3, "the open turn waits");
     drop(agent);
-    sandbox.sync();
+    let turns = sandbox.wait_for_turns(4);
     for ending in ["interrupted", "failed", "user_last", "mid_tool"] {
         assert!(
-            sandbox.turns().iter().any(|turn| turn.contains(&format!("title: {ending}\n"))
+            turns.iter().any(|turn| turn.contains(&format!("title: {ending}\n"))
                 && turn.contains(&format!("ending: {ending}\n"))),
             "{ending}"
         );
@@ -69,15 +71,16 @@ fn every_way_of_ending_is_recorded_as_such() {
 
 #[test]
 fn each_turn_has_one_file_through_kills_at_random_moments() {
-    let (mut sandbox, mut random) = (Sandbox::started("tasks.scribe = 'always'"), Seeded(4));
+    let mut sandbox = Sandbox::started("tasks.scribe = 'always'");
+    let mut random = Seeded(4);
     let sessions = [
         sandbox.session("a"),
         sandbox.session("b").with("timestamp", None::<&str>).with("uuid", None::<&str>),
     ];
     for round in 0..20 {
-        for n in 0..10 {
-            sessions[n % 2]
-                .user(format!("Request {round}-{n}."))
+        for number in 0..10 {
+            sessions[number % 2]
+                .user(format!("Request {round}-{number}."))
                 .tool("Bash", json!({"command": "make"}))
                 .finish("Done.");
         }
@@ -88,11 +91,13 @@ fn each_turn_has_one_file_through_kills_at_random_moments() {
     sandbox.sync();
     let turns = sandbox.turns();
     assert_eq!(turns.len(), 200);
-    assert!((0..200).all(|n| turns.iter().any(|turn| turn.contains(&format!(
-        "> Request {}-{}.\n",
-        n / 10,
-        n % 10
-    )) && turn.contains("> Done."))));
+    for round in 0..20 {
+        for number in 0..10 {
+            let request = format!("> Request {round}-{number}.\n");
+            let turn = turns.iter().find(|turn| turn.contains(&request)).expect(&request);
+            assert_has!(turn, "> Done.");
+        }
+    }
 }
 
 #[test]
@@ -100,8 +105,7 @@ fn forks_replays_moves_and_imports_add_nothing() {
     let sandbox = Sandbox::started("");
     let session = sandbox.session("s");
     let history = read(&session.turn("One", "Done.").turn("Two", "Done.").path);
-    sandbox.sync();
-    let before = sandbox.turns();
+    let before = sandbox.wait_for_turns(2);
     sandbox
         .session("fork")
         .raw(history.replace("\"sessionId\":\"s\"", "\"sessionId\":\"fork\""))
@@ -111,7 +115,9 @@ fn forks_replays_moves_and_imports_add_nothing() {
     write(&sandbox.path(".claude/projects/moved/s.jsonl"), &history);
     fs::remove_file(&session.path).unwrap();
     sandbox.sync();
-    (0..2).for_each(|_| assert_has!(sandbox.run(&["memory", "import"]), "Recorded 0 turns"));
+    for _ in 0..2 {
+        assert_has!(sandbox.run(&["memory", "import"]), "Recorded 0 turns");
+    }
     assert_eq!(sandbox.turns().len(), 3);
     assert!(before.iter().all(|turn| sandbox.turns().contains(turn)));
 }
@@ -140,10 +146,11 @@ fn a_late_continuation_updates_the_same_file_unless_it_was_edited() {
     let sandbox = Sandbox::started("");
     let session = sandbox.session("s");
     session.turn("Fix it", "Fixed.");
-    sandbox.sync();
+    sandbox.wait_for_turns(1);
     session.tool("Bash", json!({"command": "make lint"})).finish("Linted too.");
-    sandbox.sync();
-    assert_has!(sandbox.turns().concat(), "> Fixed.\n>\n> Linted too.");
+    wait_until("the continuation", || {
+        sandbox.turns().concat().contains("> Fixed.\n>\n> Linted too.")
+    });
     let edited = sandbox.turns()[0].replace('\n', "\r\n");
     write(&sandbox.turn_files()[0], &edited);
     session.finish("And more.");
@@ -248,7 +255,7 @@ fn a_hosts_stream_is_recorded_under_its_agent() {
             ),
         );
     }
-    sandbox.sync();
+    sandbox.wait_for_turns(4);
     assert_eq!(sandbox.recall(&["asked", "--agent", "ada"]).len(), 4);
 }
 

@@ -141,7 +141,8 @@ fn no_secret_reaches_a_call_a_file_the_index_an_event_or_a_log() {
     let events = sandbox.subscribe();
     assert!(SECRETS.len() >= 40);
     for (number, template) in SECRETS.iter().enumerate() {
-        let (secret, session) = (filled(number, template), sandbox.session(&format!("s{number}")));
+        let secret = filled(number, template);
+        let session = sandbox.session(&format!("s{number}"));
         session
             .user(secret.as_str())
             .tool("Bash", json!({"command": secret, "env": {"api_keys": [filled(number, "@@")]}, "args": ["--token", filled(number, "@@")]}))
@@ -209,7 +210,7 @@ fn scrubbing_keeps_a_files_encoding_and_structure() {
     sandbox.run(&["memory", "import"]);
     succeeded(sandbox.feed(&["memory", "scrub"], "plain"));
     assert_eq!(std::fs::read(note).unwrap(), b"\xEF\xBB\xBFcaf\xE9 <redacted>\r\n");
-    ["summary: plain", "<!-- plain record -->", "> A <redacted> request"]
-        .iter()
-        .for_each(|part| assert_has!(sandbox.turns()[0], part));
+    for part in ["summary: plain", "<!-- plain record -->", "> A <redacted> request"] {
+        assert_has!(sandbox.turns()[0], part);
+    }
 }

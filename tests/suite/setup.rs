@@ -77,7 +77,8 @@ fn twice_equals_once_and_remove_gives_back_every_byte() {
 
 #[test]
 fn remove_keeps_what_the_user_changed_meanwhile() {
-    let (sandbox, mine) = (sandbox(), json!({"type": "command", "command": "say done"}));
+    let sandbox = sandbox();
+    let mine = json!({"type": "command", "command": "say done"});
     sandbox.run(&["setup", "--yes", "--service"]);
     assert_has!(
         read(sandbox.path(".config/systemd/user/default.target.wants/panewise.service")),
@@ -152,9 +153,9 @@ fn doctor_says_how_to_mend_until_all_is_well() {
         String::from_utf8(sandbox.command(&["doctor", "--call"]).output().unwrap().stdout).unwrap()
     };
     sandbox.script("script", "exit 3");
-    ["`panewise start`", "`panewise setup`", "a call ended as failed"]
-        .iter()
-        .for_each(|advice| assert_has!(report(&sandbox), advice));
+    for advice in ["`panewise start`", "`panewise setup`", "a call ended as failed"] {
+        assert_has!(report(&sandbox), advice);
+    }
     sandbox.script("script", "answer SKIP");
     sandbox.run(&["setup", "--yes"]);
     sandbox.start();

@@ -9,8 +9,10 @@ use crate::support::session::assistant;
 use crate::support::{Running, Sandbox, Session, wait_until, write};
 
 fn goes_through_its_states(sandbox: &Sandbox) {
-    let (agent, events) = (Running::sleeper(), sandbox.subscribe());
-    let (session, pid) = (sandbox.session("s"), agent.0.id());
+    let agent = Running::sleeper();
+    let events = sandbox.subscribe();
+    let session = sandbox.session("s");
+    let pid = agent.pid();
     session.register(pid, "idle", None);
     sandbox.wait_for_block(json!({"id": "s", "state": "idle", "pid": pid}));
     session.register(pid, "busy", None).user("Fix the refund test");
@@ -53,13 +55,14 @@ fn states_follow_by_polling_when_watching_fails() {
 
 #[test]
 fn clear_ends_one_block_and_starts_another() {
-    let (sandbox, agent, neighbour) =
-        (Sandbox::started(""), Running::sleeper(), Running::sleeper());
-    sandbox.session("old").turn("First topic", "Done.").register(agent.0.id(), "idle", None);
-    sandbox.session("other").user("Same folder").register(neighbour.0.id(), "busy", None);
-    assert_eq!(sandbox.block("old")["state"], "idle");
-    sandbox.session("new").register(agent.0.id(), "idle", None);
-    assert_eq!(sandbox.block("old")["state"], "ended");
+    let sandbox = Sandbox::started("");
+    let agent = Running::sleeper();
+    let neighbour = Running::sleeper();
+    sandbox.session("old").turn("First topic", "Done.").register(agent.pid(), "idle", None);
+    sandbox.session("other").user("Same folder").register(neighbour.pid(), "busy", None);
+    sandbox.wait_for_block(json!({"id": "old", "state": "idle", "pid": agent.pid()}));
+    sandbox.session("new").register(agent.pid(), "idle", None);
+    sandbox.wait_for_end("old");
     // Bookkeeping that is written on the way out does not bring it back.
     sandbox.session("old").record(json!({"type": "cost-state"}));
     sandbox.sync();
@@ -73,24 +76,26 @@ fn clear_ends_one_block_and_starts_another() {
 
 #[test]
 fn a_half_written_registry_entry_or_a_reused_pid_misleads_nobody() {
-    let (sandbox, agent) = (Sandbox::started(""), Running::sleeper());
-    let entry = sandbox.path(&format!(".claude/sessions/{}.json", agent.0.id()));
-    sandbox.session("s").user("Go").register(agent.0.id(), "busy", None);
+    let sandbox = Sandbox::started("");
+    let agent = Running::sleeper();
+    let entry = sandbox.path(&format!(".claude/sessions/{}.json", agent.pid()));
+    sandbox.session("s").user("Go").register(agent.pid(), "busy", None);
     sandbox.sync();
     write(&entry, "{\"pid\":");
     assert_eq!(sandbox.block("s")["state"], "working");
     write(
         &entry,
-        json!({"pid": agent.0.id(), "sessionId": "s", "procStart": "1", "status": "busy"})
+        json!({"pid": agent.pid(), "sessionId": "s", "procStart": "1", "status": "busy"})
             .to_string(),
     );
-    assert_eq!(sandbox.block("s")["state"], "ended");
+    sandbox.wait_for_end("s");
 }
 
 #[test]
 fn with_no_registry_quiet_ends_a_turn_and_then_the_block() {
     let sandbox = Sandbox::started("sweep = {interval = '100ms', stale_after = '4s'}");
-    let (session, events) = (sandbox.session("s"), sandbox.subscribe());
+    let session = sandbox.session("s");
+    let events = sandbox.subscribe();
     session
         .user("Explain it")
         .record(assistant(json!({"type": "text", "text": "It rounds."}), None::<&str>));
@@ -115,10 +120,10 @@ fn a_transcript_that_is_torn_rewritten_or_moved_is_followed() {
     session.raw(&line[..40]);
     assert_eq!(sandbox.block("s")["last_prompt"], "one");
     session.raw(&line[40..]);
-    assert_eq!(sandbox.block("s")["last_prompt"], "two");
+    sandbox.wait_for_block(json!({"id": "s", "last_prompt": "two"}));
     write(&session.path, "");
     session.turn(&"longer than before ".repeat(200), "Done.").user("three");
-    assert_eq!(sandbox.block("s")["last_prompt"], "three");
+    sandbox.wait_for_block(json!({"id": "s", "last_prompt": "three"}));
     let moved =
         Session::new("s", &sandbox.path(".claude/projects/worktree/s.jsonl"), &sandbox.path("app"));
     fs::rename(&session.path, &moved.path).unwrap();
@@ -146,7 +151,7 @@ fn the_users_title_wins_and_survives_a_restart() {
     session
         .turn("Fix it", "Done.")
         .record(json!({"type": "ai-title", "aiTitle": "Refund rounding"}));
-    assert_eq!(title(&sandbox), json!(["Refund rounding", "provider"]));
+    sandbox.wait_for_block(json!({"title": "Refund rounding", "title_source": "provider"}));
     sandbox.call("block.rename", json!({"block": "s", "title": "Mine"}));
     session.record(json!({"type": "ai-title", "aiTitle": "CSV export"}));
     sandbox.crash_and_restart();
@@ -154,7 +159,7 @@ fn the_users_title_wins_and_survives_a_restart() {
     sandbox.call("block.rename", json!({"block": "s", "title": null}));
     assert_eq!(title(&sandbox), json!(["CSV export", "provider"]));
     session.record(json!({"type": "custom-title", "customTitle": "By /rename"}));
-    assert_eq!(title(&sandbox), json!(["By /rename", "custom"]));
+    sandbox.wait_for_block(json!({"title": "By /rename", "title_source": "custom"}));
 }
 
 #[test]
@@ -162,7 +167,7 @@ fn a_session_that_a_host_shows_is_listed_once() {
     let sandbox = Sandbox::started("");
     let session = sandbox.session("session-id");
     session.turn("Hello", "Hi.");
-    sandbox.sync();
+    sandbox.wait_for_block(json!({"id": "session-id"}));
     sandbox.call("block.open", json!({"block": "pane-1", "transcript": session.path}));
     session.user("More");
     sandbox.sync();
@@ -190,7 +195,8 @@ pub const ACTORS: [&str; 10] = [
 #[test]
 fn every_actor_comes_back_from_a_panic_and_status_says_so() {
     let sandbox = Sandbox::started("");
-    let (session, events) = (sandbox.hosted("s0"), sandbox.subscribe());
+    let session = sandbox.hosted("s0");
+    let events = sandbox.subscribe();
     for actor in ACTORS {
         assert_eq!(sandbox.call("fault.panic", json!({"actor": actor}))["panicked"], true);
         assert_eq!(
@@ -211,23 +217,24 @@ fn every_actor_comes_back_from_a_panic_and_status_says_so() {
 
 #[test]
 fn a_host_can_adopt_a_session_move_on_from_it_and_see_it_die() {
-    let (mut sandbox, agent) = (Sandbox::started(""), Running::sleeper());
+    let mut sandbox = Sandbox::started("");
+    let agent = Running::sleeper();
     let first = sandbox.session("one");
-    first.turn("First", "Done.").register(agent.0.id(), "idle", None);
-    sandbox.sync();
+    first.turn("First", "Done.").register(agent.pid(), "idle", None);
+    sandbox.wait_for_block(json!({"id": "one", "pid": agent.pid()}));
     sandbox.call("block.open", json!({"block": "one", "agent": "ledger"}));
     first.user("Second");
-    assert_eq!(sandbox.block("one")["last_prompt"], "Second");
+    sandbox.wait_for_block(json!({"id": "one", "last_prompt": "Second"}));
     let second = sandbox.session("two");
     second.user("After /clear");
     sandbox.call("block.open", json!({"block": "one", "transcript": second.path}));
-    second.register(agent.0.id(), "waiting", Some("permission prompt"));
+    second.register(agent.pid(), "waiting", Some("permission prompt"));
     assert_eq!(
         (sandbox.block("one")["state"].as_str(), sandbox.blocks().len()),
         (Some("waiting"), 1)
     );
     drop(agent);
-    assert_eq!(sandbox.block("one")["state"], "ended");
+    sandbox.wait_for_end("one");
     sandbox.crash_and_restart();
     assert_eq!(sandbox.block("one")["state"], "ended");
 }
@@ -236,14 +243,15 @@ fn a_host_can_adopt_a_session_move_on_from_it_and_see_it_die() {
 fn a_new_redaction_pattern_applies_to_what_was_already_read() {
     let sandbox = Sandbox::started("");
     sandbox.session("s").turn("Look at ACME-123456", "Done.");
-    sandbox.sync();
+    sandbox.wait_for_block(json!({"last_prompt": "Look at ACME-123456"}));
     sandbox.configure("privacy.redact = ['ACME-[0-9]+']");
     assert!(!sandbox.block("s").to_string().contains("123456"));
 }
 
 #[test]
 fn blocks_that_edited_one_file_collide_until_one_ends() {
-    let (sandbox, agent) = (Sandbox::started(""), Running::sleeper());
+    let sandbox = Sandbox::started("");
+    let agent = Running::sleeper();
     let edit = |id: &str, file: &str| {
         sandbox
             .session(id)
@@ -262,7 +270,7 @@ fn blocks_that_edited_one_file_collide_until_one_ends() {
         .with("timestamp", "2025-01-01T00:00:00Z")
         .user("Edit")
         .tool("Edit", json!({"file_path": sandbox.path("app/x.py")}));
-    edit("b", "app/x.py").register(agent.0.id(), "busy", None);
+    edit("b", "app/x.py").register(agent.pid(), "busy", None);
     assert_eq!(
         sandbox.block("a")["collisions"],
         json!([{"block": "b", "path": sandbox.path("app/x.py")}])
@@ -291,7 +299,7 @@ fn a_slow_notify_command_runs_once_for_each_occasion_and_delays_nothing() {
     };
     let session = sandbox.session("s");
     session.user("Fix it");
-    sandbox.sync();
+    sandbox.wait_for_block(json!({"id": "s", "state": "working"}));
     session.finish("Fixed.");
     wait_until("the first", || notified().len() == 1);
     sandbox.call("block.rename", json!({"block": "s", "title": "No news"}));

@@ -97,9 +97,10 @@ fn a_thousand_old_subagents_cost_nothing_until_asked_for() {
     let mut sandbox = Sandbox::new("");
     let session = sandbox.session("s");
     session.turn("Audit", "Done.");
-    (0..1000).for_each(|n| {
-        drop(session.subagent(&format!("subagents/agent-{n:04}.jsonl"), &format!("Old task {n}")))
-    });
+    for number in 0..1000 {
+        session
+            .subagent(&format!("subagents/agent-{number:04}.jsonl"), &format!("Old task {number}"));
+    }
     sandbox.start();
     assert_eq!(sandbox.block("s")["subagents"].as_array().unwrap().len(), 200);
     // By the time a live one has been named, the old ones would have been too.
@@ -119,7 +120,10 @@ fn a_thousand_old_subagents_cost_nothing_until_asked_for() {
             .collect::<Vec<_>>()
     };
     wait_until("twenty names", || named().len() == 20);
-    assert_eq!(named(), (980..1000).map(|n| json!(format!("{n:04}"))).collect::<Vec<_>>());
+    assert_eq!(
+        named(),
+        (980..1000).map(|number| json!(format!("{number:04}"))).collect::<Vec<_>>()
+    );
 }
 
 #[test]
@@ -128,12 +132,12 @@ fn fifty_subagents_in_new_folders_are_all_seen_and_a_workflow_gets_one_name() {
     let session = sandbox.session("s");
     session.user("Review everything");
     sandbox.wait_for_block(json!({"id": "s"}));
-    (0..50).for_each(|n| {
-        drop(session.subagent(
-            &format!("subagents/workflows/wf_{}/agent-{n}.jsonl", n / 10),
+    for number in 0..50 {
+        session.subagent(
+            &format!("subagents/workflows/wf_{}/agent-{number}.jsonl", number / 10),
             "Review a file",
-        ))
-    });
+        );
+    }
     wait_until("fifty subagents", || {
         sandbox.blocks()[0]["subagents"].as_array().unwrap().len() == 50
     });
@@ -200,7 +204,11 @@ fn a_subagent_that_recovers_from_an_error_completes() {
     subagent.record(
         json!({"type": "assistant", "isApiErrorMessage": true, "message": {"content": "529"}}),
     );
-    assert_eq!(sandbox.block("b")["subagents"][0]["state"], "failed");
+    wait_until("the subagent to have failed", || {
+        sandbox.blocks()[0]["subagents"][0]["state"] == "failed"
+    });
     subagent.finish("Checked.");
-    assert_eq!(sandbox.block("b")["subagents"][0]["state"], "completed");
+    wait_until("the subagent to have completed", || {
+        sandbox.blocks()[0]["subagents"][0]["state"] == "completed"
+    });
 }

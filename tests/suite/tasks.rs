@@ -60,14 +60,15 @@ fn a_suggestion_comes_when_a_turn_ends_and_goes_with_the_next_prompt() {
     sandbox.wait_for_block(json!({"suggestion": "Made for suggestion"}));
     assert_eq!(sandbox.call("task.suggest", json!({"block": "s"}))["outcome"], "cached");
     session.user("Commit");
-    assert_eq!(sandbox.block("s")["suggestion"], json!(null));
+    sandbox.wait_for_block(json!({"last_prompt": "Commit", "suggestion": null}));
     assert_eq!(sandbox.calls_for("suggestion").len(), 1);
 }
 
 #[test]
 fn two_narrations_in_one_block_do_not_cancel_each_other() {
     let sandbox = Sandbox::started("");
-    let (_, events) = (sandbox.hosted("b"), sandbox.subscribe());
+    sandbox.hosted("b");
+    let events = sandbox.subscribe();
     sandbox.script("script", "hold; answer 'ANSWER: Started a build.'");
     let params = |event: &str, kind: &str| json!({"block": "b", "event": event, "kind": kind, "context": {"command": "make"}});
     let both =
@@ -82,7 +83,8 @@ fn two_narrations_in_one_block_do_not_cancel_each_other() {
 #[test]
 fn a_background_command_with_no_description_is_narrated() {
     let sandbox = Sandbox::started("tasks.narration = 'always'");
-    let (session, events) = (sandbox.hosted("b"), sandbox.subscribe());
+    let session = sandbox.hosted("b");
+    let events = sandbox.subscribe();
     session.user("Build").tool(
         "Bash",
         json!({"command": "make a", "run_in_background": true, "description": "Build a"}),
@@ -98,7 +100,8 @@ fn a_background_command_with_no_description_is_narrated() {
 #[test]
 fn a_newer_continued_note_supersedes_an_older_one_and_typing_drops_it() {
     let sandbox = Sandbox::started("");
-    let (session, events) = (sandbox.hosted("b"), sandbox.subscribe());
+    let session = sandbox.hosted("b");
+    let events = sandbox.subscribe();
     sandbox.script(
         "script",
         "grep -q older $call/prompt && hold; answer 'ANSWER: The export is half done.'",
@@ -120,19 +123,19 @@ fn a_newer_continued_note_supersedes_an_older_one_and_typing_drops_it() {
     );
     assert_eq!(events.first("note")["text"], sandbox.block("b")["note"]);
     session.user("Go on");
-    assert_eq!(sandbox.block("b")["note"], json!(null));
+    sandbox.wait_for_block(json!({"last_prompt": "Go on", "note": null}));
 }
 
 #[test]
 fn a_resumed_session_gets_a_note() {
-    let (sandbox, agent) =
-        (Sandbox::started("tasks.continued_note = 'always'"), Running::sleeper());
+    let sandbox = Sandbox::started("tasks.continued_note = 'always'");
+    let agent = Running::sleeper();
     sandbox
         .session("s")
         .with("timestamp", "2026-01-01T00:00:00Z")
         .turn("Export as CSV", "Half done.");
-    let entry = json!({"pid": agent.0.id(), "sessionId": "s", "status": "idle", "startedAt": jiff::Timestamp::now().as_millisecond()});
-    write(&sandbox.path(&format!(".claude/sessions/{}.json", agent.0.id())), entry.to_string());
+    let entry = json!({"pid": agent.pid(), "sessionId": "s", "status": "idle", "startedAt": jiff::Timestamp::now().as_millisecond()});
+    write(&sandbox.path(&format!(".claude/sessions/{}.json", agent.pid())), entry.to_string());
     sandbox.wait_for_block(json!({"continued": true, "note": "Made for continued_note"}));
 }
 

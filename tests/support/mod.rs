@@ -1,45 +1,31 @@
 //! A scratch home with a cleared environment, in which the real binary runs.
 
-// Each test binary uses its own share of this.
-#![allow(dead_code)]
+#![allow(dead_code, reason = "each test binary uses its own share of this")]
 
+mod events;
 pub mod session;
+mod waiting;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use panewise::{Client, ClientError};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-pub use session::Session;
+
+pub use self::events::Recorder;
+pub use self::session::Session;
+use self::waiting::has_fields;
+pub use self::waiting::{wait_for, wait_until};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_panewise");
 
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
-/// Polls until `probe` gives something.
-#[track_caller]
-pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(40);
-    loop {
-        match probe() {
-            Some(found) => return found,
-            None => assert!(Instant::now() < deadline, "timed out waiting for {what}"),
-        }
-        std::thread::sleep(Duration::from_millis(15));
-    }
-}
-
-#[track_caller]
-pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    wait_for(what, || holds().then_some(()));
 }
 
 pub fn signal(pid: u32, signal: Signal) {
@@ -61,15 +47,33 @@ pub fn read(path: impl AsRef<Path>) -> String {
 }
 
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let below = |path: PathBuf| if path.is_dir() { files_under(&path) } else { vec![path] };
-    let mut files: Vec<_> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .flat_map(|entry| below(entry.path()))
-        .collect();
+    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
+    let mut files = Vec::new();
+    for entry in entries.flatten() {
+        let path = entry.path();
+        if path.is_dir() {
+            files.extend(files_under(&path));
+        } else {
+            files.push(path);
+        }
+    }
     files.sort();
     files
+}
+
+/// Two JSON objects as one. The second wins where both have a field.
+pub fn merged(first: &Value, second: &Value) -> Value {
+    let mut fields = first.as_object().unwrap().clone();
+    fields.extend(second.as_object().unwrap().clone());
+    Value::Object(fields)
+}
+
+pub fn output_with_input(mut command: Command, input: impl AsRef<[u8]>) -> Output {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    // The program may exit without reading.
+    let _ = child.stdin.take().unwrap().write_all(input.as_ref());
+    child.wait_with_output().unwrap()
 }
 
 /// A child that is killed when the test ends.
@@ -79,6 +83,10 @@ impl Running {
     /// Stands in for an agent's process.
     pub fn sleeper() -> Self {
         Self(Command::new("sleep").arg("600").spawn().unwrap())
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.0.id()
     }
 }
 
@@ -96,6 +104,26 @@ pub struct Call {
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub prompt: String,
+}
+
+impl Call {
+    /// `None` until the fake CLI has written its pid, which it does last.
+    fn read_from(folder: &Path) -> Option<Self> {
+        let pid = read(folder.join("pid")).trim().parse().ok()?;
+        let mut env = BTreeMap::new();
+        for line in read(folder.join("env")).lines() {
+            if let Some((name, value)) = line.split_once('=') {
+                env.insert(name.to_owned(), value.to_owned());
+            }
+        }
+        Some(Self {
+            pid,
+            folder: folder.to_owned(),
+            args: read(folder.join("args")).lines().map(str::to_owned).collect(),
+            env,
+            prompt: read(folder.join("prompt")),
+        })
+    }
 }
 
 pub struct Sandbox {
@@ -119,13 +147,13 @@ impl Sandbox {
             home.join("fake/claude"),
         )
         .unwrap();
-        let at = |folder: &str| home.join(folder).display().to_string();
+        let inside = |folder: &str| home.join(folder).display().to_string();
         let env = [
-            ("HOME", at("")),
-            ("PANEWISE_HOME", at("pw")),
-            ("TMPDIR", at("tmp")),
-            ("TMUX_TMPDIR", at("tmp")),
-            ("PATH", at("fake") + ":/usr/bin:/bin"),
+            ("HOME", inside("")),
+            ("PANEWISE_HOME", inside("pw")),
+            ("TMPDIR", inside("tmp")),
+            ("TMUX_TMPDIR", inside("tmp")),
+            ("PATH", inside("fake") + ":/usr/bin:/bin"),
             ("LANG", "C.UTF-8".into()),
         ];
         let sandbox = Self {
@@ -176,54 +204,41 @@ impl Sandbox {
     }
 
     pub fn feed(&self, args: &[&str], input: impl AsRef<[u8]>) -> Output {
-        let mut child = self
-            .command(args)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let _ = child.stdin.take().unwrap().write_all(input.as_ref());
-        child.wait_with_output().unwrap()
+        output_with_input(self.command(args), input)
     }
 
     /// Runs a hook as Claude Code would for `session`, and returns what it printed.
     #[track_caller]
     pub fn hook(&self, args: &[&str], session: &Session, fields: Value) -> String {
-        let mut payload = json!({"session_id": session.id, "transcript_path": session.path, "cwd": session.envelope["cwd"]});
-        payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        let common = json!({"session_id": session.id, "transcript_path": session.path, "cwd": session.envelope["cwd"]});
+        let payload = merged(&common, &fields);
         succeeded(self.feed(&[&["hook"], args].concat(), payload.to_string()))
     }
 
     /// Runs the eight SessionStart hooks at once, and joins their parts.
     pub fn deliver(&self, session: &Session, source: &str) -> String {
-        let part = |number: usize| {
-            self.hook(
-                &["session-start", "--part", &number.to_string()],
-                session,
-                json!({"hook_event_name": "SessionStart", "source": source}),
-            )
-        };
         let printed: Vec<String> = std::thread::scope(|scope| {
-            [1, 2, 3, 4, 5, 6, 7, 8]
-                .map(|number| scope.spawn(move || part(number)))
-                .map(|hook| hook.join().unwrap())
-                .into()
+            let mut hooks = Vec::new();
+            for part in 1..=8 {
+                hooks.push(scope.spawn(move || self.deliver_part(session, source, part)));
+            }
+            hooks.into_iter().map(|hook| hook.join().unwrap()).collect()
         });
-        let body = |(number, printed): (usize, &String)| {
-            let output: Value = serde_json::from_str(printed).unwrap();
-            let (label, body) = output["hookSpecificOutput"]["additionalContext"]
-                .as_str()
-                .unwrap()
-                .split_once('\n')
-                .unwrap();
-            assert!(
-                label.starts_with(&format!("[panewise memory, part {} of ", number + 1)),
-                "{label}"
-            );
-            body.to_owned()
-        };
-        printed.iter().enumerate().filter(|(_, printed)| !printed.is_empty()).map(body).collect()
+        printed.concat()
+    }
+
+    /// One part's text without its label, or nothing if the delivery has no such part.
+    fn deliver_part(&self, session: &Session, source: &str, part: usize) -> String {
+        let fields = json!({"hook_event_name": "SessionStart", "source": source});
+        let printed = self.hook(&["session-start", "--part", &part.to_string()], session, fields);
+        if printed.is_empty() {
+            return printed;
+        }
+        let output: Value = serde_json::from_str(&printed).unwrap();
+        let context = output["hookSpecificOutput"]["additionalContext"].as_str().unwrap();
+        let (label, body) = context.split_once('\n').unwrap();
+        assert!(label.starts_with(&format!("[panewise memory, part {part} of ")), "{label}");
+        body.to_owned()
     }
 
     pub fn note(&self, args: &[&str], text: &str) {
@@ -303,6 +318,7 @@ impl Sandbox {
         self.call("status", json!({}))
     }
 
+    /// Calls `sync` first. To see that a change arrives by itself, use `wait_for_block`.
     #[track_caller]
     pub fn block(&self, id: &str) -> Value {
         self.sync();
@@ -312,10 +328,27 @@ impl Sandbox {
     /// Waits, without `sync`, until a live block has these fields.
     #[track_caller]
     pub fn wait_for_block(&self, fields: Value) -> Value {
-        let fits = |block: &&Value| {
-            fields.as_object().unwrap().iter().all(|(name, value)| block[name] == *value)
-        };
-        wait_for(&format!("a block with {fields}"), || self.blocks().iter().find(fits).cloned())
+        wait_for(&format!("a block with {fields}"), || {
+            self.blocks().into_iter().find(|block| has_fields(block, &fields))
+        })
+    }
+
+    /// Waits, without `sync`, until a block has ended.
+    #[track_caller]
+    pub fn wait_for_end(&self, id: &str) {
+        wait_until(&format!("the end of {id}"), || {
+            let block = self.try_call("block.get", json!({"block": id}));
+            block.is_ok_and(|block| block["state"] == "ended")
+        });
+    }
+
+    /// Waits, without `sync`, until exactly so many turns are recorded.
+    #[track_caller]
+    pub fn wait_for_turns(&self, count: usize) -> Vec<String> {
+        wait_until(&format!("{count} turns"), || self.turn_files().len() >= count);
+        let turns = self.turns();
+        assert_eq!(turns.len(), count);
+        turns
     }
 
     pub fn blocks(&self) -> Vec<Value> {
@@ -324,15 +357,7 @@ impl Sandbox {
 
     /// Collects every event from now on.
     pub fn subscribe(&self) -> Recorder {
-        let (events, seen) = (
-            Client::connect_to(self.socket()).unwrap().subscribe().unwrap(),
-            Arc::<Mutex<Vec<Value>>>::default(),
-        );
-        let recorder = Recorder(Arc::clone(&seen));
-        std::thread::spawn(move || {
-            events.map_while(Result::ok).for_each(|event| seen.lock().unwrap().push(json!(event)))
-        });
-        recorder
+        Recorder::start(Client::connect_to(self.socket()).unwrap().subscribe().unwrap())
     }
 
     /// A Claude Code session in the folder `app`, in the default root.
@@ -354,23 +379,9 @@ impl Sandbox {
     }
 
     pub fn calls(&self) -> Vec<Call> {
-        let recorded =
-            files_under(&self.path("fake/calls")).into_iter().filter(|file| file.ends_with("pid"));
-        let call = |file: PathBuf| {
-            let folder = file.parent()?.to_owned();
-            Some(Call {
-                pid: read(&file).trim().parse().ok()?,
-                args: read(folder.join("args")).lines().map(str::to_owned).collect(),
-                env: read(folder.join("env"))
-                    .lines()
-                    .filter_map(|line| line.split_once('='))
-                    .map(|(name, value)| (name.into(), value.into()))
-                    .collect(),
-                prompt: read(folder.join("prompt")),
-                folder,
-            })
-        };
-        recorded.filter_map(call).collect()
+        let files = files_under(&self.path("fake/calls"));
+        let pid_files = files.iter().filter(|file| file.ends_with("pid"));
+        pid_files.filter_map(|file| Call::read_from(file.parent()?)).collect()
     }
 
     pub fn calls_for(&self, purpose: &str) -> Vec<Call> {
@@ -454,28 +465,12 @@ pub fn succeeded(output: Output) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-pub struct Recorder(Arc<Mutex<Vec<Value>>>);
-
-impl Recorder {
-    pub fn all(&self) -> Vec<Value> {
-        self.0.lock().unwrap().clone()
-    }
-
-    pub fn of(&self, kind: &str) -> Vec<Value> {
-        self.all().into_iter().filter(|event| event["type"] == kind).collect()
-    }
-
-    #[track_caller]
-    pub fn first(&self, kind: &str) -> Value {
-        wait_for(kind, || self.of(kind).into_iter().next())
-    }
-}
-
 /// Asserts that some text holds another.
 #[macro_export]
 macro_rules! assert_has {
     ($text:expr, $part:expr) => {{
-        let (text, part) = ($text.to_string(), $part.to_string());
+        let text = $text.to_string();
+        let part = $part.to_string();
         assert!(text.contains(&part), "`{part}` is not in:\n{text:.2000}");
     }};
 }
@@ -489,5 +484,9 @@ impl Seeded {
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
         let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
         (mixed ^ (mixed >> 31)) % limit
+    }
+
+    pub fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
+        &choices[self.below(choices.len() as u64) as usize]
     }
 }

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
 
+use super::{merged, write};
+
 static RECORDS: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Clone)]
@@ -48,10 +50,8 @@ impl Session {
     }
 
     pub fn line(&self, record: &Value) -> String {
-        let mut whole = json!({"uuid": unique("record-"), "timestamp": jiff::Timestamp::now()});
-        for fields in [&self.envelope, record] {
-            whole.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        }
+        let stamp = json!({"uuid": unique("record-"), "timestamp": jiff::Timestamp::now()});
+        let whole = merged(&merged(&stamp, &self.envelope), record);
         format!("{whole}\n")
     }
 
@@ -108,7 +108,7 @@ impl Session {
             "pid": pid, "sessionId": self.id, "cwd": self.envelope["cwd"], "entrypoint": self.envelope["entrypoint"],
             "status": status, "waitingFor": waiting_for, "statusUpdatedAt": jiff::Timestamp::now().as_millisecond() + 1,
         });
-        super::write(
+        write(
             &self.path.ancestors().nth(3).unwrap().join(format!("sessions/{pid}.json")),
             entry.to_string(),
         );
