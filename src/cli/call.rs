@@ -2,27 +2,38 @@
 
 use std::io;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::output;
 use crate::client::{Client, ClientError};
 use crate::home::Home;
-use crate::text;
+use crate::{disk, text};
 
-pub fn call(home: &Home, method: &str, params: Option<String>) -> Result<()> {
-    let written = match params.as_deref() {
-        Some("-") => text::decode(
-            &crate::disk::read_stream_capped(io::stdin(), 64 << 20).context("cannot read stdin")?,
-        ),
-        _ => params.unwrap_or_else(|| "{}".into()),
-    };
-    let params: Value = serde_json::from_str(&written).context("the parameters are not JSON")?;
-    match Client::connect_to(home.socket())?.call::<Value>(method, params) {
+/// This is well over the socket's own limit, so that the sidecar is the one to refuse a long request.
+const MAX_STDIN_BYTES: u64 = 64 << 20;
+
+pub fn call(home: &Home, method: &str, params: Option<&str>) -> Result<()> {
+    let params = read_params(params)?;
+    let mut client = Client::connect_to(home.socket())?;
+    match client.call::<Value>(method, params) {
         Ok(result) => output::json(&result),
-        Err(ClientError::Rpc(error)) => Err(anyhow!("{} (error {})", error.message, error.code)),
+        Err(ClientError::Rpc(error)) => bail!("{} (error {})", error.message, error.code),
         Err(error) => Err(error.into()),
     }
+}
+
+fn read_params(argument: Option<&str>) -> Result<Value> {
+    let json = match argument {
+        None => "{}".to_owned(),
+        Some("-") => {
+            let bytes = disk::read_stream_capped(io::stdin(), MAX_STDIN_BYTES)
+                .context("cannot read stdin")?;
+            text::decode(&bytes)
+        }
+        Some(json) => json.to_owned(),
+    };
+    serde_json::from_str(&json).context("the parameters are not JSON")
 }
 
 pub fn events(home: &Home) -> Result<()> {

@@ -1,20 +1,31 @@
-//! `config`.
+//! `config`: prints every setting as it is in force.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Json, output};
+use super::json_flag::Json;
+use super::output;
+use crate::client::Client;
+use crate::config;
 use crate::home::Home;
-use crate::settings::Settings;
 
 pub fn config(home: &Home, format: Json) -> Result<()> {
-    let running = super::sidecar(home).ok().flatten().and_then(|mut client| client.status().ok());
-    let file = running.map_or_else(|| home.config_file.clone(), |status| status.config);
     let mut home = home.clone();
-    home.config_file.clone_from(&file);
-    let table = crate::config::with_defaults(&crate::config::load(&home)?.settings)?;
+    // The sidecar may have been started with `--config`.
+    if let Some(file) = file_of_running_sidecar(&home) {
+        home.config_file = file;
+    }
+    let table = config::with_defaults(&config::load(&home)?.settings)?;
     if format.json {
         return output::json(&table);
     }
-    let absent = if file.exists() { "" } else { " does not exist, so these are the defaults" };
-    output::line(&format!("# {}{absent}\n\n{table}", file.display()))
+    let file = &home.config_file;
+    let remark = if file.exists() { "" } else { " does not exist, so these are the defaults" };
+    output::line(&format!("# {}{remark}\n\n{table}", file.display()))
+}
+
+fn file_of_running_sidecar(home: &Home) -> Option<PathBuf> {
+    let mut client = Client::if_running(home).ok()??;
+    Some(client.status().ok()?.config)
 }

@@ -1,22 +1,30 @@
-//! `run`, `start` and `stop`.
+//! `run`, `start` and `stop`: the life of the sidecar's process.
 
+use std::panic::PanicHookInfo;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use rustix::process::{Signal, kill_process};
+use semver::Version;
 use tokio_util::sync::CancellationToken;
 
 use super::output;
 use crate::api::sidecar;
+use crate::client::Client;
 use crate::home::Home;
-use crate::hosts;
-use crate::settings::{InForce, Settings};
-use crate::{logging, platform};
+use crate::protocol::Status;
+use crate::settings::InForce;
+use crate::{config, hosts, logging, platform};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a new sidecar has to answer.
+const START_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a sidecar has to end after each signal.
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 #[derive(Args, Default)]
 pub struct Start {
@@ -39,88 +47,143 @@ pub fn run(mut home: Home, arguments: Run) -> Result<()> {
         ensure!(file.exists(), "{} does not exist", file.display());
         home.config_file = std::path::absolute(file)?;
     }
-    let settings = crate::config::load(&home)?;
+    let policy = config::load(&home)?;
     let claim = sidecar::claim(&home)?;
     if arguments.detached {
-        rustix::process::setsid()?;
-        std::env::set_current_dir("/")?;
+        leave_terminal()?;
     }
-    logging::start(&settings.settings.log, home.log_file(), !arguments.detached)?;
-    // A panic's message may quote a conversation, so only its place is logged.
-    std::panic::set_hook(Box::new(|panic| {
-        tracing::error!(at = panic.location().map(ToString::to_string), "panicked")
-    }));
-    let (settings, stop) = (InForce::new(settings), CancellationToken::new());
-    // The scope ends when the hosts have been cleared.
-    std::thread::scope(|scope| {
-        let host = || {
-            hosts::serve(&home, &settings)
-                .unwrap_or_else(|error| tracing::warn!("hosts are not served: {error:#}"))
-        };
-        sidecar::run(&home, &claim, settings.clone(), &stop, || drop(scope.spawn(host)))
+
+    // SHIM: `logging::start_with`, once `sidecar::run` takes the handle by which the log is reloaded.
+    logging::start(&policy.settings.log, home.log_file(), !arguments.detached)?;
+    std::panic::set_hook(Box::new(log_panic));
+    let policy = InForce::new(policy);
+    let serve_hosts = || {
+        if let Err(error) = hosts::serve(&home, &policy) {
+            tracing::warn!("hosts are not served: {error:#}");
+        }
+    };
+    // The scope waits for the hosts' thread, which clears the panes once the sidecar has stopped.
+    thread::scope(|scope| {
+        sidecar::run(&home, &claim, policy.clone(), &CancellationToken::new(), || {
+            scope.spawn(serve_hosts);
+        })
     })
+}
+
+/// The sidecar must outlive the terminal that started it, and must not keep that one's folder in use.
+fn leave_terminal() -> Result<()> {
+    rustix::process::setsid()?;
+    std::env::set_current_dir("/")?;
+    Ok(())
+}
+
+/// A panic's message may quote a conversation, so only its place is logged.
+fn log_panic(panic: &PanicHookInfo<'_>) {
+    tracing::error!(at = panic.location().map(ToString::to_string), "panicked");
 }
 
 /// Whether a sidecar's version is before this program's.
 pub fn is_older(version: &str) -> bool {
-    let numbers = |version: &str| {
-        version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>()
-    };
-    numbers(version) < numbers(env!("CARGO_PKG_VERSION"))
+    is_before(version, env!("CARGO_PKG_VERSION"))
+}
+
+/// What cannot be read as a version is before every version.
+fn is_before(version: &str, other: &str) -> bool {
+    match (Version::parse(version), Version::parse(other)) {
+        (Ok(version), Ok(other)) => version.cmp_precedence(&other).is_lt(),
+        (Err(_), Ok(_)) => true,
+        (_, Err(_)) => false,
+    }
 }
 
 pub fn start(home: &Home, arguments: &Start) -> Result<()> {
-    let answering = || super::sidecar(home).ok().flatten().map(|mut client| client.status());
-    match answering().transpose()? {
-        Some(status) if is_older(&status.version) => stop(home)?,
-        Some(status) => {
+    if let Some(status) = running_status(home)? {
+        if !is_older(&status.version) {
             return output::line(&format!("panewise is already running (pid {})", status.pid));
         }
-        None => {}
+        stop(home)?;
     }
+    let child = spawn_detached(arguments)?;
+    let pid = wait_until_running(home, child)?;
+    output::line(&format!("panewise is running (pid {pid})"))
+}
+
+/// A socket that cannot be connected to counts as no sidecar. If it cannot be listened on either, the
+/// new sidecar says why.
+fn running_status(home: &Home) -> Result<Option<Status>> {
+    let Ok(Some(mut client)) = Client::if_running(home) else { return Ok(None) };
+    Ok(Some(client.status()?))
+}
+
+fn spawn_detached(arguments: &Start) -> Result<Child> {
     let mut command = Command::new(std::env::current_exe()?);
-    command
-        .args(["run", "--detached"])
-        .args(arguments.config.iter().flat_map(|file| ["--config".into(), file.clone()]));
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped())
-        .spawn()
-        .context("cannot start the sidecar")?;
-    let deadline = Instant::now() + PATIENCE;
+    command.args(["run", "--detached"]);
+    if let Some(file) = &arguments.config {
+        command.arg("--config").arg(file);
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+    command.spawn().context("cannot start the sidecar")
+}
+
+/// Returns the pid of the sidecar that answers, which need not be `child`.
+fn wait_until_running(home: &Home, mut child: Child) -> Result<u32> {
+    let deadline = Instant::now() + START_TIMEOUT;
     while Instant::now() < deadline {
-        if let Some(Ok(status)) = answering() {
-            // Another `start` may have won the race, in which case ours is about to give up.
+        if let Ok(Some(status)) = running_status(home) {
+            // Another `start` may have won the race, in which case our child is about to give up.
             if status.pid != child.id() {
                 child.wait()?;
             }
-            return output::line(&format!("panewise is running (pid {})", status.pid));
+            return Ok(status.pid);
         }
         if child.try_wait()?.is_some() && sidecar::holder(home).is_none() {
-            let said = child.wait_with_output()?.stderr;
-            bail!(
-                "the sidecar did not start: {}",
-                String::from_utf8_lossy(&said).trim().trim_start_matches("panewise: ")
-            );
+            let stderr = child.wait_with_output()?.stderr;
+            let message = String::from_utf8_lossy(&stderr);
+            bail!("the sidecar did not start: {}", message.trim().trim_start_matches("panewise: "));
         }
-        std::thread::sleep(Duration::from_millis(10));
+        thread::sleep(POLL_INTERVAL);
     }
     bail!("the sidecar does not answer; see `panewise logs`, or end it with `panewise stop`")
 }
 
 pub fn stop(home: &Home) -> Result<()> {
     let Some(pid) = sidecar::holder(home) else { return output::line("panewise is not running") };
+    let process = platform::pid(pid).context("the lock names no process")?;
     for signal in [Signal::TERM, Signal::KILL] {
-        let process = platform::pid(pid).context("the lock names no process")?;
         kill_process(process, signal).with_context(|| format!("cannot signal pid {pid}"))?;
-        let deadline = Instant::now() + PATIENCE;
-        while Instant::now() < deadline {
-            if sidecar::holder(home) != Some(pid) {
-                return output::line(&format!("panewise has stopped (pid {pid})"));
-            }
-            std::thread::sleep(Duration::from_millis(10));
+        if releases_lock_in_time(home, pid) {
+            return output::line(&format!("panewise has stopped (pid {pid})"));
         }
     }
     bail!("pid {pid} does not end")
+}
+
+fn releases_lock_in_time(home: &Home, pid: u32) -> bool {
+    let deadline = Instant::now() + STOP_TIMEOUT;
+    while Instant::now() < deadline {
+        if sidecar::holder(home) != Some(pid) {
+            return true;
+        }
+        thread::sleep(POLL_INTERVAL);
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_compared_by_their_precedence() {
+        for (version, other, expected) in [
+            ("0.9.0", "0.10.0", true),
+            ("0.10.0", "0.9.0", false),
+            ("0.2.0", "0.2.0", false),
+            ("0.2.0-rc.1", "0.2.0", true),
+            ("0.2.0+a", "0.2.0+b", false),
+            ("", "0.1.0", true),
+        ] {
+            assert_eq!(is_before(version, other), expected, "{version} before {other}");
+        }
+    }
 }

@@ -1,0 +1,109 @@
+//! The commands and their flags, as clap parses them. The doc comments here are the help.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use super::json_flag::Json;
+use super::project_flag::ProjectFlag;
+use super::{blocks, doctor, memory, recall, service, setup};
+
+/// What each coding agent in your terminal is doing, and a memory of what it did.
+#[derive(Parser)]
+#[command(name = "panewise", version, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub ls: blocks::Ls,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List live blocks, those that need you first (the default)
+    Ls(blocks::Ls),
+    /// Show one block in full, with its subagents
+    Show {
+        /// A block id, a unique prefix of one, or a pane id
+        block: String,
+        #[command(flatten)]
+        format: Json,
+    },
+    /// Open the full-screen view of every block
+    Board {
+        /// Close after going to a pane
+        #[arg(long)]
+        popup: bool,
+    },
+    /// Go to the pane that needs you most
+    Jump,
+    /// Show each project's last prompt and activity
+    History {
+        /// Project ids; by default, all
+        projects: Vec<String>,
+        #[command(flatten)]
+        format: Json,
+    },
+    /// Search the memory of this folder's project
+    Recall(recall::Recall),
+    /// Browse and manage memory
+    #[command(subcommand)]
+    Memory(memory::MemoryCommand),
+    /// Print a block's running summary, to start another session from, in any agent CLI
+    Handoff {
+        /// A block id, a unique prefix of one, or a pane id
+        block: String,
+    },
+    /// Add panewise to your agent CLIs and terminal server, after showing what will change
+    Setup(setup::Setup),
+    /// Check every part, and say how to mend what is wrong
+    Doctor(doctor::Doctor),
+    /// What agents' hooks run, with the payload on stdin
+    Hook {
+        /// `session-start --part N` or `event`, and then `--provider NAME` as setup writes it
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Serve memory to an agent over MCP, on stdio
+    Mcp(ProjectFlag),
+    /// Show what is read from one transcript
+    Inspect {
+        /// A transcript of any agent CLI
+        file: PathBuf,
+        #[command(flatten)]
+        format: Json,
+    },
+    /// Run the sidecar in the foreground
+    Run(service::Run),
+    /// Start the sidecar in the background, replacing one of an older version
+    Start(service::Start),
+    /// Stop the sidecar
+    Stop,
+    /// Show the sidecar's health and today's model use
+    Status(Json),
+    /// Print the log
+    Logs {
+        /// Keep printing what is added
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// Print the event stream, one JSON object a line
+    Events,
+    /// Make one API call and print its result
+    Call {
+        /// A method of the socket API, such as `block.list`
+        method: String,
+        /// The parameters; `-` reads them from stdin
+        #[arg(value_name = "JSON")]
+        params: Option<String>,
+    },
+    /// Replay sample sessions in a scratch home, with no model
+    Demo(Json),
+    /// Print the settings in force
+    Config(Json),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
+}

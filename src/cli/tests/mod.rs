@@ -1,0 +1,5 @@
+//! Keeps `docs/commands.md` in step with the program.
+
+mod commands;
+mod page;
+mod variables;
