@@ -1,88 +1,86 @@
-//! `demo`: the sample sessions, replayed through a real sidecar in a scratch home.
+//! `demo`: sample sessions, replayed through a real sidecar in a scratch home.
 
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::path::Path;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use anyhow::{Result, bail};
 
-use super::{Json, blocks, board, output, scratch};
+use super::json_flag::Json;
+use super::scratch::ScratchHome;
+use super::{blocks, board, output};
 use crate::client::Client;
 use crate::home::Home;
+use crate::protocol::methods::SyncWithDisk;
+use crate::providers::demo::Demo;
 use crate::settings::Model;
-use crate::{clock, disk};
+use crate::{clock, providers};
 
-const PACE: Duration = Duration::from_millis(500);
-/// Claude Code's records, less their times. A `registry` line stands for a change in its live registry.
-const SAMPLES: [&str; 6] = [
-    include_str!("../../examples/sessions/refunds.jsonl"),
-    include_str!("../../examples/sessions/export.jsonl"),
-    include_str!("../../examples/sessions/audit.jsonl"),
-    include_str!("../../examples/sessions/search.jsonl"),
-    include_str!("../../examples/sessions/deploy.jsonl"),
-    include_str!("../../examples/sessions/upgrade.jsonl"),
-];
+/// On the board, the steps come slowly enough to be watched.
+const STEP_INTERVAL: Duration = Duration::from_millis(500);
 
 pub fn demo(format: Json) -> Result<()> {
-    scratch::with_sidecar(Model { enabled: false, ..Model::default() }, |home, root| {
-        show(home, root, format)
+    for provider in providers::ALL {
+        if let Some(samples) = provider.demo() {
+            return show(provider.name(), samples, format);
+        }
+    }
+    bail!("no CLI has sample sessions")
+}
+
+fn show(provider: &str, samples: &dyn Demo, format: Json) -> Result<()> {
+    let scratch = ScratchHome::create(provider, Model { enabled: false, ..Model::default() })?;
+    samples.create_folders(&scratch.root)?;
+    scratch.with_sidecar(|home| {
+        let client = Client::connect_to(home.socket())?;
+        let replay = Replay { samples, root: &scratch.root, client };
+        if board::is_possible() && !format.json {
+            show_on_board(home, replay)
+        } else {
+            print_last_step(replay, format)
+        }
     })
 }
 
-fn show(home: &Home, root: &Path, format: Json) -> Result<()> {
-    let mut client = Client::connect_to(home.socket())?;
-    if board::is_possible() && !format.json {
-        let (closed, is_closed) = mpsc::channel::<()>();
-        return std::thread::scope(|scope| {
-            scope.spawn(move || {
-                replay(root, &mut client, || {
-                    is_closed.recv_timeout(PACE) == Err(RecvTimeoutError::Timeout)
-                })
-            });
-            let shown = board::board(home, false);
-            drop(closed);
-            shown
-        });
+fn show_on_board(home: &Home, mut replay: Replay) -> Result<()> {
+    std::thread::scope(|scope| {
+        // Nothing is sent. The sender is dropped when the board closes, which ends the replay.
+        let (_board_is_open, board_closed) = mpsc::channel();
+        scope.spawn(move || replay.play_slowly(&board_closed));
+        board::open(home, board::AfterJump::Stay)
+    })
+}
+
+fn print_last_step(mut replay: Replay, format: Json) -> Result<()> {
+    for step in 0..replay.samples.step_count() {
+        replay.play_step(step)?;
     }
-    replay(root, &mut client, || true)?;
-    blocks::print_list(&client.blocks()?, format)?;
+    blocks::print_list(&replay.client.blocks()?, format)?;
     output::hint("\nThese are samples. `panewise start` does the same for your own agents.");
     Ok(())
 }
 
-/// Writes the samples' lines in turn, as if their agents ran side by side, for as long as `pause` says to go on.
-fn replay(root: &Path, client: &mut Client, pause: impl Fn() -> bool) -> Result<()> {
-    let mut samples: Vec<_> = SAMPLES.iter().map(|sample| (sample.lines(), json!({}))).collect();
-    for _ in 0..SAMPLES.iter().map(|sample| sample.lines().count()).max().unwrap_or(0) {
-        for (number, (lines, first)) in samples.iter_mut().enumerate() {
-            let Some(mut record) = lines.next().map(serde_json::from_str::<Value>).transpose()?
-            else {
-                continue;
-            };
-            if first["sessionId"].is_null() {
-                *first = record.clone();
-            }
-            let session =
-                first["sessionId"].as_str().context("a sample starts with its session")?;
-            if record["type"] == "registry" {
-                (record["pid"], record["sessionId"]) = (std::process::id().into(), session.into());
-                std::fs::write(root.join(format!("sessions/{number}.json")), record.to_string())?;
-            } else {
-                record["timestamp"] = json!(clock::now());
-                let mut transcript = disk::open_private(
-                    &root.join(format!("projects/demo/{session}.jsonl")),
-                    OpenOptions::new().append(true),
-                )?;
-                transcript.write_all(format!("{record}\n").as_bytes())?;
-            }
-        }
-        client.call::<Value>("sync", ())?;
-        if !pause() {
-            break;
-        }
+struct Replay<'a> {
+    samples: &'a dyn Demo,
+    root: &'a Path,
+    client: Client,
+}
+
+impl Replay<'_> {
+    /// Returns once the sidecar has read the step.
+    fn play_step(&mut self, step: usize) -> Result<()> {
+        self.samples.write_step(self.root, step, clock::now())?;
+        self.client.request(&SyncWithDisk {})?;
+        Ok(())
     }
-    Ok(())
+
+    fn play_slowly(&mut self, stop: &Receiver<()>) -> Result<()> {
+        for step in 0..self.samples.step_count() {
+            self.play_step(step)?;
+            if stop.recv_timeout(STEP_INTERVAL) != Err(RecvTimeoutError::Timeout) {
+                break;
+            }
+        }
+        Ok(())
+    }
 }

@@ -1,46 +1,73 @@
 //! A real sidecar in a temporary home, inside this process, for `demo` and `doctor`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::sidecar;
-use crate::disk;
 use crate::home::Home;
 use crate::settings::{InForce, Model, Settings, SourceSettings};
+use crate::{config, disk, sources};
 
-/// Its only source is an empty Claude Code root, which `work` is given with the home.
-pub fn with_sidecar<T>(model: Model, work: impl FnOnce(&Home, &Path) -> Result<T>) -> Result<T> {
-    let scratch = tempfile::Builder::new().prefix("panewise-").tempdir()?;
-    let (home, root) = (Home::at(scratch.path()), scratch.path().join("claude"));
-    ["projects/demo", "sessions"]
-        .iter()
-        .try_for_each(|folder| disk::create_private_dir(&root.join(folder)))?;
-    let off = SourceSettings { enabled: false, ..SourceSettings::default() };
+/// A home that knows none of the user's sessions. It is deleted when this is dropped.
+pub struct ScratchHome {
+    home: Home,
+    /// The only root of the only source. It starts empty.
+    pub root: PathBuf,
+    _folder: TempDir,
+}
+
+impl ScratchHome {
+    /// `provider` names the CLI whose root it has.
+    pub fn create(provider: &str, model: Model) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("panewise-").tempdir()?;
+        let home = Home::at(folder.path());
+        let root = folder.path().join(provider);
+        disk::create_private_dir(&root)?;
+        let settings = settings_with_one_root(provider, &root, model);
+        disk::write_atomically(&home.config_file, toml::to_string(&settings)?.as_bytes())?;
+        Ok(Self { home, root, _folder: folder })
+    }
+
+    /// Runs a sidecar for as long as `work` takes. It serves no host, so the user's panes are left alone.
+    pub fn with_sidecar<T>(&self, work: impl FnOnce(&Home) -> Result<T>) -> Result<T> {
+        let home = &self.home;
+        let policy = InForce::new(config::load(home)?);
+        let claim = sidecar::claim(home)?;
+        let stop = CancellationToken::new();
+        let (ready_sender, ready_receiver) = mpsc::channel();
+        let on_ready = move || {
+            let _ = ready_sender.send(());
+        };
+        std::thread::scope(|scope| {
+            let thread = scope.spawn(|| sidecar::run(home, &claim, policy, &stop, on_ready));
+            let result = {
+                // The guard stops the sidecar even if `work` panics.
+                let _stop_guard = stop.clone().drop_guard();
+                ready_receiver.recv().context("the sidecar did not start").and_then(|()| work(home))
+            };
+            // If the sidecar failed, its error says more than what `work` made of that.
+            if let Ok(Err(error)) = thread.join() {
+                return Err(error);
+            }
+            result
+        })
+    }
+}
+
+fn settings_with_one_root(provider: &str, root: &Path, model: Model) -> Settings {
     let mut settings = Settings { model, ..Settings::default() };
-    settings.sources =
-        crate::sources::tables().iter().map(|table| (table.name.to_owned(), off.clone())).collect();
-    settings.sources.insert(
-        "claude".into(),
-        SourceSettings { roots: Some(vec![root.clone()]), ..SourceSettings::default() },
-    );
-    disk::write_atomically(&home.config_file, toml::to_string(&settings)?.as_bytes())?;
-    let settings = crate::config::load(&home)?;
-
-    let (claim, stop) = (sidecar::claim(&home)?, CancellationToken::new());
-    let (ready, is_ready) = mpsc::channel();
-    std::thread::scope(|scope| {
-        let sidecar = scope.spawn(|| {
-            sidecar::run(&home, &claim, InForce::new(settings), &stop, move || {
-                ready.send(()).unwrap_or_default()
-            })
-        });
-        let stop_at_the_end = stop.clone().drop_guard();
-        let result =
-            is_ready.recv().context("the sidecar did not start").and_then(|()| work(&home, &root));
-        drop(stop_at_the_end);
-        sidecar.join().unwrap_or(Ok(())).and(result)
-    })
+    for table in sources::tables() {
+        let mut source = SourceSettings::default();
+        if table.name == provider {
+            source.roots = Some(vec![root.to_owned()]);
+        } else {
+            source.enabled = false;
+        }
+        settings.sources.insert(table.name.to_owned(), source);
+    }
+    settings
 }

@@ -3,6 +3,7 @@
 //! To add a CLI, give it a folder here that implements [`Provider`], and a line in the list.
 
 pub mod backend;
+pub mod demo;
 mod provider;
 pub mod registry;
 pub mod sessions;

@@ -2,9 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
+use super::demo::Demo;
 use super::registry::Registry;
 use super::sessions::SessionStore;
 use super::shared::hook_json::{self, HookPayload};
+use crate::setup::Target;
+use crate::setup::hook_commands::HookCommands;
+use crate::setup::launcher::Launcher;
 use crate::transcript::subagent_files::SubagentFiles;
 use crate::transcript::{Format, Transcript};
 
@@ -91,8 +97,34 @@ pub trait Provider: Sync {
     /// The files that it loads by itself at the start of a session. A note that one holds is not delivered.
     fn startup_files(&self) -> StartupFiles;
 
+    /// What setup keeps in the user's files so that the CLI, when run with this root, has panewise's
+    /// hooks (or a plugin in their place) and its MCP server. Removal and `doctor` ask too, and the
+    /// root may not exist yet. It must write nothing itself.
+    fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target>;
+
+    /// The commands for [`Self::setup_targets`] to install. They follow from the methods above, so
+    /// no CLI needs its own.
+    fn hook_commands<'a>(&self, launcher: &'a Launcher) -> HookCommands<'a> {
+        HookCommands {
+            launcher,
+            provider_flag: self.hook_flag(),
+            delivery_parts: self.delivery_limits().parts,
+        }
+    }
+
     /// What the user must still do by hand after setup.
     fn advice_after_setup(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// For `doctor`, about each of its targets that is installed: an error if the CLI would still
+    /// not use it, with how to mend that.
+    fn check_installed(&self, _target: &Target) -> Result<()> {
+        Ok(())
+    }
+
+    /// Its sample sessions. `panewise demo` replays those of the first CLI that has any.
+    fn demo(&self) -> Option<&dyn Demo> {
         None
     }
 }

@@ -1,77 +1,120 @@
-//! One file's change: shown first, then made.
+//! One file's change, which is shown first and then made.
 
-use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use similar::{ChangeTag, TextDiff};
 
+use super::text_file;
 use crate::disk;
+use crate::redact::{Redacted, Redactor};
 
 pub struct Change {
     pub path: PathBuf,
     pub purpose: String,
-    pub old: Option<String>,
-    /// `None` removes the file.
-    pub new: Option<String>,
-    /// It is a symlink to this.
-    pub link: Option<PathBuf>,
+    pub(super) action: Action,
+}
+
+pub(super) enum Action {
+    /// `old` is `None` for a new file.
+    Write {
+        old: Option<String>,
+        new: String,
+    },
+    Delete {
+        old: String,
+    },
+    CreateLink {
+        destination: PathBuf,
+    },
+    DeleteLink,
 }
 
 impl Change {
     pub fn verb(&self) -> &'static str {
-        match (&self.old, &self.new) {
-            (None, _) => "Create",
-            (_, None) => "Delete",
-            _ => "Change",
+        match self.action {
+            Action::Write { old: None, .. } | Action::CreateLink { .. } => "Create",
+            Action::Write { old: Some(_), .. } => "Change",
+            Action::Delete { .. } | Action::DeleteLink => "Delete",
         }
     }
 
-    /// The lines that go, with `-`, and those that come, with `+`.
-    pub fn differences(&self) -> Vec<String> {
-        let only_in = |text: &Option<String>, other: &Option<String>, sign: char| {
-            let mut counts: HashMap<&str, usize> = HashMap::new();
-            other
-                .iter()
-                .flat_map(|other| other.lines())
-                .for_each(|line| *counts.entry(line.trim_end_matches(',')).or_default() += 1);
-            let is_extra = |line: &&str| {
-                counts
-                    .get_mut(line.trim_end_matches(','))
-                    .filter(|count| **count > 0)
-                    .map(|count| *count -= 1)
-                    .is_none()
-            };
-            text.iter()
-                .flat_map(|text| text.lines())
-                .filter(is_extra)
-                .map(|line| format!("{sign} {line}"))
-                .collect::<Vec<_>>()
+    /// The lines that go, with `-`, and those that come, with `+`. Settings files hold API keys, so
+    /// the lines are redacted, and those that stay are left out.
+    pub fn diff(&self, redactor: &Redactor) -> Vec<Redacted> {
+        let lines = match &self.action {
+            Action::Write { old, new } => changed_lines(old.as_deref().unwrap_or_default(), new),
+            Action::Delete { old } => changed_lines(old, ""),
+            Action::CreateLink { .. } | Action::DeleteLink => Vec::new(),
         };
-        [only_in(&self.old, &self.new, '-'), only_in(&self.new, &self.old, '+')].concat()
+        lines.iter().map(|line| redactor.redact(line)).collect()
     }
 
-    pub fn apply(&self) -> Result<()> {
+    pub(super) fn apply(&self) -> Result<()> {
         let path = &self.path;
-        // An agent may have saved its settings while the question was on the screen.
-        ensure!(
-            self.link.is_some() || super::read(path)? == self.old,
-            "{} has changed meanwhile; run setup again",
-            path.display()
-        );
-        match (&self.new, &self.link) {
-            (None, _) => fs::remove_file(if self.link.is_some() {
-                path.clone()
-            } else {
-                disk::behind_links(path)
-            })
-            .with_context(|| format!("cannot remove {}", path.display())),
-            (Some(_), Some(to)) => {
+        let cannot_remove = || format!("cannot remove {}", path.display());
+        match &self.action {
+            Action::Write { old, new } => {
+                ensure_unchanged(path, old.as_deref())?;
+                disk::write_atomically(path, new.as_bytes())
+            }
+            Action::Delete { old } => {
+                ensure_unchanged(path, Some(old))?;
+                // A link at this path is the user's own. Setup only made the file behind it.
+                fs::remove_file(disk::behind_links(path)).with_context(cannot_remove)
+            }
+            Action::CreateLink { destination } => {
                 disk::create_private_dir(disk::folder_of(path))?;
-                std::os::unix::fs::symlink(to, path)
+                std::os::unix::fs::symlink(destination, path)
                     .with_context(|| format!("cannot link {}", path.display()))
             }
-            (Some(new), None) => disk::write_atomically(path, new.as_bytes()),
+            Action::DeleteLink => fs::remove_file(path).with_context(cannot_remove),
         }
+    }
+}
+
+/// An agent may save its settings at any time, and what it saved must not be overwritten.
+fn ensure_unchanged(path: &Path, expected: Option<&str>) -> Result<()> {
+    let is_unchanged = text_file::read(path)?.as_deref() == expected;
+    ensure!(is_unchanged, "{} has changed meanwhile; run setup again", path.display());
+    Ok(())
+}
+
+fn changed_lines(old: &str, new: &str) -> Vec<String> {
+    let old_lines: Vec<&str> = old.lines().collect();
+    let new_lines: Vec<&str> = new.lines().collect();
+    let diff = TextDiff::from_slices(&old_lines, &new_lines);
+    let mut lines = Vec::new();
+    for change in diff.iter_all_changes() {
+        match change.tag() {
+            ChangeTag::Delete => lines.push(format!("- {}", change.value())),
+            ChangeTag::Insert => lines.push(format!("+ {}", change.value())),
+            ChangeTag::Equal => {}
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_diff_has_the_changed_lines_in_the_order_of_the_file() {
+        let lines = changed_lines("a\nb\nc\nd", "a\nnew\nb\nd\n");
+        assert_eq!(lines, ["+ new", "- c"]);
+    }
+
+    #[test]
+    fn a_key_on_a_changed_line_is_not_shown() {
+        let key = "Zx81hQw7Lp03mVt5Rk29";
+        let old = Some(format!("{{\n  \"apiKey\": \"{key}\"\n}}"));
+        let new = format!("{{\n  \"apiKey\": \"{key}\",\n  \"hooks\": {{}}\n}}");
+        let action = Action::Write { old, new };
+        let change = Change { path: PathBuf::new(), purpose: String::new(), action };
+        let shown = Redacted::join(&change.diff(&Redactor::default()), "\n");
+        assert_eq!(shown.matches("apiKey").count(), 2, "{shown}");
+        assert!(!shown.contains(key), "{shown}");
     }
 }

@@ -1,11 +1,16 @@
-//! How other programs are to call this one. The words stay the same across upgrades.
+//! How other programs are to call this one, in words that stay the same across upgrades.
 
+use std::borrow::Cow;
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::{disk, home};
+use crate::{disk, home, program};
+
+/// It names the whole home, so the XDG variables do not count when it is set.
+pub(super) const HOME_VARIABLE: &str = "PANEWISE_HOME";
+const XDG_VARIABLES: &[&str] = &["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
 
 pub struct Launcher {
     pub program: PathBuf,
@@ -15,48 +20,64 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn find() -> Result<Self> {
-        let running = env::current_exe()?;
-        // A package manager's link on PATH outlives the versioned folder that it points into.
-        let linked =
-            on_path("panewise").filter(|found| disk::canonical(found) == disk::canonical(&running));
-        let names: &[&str] = if home::path_variable("PANEWISE_HOME").is_some() {
-            &["PANEWISE_HOME"]
-        } else {
-            &["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"]
-        };
-        let value = |name| {
-            Some(
-                std::path::absolute(home::expand_tilde(&home::path_variable(name)?))
-                    .ok()?
-                    .to_string_lossy()
-                    .into_owned(),
-            )
-        };
-        Ok(Self {
-            program: linked.unwrap_or(running),
-            env: names.iter().filter_map(|name| Some((*name, value(name)?))).collect(),
-        })
+        Ok(Self { program: lasting_path()?, env: home_variables() })
     }
 
     /// As the start of a shell command.
     pub fn shell(&self) -> String {
-        let assignments: String =
-            self.env.iter().map(|(name, value)| format!("{name}={} ", shell_word(value))).collect();
-        assignments + &shell_word(&self.program.to_string_lossy())
+        let mut command = String::new();
+        for (name, value) in &self.env {
+            command += &format!("{name}={} ", quote(value));
+        }
+        command + quote(&self.program.to_string_lossy()).as_ref()
     }
 }
 
-pub fn on_path(program: &str) -> Option<PathBuf> {
-    crate::program::find(program, &env::var("PATH").unwrap_or_default())
+/// A package manager's link on PATH outlives the versioned folder that it points into.
+fn lasting_path() -> Result<PathBuf> {
+    let running = env::current_exe()?;
+    match program::find_installed("panewise") {
+        Some(found) if disk::canonical(&found) == disk::canonical(&running) => Ok(found),
+        _ => Ok(running),
+    }
 }
 
-fn shell_word(text: &str) -> String {
-    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+".contains(c)) {
-        text.to_owned()
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
+fn home_variables() -> Vec<(&'static str, String)> {
+    let names =
+        if home::path_variable(HOME_VARIABLE).is_some() { &[HOME_VARIABLE] } else { XDG_VARIABLES };
+    let mut variables = Vec::new();
+    for &name in names {
+        if let Some(path) = home::path_variable(name)
+            && let Ok(path) = std::path::absolute(home::expand_tilde(&path))
+        {
+            variables.push((name, path.to_string_lossy().into_owned()));
+        }
     }
+    variables
+}
+
+fn quote(word: &str) -> Cow<'_, str> {
+    // Quoting fails only for a NUL, which no path or variable can hold.
+    shlex::try_quote(word).unwrap_or_default()
 }
 
 // SHIM
 pub use crate::home::shown;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn usual_paths_keep_their_released_quoting() {
+        for (path, expected) in [
+            ("/home/me/.cargo/bin/panewise", "/home/me/.cargo/bin/panewise"),
+            ("/opt/pane_wise-0.1+2/panewise", "/opt/pane_wise-0.1+2/panewise"),
+            ("/Users/A Name/bin/panewise", "'/Users/A Name/bin/panewise'"),
+            ("/home/zoë/panewise", "'/home/zoë/panewise'"),
+        ] {
+            let launcher = Launcher { program: path.into(), env: vec![("NAME", path.into())] };
+            assert_eq!(launcher.shell(), format!("NAME={expected} {expected}"));
+        }
+    }
+}

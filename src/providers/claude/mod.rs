@@ -1,23 +1,28 @@
 //! Claude Code.
 
 mod decoder;
+mod demo;
 mod folders;
 mod formats;
 mod login;
 mod one_shot;
 mod registry;
+mod setup;
 mod subagents;
 mod typed;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use decoder::ClaudeDecoder;
 pub use one_shot::OneShot;
 
+use super::demo::Demo;
 use super::provider::{DeliveryLimits, Provider, StartupFiles, StartupSearch};
 use super::registry::Registry;
 use super::sessions::SessionStore;
 use crate::home;
+use crate::setup::Target;
+use crate::setup::launcher::Launcher;
 use crate::transcript::Format;
 use crate::transcript::subagent_files::SubagentFiles;
 
@@ -89,5 +94,13 @@ impl Provider for Claude {
             in_folders: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"],
             search: StartupSearch::AllTheWayUp,
         }
+    }
+
+    fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target> {
+        setup::targets(self, root, launcher)
+    }
+
+    fn demo(&self) -> Option<&dyn Demo> {
+        Some(&demo::SampleSessions)
     }
 }

@@ -4,15 +4,18 @@ mod backtrack;
 mod decoder;
 mod folders;
 mod formats;
+mod setup;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::provider::EarlierPart;
-use super::provider::{DeliveryLimits, Provider, StartupFiles};
+use anyhow::Result;
+
+use super::provider::{DeliveryLimits, EarlierPart, Provider, StartupFiles};
 use super::sessions::SessionStore;
 use crate::home;
-use crate::transcript::Format;
-use crate::transcript::Transcript;
+use crate::setup::Target;
+use crate::setup::launcher::Launcher;
+use crate::transcript::{Format, Transcript};
 
 pub struct Codex;
 
@@ -57,9 +60,15 @@ impl Provider for Codex {
         backtrack::earlier_part(transcript)
     }
 
+    fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target> {
+        setup::targets(self, root, launcher)
+    }
+
     fn advice_after_setup(&self) -> Option<&'static str> {
-        Some(
-            "Codex skips hooks until you trust them: start `codex`, and accept panewise's hooks when it asks.",
-        )
+        Some(setup::TRUST_ADVICE)
+    }
+
+    fn check_installed(&self, target: &Target) -> Result<()> {
+        setup::check_trust(target)
     }
 }

@@ -3,12 +3,15 @@
 mod decoder;
 mod folders;
 mod formats;
+mod setup;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::provider::{DeliveryLimits, Provider, StartupFiles};
 use super::sessions::SessionStore;
 use crate::home;
+use crate::setup::Target;
+use crate::setup::launcher::Launcher;
 use crate::transcript::Format;
 
 pub struct Gemini;
@@ -48,5 +51,9 @@ impl Provider for Gemini {
 
     fn startup_files(&self) -> StartupFiles {
         StartupFiles::named(&["GEMINI.md"])
+    }
+
+    fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target> {
+        setup::targets(self, root, launcher)
     }
 }

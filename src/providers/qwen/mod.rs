@@ -3,13 +3,16 @@
 mod decoder;
 mod folders;
 mod formats;
+mod setup;
 mod subagents;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::provider::{DeliveryLimits, Provider, StartupFiles};
 use super::sessions::SessionStore;
 use crate::home;
+use crate::setup::Target;
+use crate::setup::launcher::Launcher;
 use crate::transcript::Format;
 use crate::transcript::subagent_files::SubagentFiles;
 
@@ -29,7 +32,8 @@ impl Provider for Qwen {
     }
 
     fn root_from_env(&self) -> Option<PathBuf> {
-        home::path_variable("QWEN_RUNTIME_DIR").or_else(|| home::path_variable("QWEN_HOME"))
+        home::path_variable(setup::RUNTIME_VARIABLE)
+            .or_else(|| home::path_variable(setup::HOME_VARIABLE))
     }
 
     fn formats(&self) -> &'static [Format] {
@@ -54,5 +58,9 @@ impl Provider for Qwen {
 
     fn subagent_files(&self) -> Option<&dyn SubagentFiles> {
         Some(&subagents::QwenSubagents)
+    }
+
+    fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target> {
+        setup::targets(self, root, launcher)
     }
 }

@@ -1,0 +1,126 @@
+//! `doctor`'s checks of everything but the model.
+//!
+//! Each gives what it found, or an error that says what is wrong and how to mend it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use crate::actors::file_events::FileEvents;
+use crate::cli::service;
+use crate::cli::setup::targets;
+use crate::client::Client;
+use crate::home::{self, Home};
+use crate::hosts::Host;
+use crate::memory::Memory;
+use crate::memory::search::browse;
+use crate::providers::Provider;
+use crate::redact::Redactor;
+use crate::settings::Settings;
+use crate::setup::Target;
+use crate::setup::launcher::Launcher;
+use crate::sources::{self, Search, catalog, folders};
+use crate::store::Store;
+
+pub fn settings_in_use(home: &Home) -> String {
+    if home.config_file.exists() { home::shown(&home.config_file) } else { "the defaults".into() }
+}
+
+pub fn sidecar(home: &Home) -> Result<String> {
+    let client = Client::if_running(home)?;
+    let status = client.context("not running; start it with `panewise start`")?.status()?;
+    ensure!(
+        !service::is_older(&status.version),
+        "it is version {}, which is older; `panewise start` replaces it",
+        status.version
+    );
+    if !status.healthy {
+        let problems: Vec<&str> =
+            status.problems.iter().map(|problem| problem.message.as_str()).collect();
+        bail!("{}", problems.join("; "));
+    }
+    Ok(format!("pid {}, {} live blocks", status.pid, status.blocks))
+}
+
+/// One finding for each root.
+pub fn sources(home: &Home, settings: &Settings) -> Vec<Result<String>> {
+    let store = match usable_store(home) {
+        Ok(store) => store,
+        Err(error) => return vec![Err(error)],
+    };
+    let roots = folders::roots(settings, &store).unwrap_or_default();
+    let mut findings = Vec::new();
+    for problem in catalog::missing_roots(settings, &roots) {
+        findings.push(Err(anyhow!(problem)));
+    }
+    // The CLIs' own folders are the last source, but the first that a user looks for.
+    let search = Search { settings, store: &store, since: None };
+    for source in sources::ALL.iter().rev() {
+        findings.extend(source.check(&search));
+    }
+    findings
+}
+
+/// A damaged store has a check of its own. An empty one stands in for it, so that the roots in the
+/// settings are still checked. No file has the empty path.
+fn usable_store(home: &Home) -> Result<Store> {
+    intact_store(home).or_else(|_| Store::open_or_empty(Path::new("")))
+}
+
+fn intact_store(home: &Home) -> Result<Store> {
+    let store = Store::open_or_empty(&home.state_db())?;
+    store.check_integrity()?;
+    Ok(store)
+}
+
+/// One finding for each file that setup installs for the CLI.
+pub fn provider(
+    provider: &dyn Provider,
+    settings: &Settings,
+    launcher: &Launcher,
+) -> Vec<Result<String>> {
+    let targets = targets::of_provider(provider, settings, launcher);
+    targets.iter().map(|target| provider_target(provider, target)).collect()
+}
+
+fn provider_target(provider: &dyn Provider, target: &Target) -> Result<String> {
+    let found = target.check()?;
+    provider.check_installed(target)?;
+    Ok(found)
+}
+
+pub fn host(
+    host: &dyn Host,
+    home: &Home,
+    settings: &Settings,
+    launcher: &Launcher,
+) -> Result<String> {
+    if !host.is_available(settings) {
+        return Ok("not installed, or switched off".into());
+    }
+    host.check(home, launcher)
+}
+
+pub fn file_watching() -> Result<String> {
+    if let Err(reason) = FileEvents::probe() {
+        bail!("{reason}; on Linux, raise fs.inotify.max_user_watches and max_user_instances");
+    }
+    Ok("works".into())
+}
+
+pub fn state(home: &Home) -> Result<String> {
+    intact_store(home)
+        .context("it cannot be used; moving it away starts afresh, and keeps the memory files")?;
+    Ok(home::shown(&home.state_db()))
+}
+
+pub fn memory(home: &Home, redactor: &Redactor) -> Result<String> {
+    let folder = home.memory();
+    // Listing makes the index, and doctor should leave nothing behind where panewise never ran.
+    let count = if folder.exists() {
+        browse::list_everything(&Memory::new(home, redactor))?.len()
+    } else {
+        0
+    };
+    Ok(format!("{count} files in {}", home::shown(&folder)))
+}

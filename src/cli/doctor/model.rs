@@ -1,0 +1,66 @@
+//! `doctor`'s check that the model can be reached, and of who pays.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use crate::cli::scratch::ScratchHome;
+use crate::client::Client;
+use crate::home::{self, Home};
+use crate::protocol::methods::{CloseBlock, MakeTitle, OpenBlock};
+use crate::providers::MODEL_BACKEND;
+use crate::providers::backend::{Account, LoginState};
+use crate::settings::Model;
+
+/// Makes no call.
+pub fn check(model: &Model) -> Result<String> {
+    let program = find_program(model)?;
+    let account = Account::default();
+    let login = MODEL_BACKEND.login(&account, model.api_key, LoginState::Unknown);
+    let payer = MODEL_BACKEND.describe_login(&account, login);
+    Ok(format!("{}, paid by {payer}; --call tries it", home::shown(&program)))
+}
+
+pub fn check_by_calling(home: &Home, model: &Model) -> Result<String> {
+    let program = find_program(model)?;
+    // A running sidecar may have another environment than this shell, and it is the one that counts.
+    let payer = if Client::if_running(home)?.is_some() {
+        ask_for_a_title(home)?
+    } else {
+        let scratch = ScratchHome::create(MODEL_BACKEND.about().provider, model.clone())?;
+        scratch.with_sidecar(ask_for_a_title)?
+    };
+    Ok(format!("{} answered, paid by {payer}", home::shown(&program)))
+}
+
+fn find_program(model: &Model) -> Result<PathBuf> {
+    let backend = MODEL_BACKEND.about();
+    crate::model::find_program(&Account::default(), model).with_context(|| {
+        format!(
+            "`{}` was not found; install {}, correct model.command, or set model.enabled = false",
+            backend.command(model),
+            backend.title
+        )
+    })
+}
+
+/// Has the home's sidecar title a block that is opened for the purpose. Returns who paid.
+fn ask_for_a_title(home: &Home) -> Result<String> {
+    // This client has no timeout, since the call may have to queue.
+    let mut client = Client::connect_to(home.socket())?;
+    let block = format!("doctor-{}", std::process::id());
+    client.request(&OpenBlock { block: block.clone(), ..OpenBlock::default() })?;
+    let answer = client.request(&MakeTitle {
+        block: block.clone(),
+        user_message: Some("Check that panewise can reach the model".into()),
+        ..MakeTitle::default()
+    });
+    // The block is closed even if the request failed.
+    client.request(&CloseBlock { block })?;
+
+    let generated = answer?;
+    if !generated.outcome.is_finished_attempt() {
+        bail!("a call ended as {}: {}", generated.outcome, generated.reason.unwrap_or_default());
+    }
+    Ok(client.status()?.login)
+}

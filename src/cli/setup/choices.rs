@@ -1,0 +1,117 @@
+//! Setup's questions about model calls and earlier sessions, and what follows from the answers.
+
+use anyhow::{Context, Result};
+use toml_edit::DocumentMut;
+
+use super::prompt::{Answer, Prompt};
+use crate::cli::{import, output};
+use crate::home::Home;
+use crate::model::Budget;
+use crate::providers::{MODEL_BACKEND, Provider};
+use crate::settings::Settings;
+use crate::sources::SourceTable;
+use crate::{disk, text};
+
+// The cost is estimated for a busy day.
+const TURNS_IN_A_DAY: usize = 200;
+const CHARS_IN_A_TURN: usize = 6000;
+
+pub struct Choices {
+    switches: Vec<Switch>,
+    import_earlier_sessions: Answer,
+}
+
+/// A setting that the user chose to turn on or off.
+struct Switch {
+    /// The names of its tables, and then its own.
+    key: Vec<&'static str>,
+    answer: Answer,
+}
+
+impl Choices {
+    /// Each question's default is what the settings say.
+    pub fn ask(prompt: Prompt, settings: &Settings, providers: &[&dyn Provider]) -> Result<Self> {
+        explain_model_calls(settings)?;
+        let mut switches = Vec::new();
+        let current = Answer::from(settings.model.enabled);
+        let answer = prompt.ask("Allow model calls?", current)?;
+        if answer != current {
+            switches.push(Switch { key: vec!["model", "enabled"], answer });
+        }
+        if answer == Answer::Yes {
+            switches.extend(ask_about_other_vendors(prompt, settings, providers)?);
+        }
+        let import_earlier_sessions = prompt.ask(
+            "Record your earlier sessions in memory? It makes no model calls.",
+            Answer::from(settings.memory.capture),
+        )?;
+        Ok(Self { switches, import_earlier_sessions })
+    }
+
+    pub fn carry_out(&self, home: &Home) -> Result<()> {
+        if !self.switches.is_empty() {
+            save_switches(home, &self.switches)?;
+        }
+        // The files are set up by now, so a failed import does not fail setup.
+        if self.import_earlier_sessions == Answer::Yes
+            && let Err(error) = import::import(home, &import::Import::default())
+        {
+            output::hint(&format!("{error:#}"));
+        }
+        Ok(())
+    }
+}
+
+fn explain_model_calls(settings: &Settings) -> Result<()> {
+    let backend = MODEL_BACKEND.about();
+    let cost = Budget::estimate_summaries(TURNS_IN_A_DAY, TURNS_IN_A_DAY * CHARS_IN_A_TURN);
+    output::line(&format!(
+        "\nTitles and summaries come from {model}, through your own `{cli}` login. \
+         A day of {turns} turns takes about {tokens} tokens,\n\
+         or ${usd:.2} at list price, and calls stop at {limit} a day. \
+         Everything else works without them.",
+        model = backend.default_model_title,
+        cli = backend.provider,
+        turns = cost.calls,
+        tokens = cost.tokens,
+        usd = cost.usd,
+        limit = settings.model.daily_calls,
+    ))
+}
+
+/// A CLI's conversations go to another vendor's model only if the user says so.
+fn ask_about_other_vendors(
+    prompt: Prompt,
+    settings: &Settings,
+    providers: &[&dyn Provider],
+) -> Result<Vec<Switch>> {
+    let family = MODEL_BACKEND.about().model_family;
+    let mut switches = Vec::new();
+    for &provider in providers {
+        if provider.allows_model_by_default() {
+            continue;
+        }
+        let question =
+            format!("Send {} conversations to {family} for them, too?", provider.title());
+        let current = Answer::from(SourceTable::of_provider(provider).allows_model(settings));
+        let answer = prompt.ask(&question, current)?;
+        if answer != current {
+            switches.push(Switch { key: vec!["sources", provider.name(), "model"], answer });
+        }
+    }
+    Ok(switches)
+}
+
+/// Edits the settings file, and keeps its comments and layout.
+fn save_switches(home: &Home, switches: &[Switch]) -> Result<()> {
+    let content = text::decode(&std::fs::read(&home.config_file).unwrap_or_default());
+    let mut document: DocumentMut = content.parse().context("cannot edit the settings")?;
+    for switch in switches {
+        let mut item = document.as_item_mut();
+        for &name in &switch.key {
+            item = &mut item[name];
+        }
+        *item = toml_edit::value(switch.answer == Answer::Yes);
+    }
+    disk::write_atomically(&home.config_file, document.to_string().as_bytes())
+}

@@ -1,0 +1,18 @@
+//! Sample sessions that a CLI's folder may offer to `panewise demo`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+/// Writes sessions below an empty root a step at a time, as if their agents ran side by side.
+pub trait Demo: Sync {
+    /// Makes the folders that the steps write into, so that a sidecar can watch them from its start.
+    fn create_folders(&self, root: &Path) -> Result<()>;
+
+    /// How many steps there are.
+    fn step_count(&self) -> usize;
+
+    /// Takes each session one step further. Steps are counted from 0, and each is asked for once, in order.
+    fn write_step(&self, root: &Path, step: usize, now: Timestamp) -> Result<()>;
+}

@@ -1,0 +1,36 @@
+//! One of the user's files, and what panewise keeps in it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::part::{self, Part};
+use super::text_file;
+use crate::home;
+
+pub struct Target {
+    pub path: PathBuf,
+    /// What the parts are for. It follows the file's name in the messages of setup and doctor.
+    pub purpose: String,
+    pub parts: Vec<Part>,
+}
+
+impl Target {
+    /// Whether the file has every part, up to date.
+    pub fn is_installed(&self) -> Result<bool> {
+        if let Some(destination) = part::link_destination(&self.parts) {
+            return Ok(self.path.read_link().is_ok_and(|found| found == destination));
+        }
+        let Some(content) = text_file::read(&self.path)? else { return Ok(false) };
+        Ok(part::add_all(&content, &self.parts)? == content)
+    }
+
+    /// For `doctor`: what was found, or what is wrong and how to mend it.
+    pub fn check(&self) -> Result<String> {
+        let path = home::shown(&self.path);
+        let purpose = &self.purpose;
+        let is_installed = self.is_installed().with_context(|| format!("cannot read {path}"))?;
+        ensure!(is_installed, "{path} lacks, or has outdated, {purpose}; run `panewise setup`");
+        Ok(format!("{path} has {purpose}"))
+    }
+}
