@@ -20,8 +20,7 @@ use super::restart::restarts_afresh;
 use super::{Hub, blocks, tasks};
 use crate::block::offline;
 use crate::clock;
-use crate::memory::capture::recorder::{Mode, Recorder};
-use crate::memory::capture::scribe;
+use crate::memory::capture::{Mode, Recorder, jobs};
 use crate::memory::{Memory, index};
 use crate::protocol::Outcome;
 use crate::sources::Spec;
@@ -123,21 +122,21 @@ impl Scribe {
         let (memory, spec) = (Memory::of(&self.hub.home), record.spec.clone());
         let mode = Mode::Live {
             since: self.since,
-            new_from: record.new_from,
-            settled_to: record.settled_to,
+            new_from_offset: record.new_from,
+            settled_offset: record.settled_to,
         };
         let work = self.hub.on_disk(move |store, settings| {
-            Recorder { memory: &memory, store, settings, spec: &spec, mode }.advance()
+            Recorder { memory: &memory, store, policy: settings, spec: &spec, mode }.advance()
         });
         context.spawn(work.into_actor(self).map(move |outcome, this, context| {
             this.is_recording = false;
             this.failed.remove(&location);
             match outcome {
                 Ok(outcome) => {
-                    outcome.written.iter().for_each(|(path, document)| {
-                        tasks::announce_memory(&this.hub, &record.spec.id, path, document)
-                    });
-                    if outcome.more && !this.waiting.contains_key(&location) {
+                    for turn in outcome.written {
+                        tasks::announce_memory(&this.hub, &record.spec.id, turn);
+                    }
+                    if outcome.has_more && !this.waiting.contains_key(&location) {
                         this.enqueue(record);
                     }
                     if outcome.queued > 0 {
@@ -203,7 +202,7 @@ impl Scribe {
         self.is_fetching = true;
         let (now, under_way) = (clock::now(), self.summarising.clone());
         let fetch = self.hub.on_disk(move |store, _| {
-            store.due_jobs(now, now.checked_sub(scribe::JOBS_EXPIRE).unwrap_or_default(), most)
+            store.due_jobs(now, now.checked_sub(jobs::JOBS_EXPIRE).unwrap_or_default(), most)
         });
         context.spawn(fetch.into_actor(self).map(move |jobs, this, context| {
             this.is_fetching = false;

@@ -50,7 +50,7 @@ pub fn decoder(format: &str, bytes: &[u8]) {
     let format = crate::providers::format_named(format).unwrap();
     let (mut conversation, mut turns, now) = (
         Conversation::default(),
-        Turns::new(format.provider, Default::default(), None),
+        Turns::new(format.provider, Default::default(), None, &redact::Redactor::default()),
         Default::default(),
     );
     for event in events(format, bytes, usize::MAX) {

@@ -10,23 +10,20 @@ use crate::actors::Hub;
 use crate::actors::admission::Call;
 use crate::clock;
 use crate::memory::Memory;
-use crate::memory::capture::scribe::{self, Job, Next};
-use crate::memory::files::document::Document;
+use crate::memory::capture::{Job, WrittenTurn, jobs};
 use crate::model::{Key, Lane, Ticket, prompts};
 use crate::protocol::{Event, Outcome, Purpose};
 use crate::sources::Spec;
 use crate::store::QueuedJob;
 
-pub fn announce_memory(hub: &Hub, block: &str, path: &str, document: &Document) {
-    let field = |key| document.get(key).unwrap_or_default().to_owned();
-    let path = Memory::of(&hub.home).path(path);
+pub fn announce_memory(hub: &Hub, block: &str, turn: WrittenTurn) {
     hub.publish(Event::MemoryWritten {
         block: block.to_owned(),
-        id: field("id"),
-        agent: field("agent"),
-        path,
-        title: field("title"),
-        summary: field("summary"),
+        id: turn.id,
+        agent: turn.project,
+        path: turn.path,
+        title: turn.title.into(),
+        summary: turn.summary,
     });
 }
 
@@ -36,29 +33,20 @@ pub fn summarise(
     queued: QueuedJob,
     hosted: &LruCache<String, Spec>,
 ) -> impl Future<Output = Result<Outcome>> + use<> {
-    let job = serde_json::from_str::<Job>(&queued.job).ok().map(|mut job| {
-        job.spec.env = hosted.peek(&job.spec.id).and_then(|spec| spec.env.clone());
-        job
-    });
-    run(hub, queued, job)
+    let job = serde_json::from_str::<Job>(&queued.job).ok();
+    let host_spec = job.and_then(|job| hosted.peek(&job.spec.id).cloned());
+    run(hub, queued, host_spec)
 }
 
-async fn run(hub: Rc<Hub>, queued: QueuedJob, job: Option<Job>) -> Result<Outcome> {
+async fn run(hub: Rc<Hub>, queued: QueuedJob, host_spec: Option<Spec>) -> Result<Outcome> {
     let memory = Memory::of(&hub.home);
-    let begin = hub.on_disk(move |store, settings| {
-        let job = job
-            .filter(|job| job.is_allowed(settings) && scribe::has_attempts_left(queued.attempts));
-        let Some(job) = job.filter(|job| {
-            scribe::awaiting_summary(&memory, store, &queued.turn, job)
-                .is_ok_and(|file| file.is_some())
-        }) else {
-            return store.drop_job(&queued.turn, Some(&queued.job)).map(|()| None);
-        };
-        // Counted first, so that a job which takes the sidecar down is not tried for ever.
-        store.put_off_job(&queued, queued.attempts + 1, 0)?;
-        Ok(Some((prompts::scribe(&job.request, &job.calls, &job.response), job, queued, memory)))
+    let begin = hub.on_disk(move |store, policy| {
+        let job = jobs::begin(&memory, store, policy, &queued)?;
+        anyhow::Ok(job.map(|job| (job, queued, memory)))
     });
-    let Some((prompt, job, queued, memory)) = begin.await? else { return Ok(Outcome::Gated) };
+    let Some((mut job, queued, memory)) = begin.await? else { return Ok(Outcome::Gated) };
+    job.spec.env = host_spec.and_then(|spec| spec.env);
+    let prompt = prompts::scribe(&job.request, &job.calls, &job.response);
     let block = job.spec.id.clone();
     let ticket = Ticket {
         key: Key { purpose: Purpose::Scribe, entity: queued.turn.clone() },
@@ -70,23 +58,10 @@ async fn run(hub: Rc<Hub>, queued: QueuedJob, job: Option<Job>) -> Result<Outcom
         submit(&hub, ticket, account_of(&job.spec).map(|account| Call { prompt, account })).await;
     let outcome = generated.outcome;
     let finish = hub.on_disk(move |store, _| {
-        let written = generated
-            .text
-            .map(|reply| scribe::apply(&memory, store, &queued.turn, &job, &reply))
-            .transpose()?
-            .flatten();
-        match scribe::after(outcome, queued.attempts) {
-            Next::Done => store.drop_job(&queued.turn, Some(&queued.job))?,
-            Next::Retry { attempts, wait } => store.put_off_job(
-                &queued,
-                attempts,
-                clock::now().as_second() + wait.as_secs().cast_signed(),
-            )?,
-        }
-        anyhow::Ok(written)
+        jobs::finish(&memory, store, &queued, &job, &generated, clock::now())
     });
-    if let Some((path, document)) = finish.await? {
-        announce_memory(&hub, &block, &path, &document);
+    if let Some(turn) = finish.await? {
+        announce_memory(&hub, &block, turn);
     }
     Ok(outcome)
 }

@@ -1,24 +1,32 @@
-//! `memory preview` and `handoff`.
+//! `memory preview` and `handoff`, which show what a session would be told.
 
 use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 
 use super::json_flag::Json;
-use super::output::{self, Colour};
+use super::output::{self, Cell, Colour};
 use super::project_flag::ProjectFlag;
-use super::{blocks, read_only};
+use super::resolve::resolve;
+use crate::block::listing::{Listing, list_blocks};
 use crate::block::offline;
 use crate::home::Home;
-use crate::memory::delivery::gather::{self, Place};
-use crate::memory::delivery::{self, Source, running_summary};
-use crate::memory::{Memory, Owner, index};
+use crate::hook::last_session;
+use crate::memory::delivery::gather::{self, StartingSession};
+use crate::memory::delivery::running_summary::{self, SummaryRequest};
+use crate::memory::delivery::{self, Delivery, Material, Source};
+use crate::memory::index::MemoryIndex;
+use crate::memory::{Memory, Owner};
+use crate::policy::{self, Policy, UNKNOWN_PROJECT};
 use crate::protocol::{Block, DeliveredItem, Fate};
-use crate::{client, hook};
+use crate::providers::Provider;
+use crate::redact::Redacted;
+use crate::store::Store;
+use crate::{config, providers};
 
 #[derive(Args)]
 pub struct Preview {
-    /// How the session starts; `compact` takes this agent's most recently active block
+    /// How the session starts; `compact` takes this project's most recently active block
     #[arg(long, value_enum, default_value = "startup")]
     source: Source,
     /// Print the text too
@@ -31,63 +39,34 @@ pub struct Preview {
 }
 
 pub fn preview(home: &Home, arguments: &Preview) -> Result<()> {
-    let ((settings, _), agent, folder, memory) = (
-        read_only(home)?,
-        arguments.project.resolve(&crate::config::load(home)?)?,
-        std::env::current_dir()?,
-        Memory::of(home),
-    );
-    index::with(&memory, |index| index.refresh(&Owner::Agent(agent.clone())))?;
-    let (branch, last_session) = (crate::policy::branch_of(&folder), hook::last_session(home));
-    let place = Place {
-        agent: &agent,
-        folder: Some(&folder),
-        provider: crate::providers::ALL[0],
-        branch: branch.as_deref(),
-        last_session: last_session.as_deref(),
+    let policy = config::load(home)?;
+    let project = arguments.project.resolve(&policy)?;
+    let provider = provider_with_smallest_parts()?;
+    let material = gather_material(home, &policy, provider, &project, arguments.source)?;
+    let limits = gather::limits(provider, &policy.settings);
+    let may_deliver = policy.may_deliver_to(None);
+    let delivery = if may_deliver {
+        delivery::split(&delivery::compose(&material), limits)
+    } else {
+        Delivery::default()
     };
-    let mut material =
-        gather::material(&memory, arguments.source, &place, &mut |problem| output::hint(&problem));
-    if arguments.source == Source::Compact {
-        let latest = crate::block::listing::list_blocks(
-            home,
-            crate::block::listing::Listing::WithEnded,
-            || crate::config::load(home),
-        )?
-        .into_iter()
-        .filter(|block| block.agent.as_ref() == Some(&agent))
-        .max_by_key(|block| block.last_activity);
-        material.summary = latest.map(|block| summary_of(home, &block)).transpose()?.flatten();
-    }
-    let mut delivery = delivery::split(
-        &delivery::compose(&material),
-        gather::limits(crate::providers::ALL[0], &settings),
-    );
-    if !settings.memory.deliver {
-        delivery = Default::default();
-    }
     if arguments.format.json {
-        return output::json(
-            &json!({"agent": agent, "source": arguments.source.name(), "tokens": delivery.tokens(), "items": delivery.items, "parts": delivery.parts}),
-        );
+        return output::json(&json!({
+            "agent": project,
+            "source": arguments.source.name(),
+            "tokens": delivery.tokens(),
+            "items": delivery.items,
+            "parts": delivery.parts,
+        }));
+    }
+    if !may_deliver {
+        return output::line("Nothing is delivered: memory.deliver is false.");
     }
     if delivery.parts.is_empty() {
-        return output::line(&if settings.memory.deliver {
-            format!("Nothing would be delivered to {agent}.")
-        } else {
-            "Nothing is delivered: memory.deliver is false.".into()
-        });
+        return output::line(&format!("Nothing would be delivered to {project}."));
     }
-    let row = |item: &DeliveredItem| {
-        let colour = if item.fate == Fate::Full { Colour::Plain } else { Colour::Yellow };
-        vec![
-            (item.kind.to_string(), Colour::Dim),
-            (item.chars.to_string(), Colour::Plain),
-            (item.fate.to_string(), colour),
-            (item.name.clone(), Colour::Plain),
-        ]
-    };
-    output::table(&["KIND", "CHARS", "ARRIVES", "NAME"], delivery.items.iter().map(row).collect())?;
+    let rows = delivery.items.iter().map(row_of).collect();
+    output::table(&["KIND", "CHARS", "ARRIVES", "NAME"], rows)?;
     if material.already_loaded > 0 {
         output::line(&format!(
             "Global notes left out because a startup file holds them: {}",
@@ -95,39 +74,85 @@ pub fn preview(home: &Home, arguments: &Preview) -> Result<()> {
         ))?;
     }
     output::line(&format!(
-        "\nAbout {} tokens for {agent}, in {} of {} parts.",
+        "\nAbout {} tokens for {project}, in {} of {} parts.",
         delivery.tokens(),
         delivery.parts.len(),
-        crate::providers::ALL[0].delivery_limits().parts
+        limits.parts
     ))?;
-    delivery
-        .parts
-        .iter()
-        .filter(|_| arguments.text)
-        .try_for_each(|part| output::line(&format!("\n{part}")))
+    if arguments.text {
+        for part in &delivery.parts {
+            output::line(&format!("\n{part}"))?;
+        }
+    }
+    Ok(())
 }
 
-fn summary_of(home: &Home, block: &Block) -> Result<Option<String>> {
-    let (settings, store) = read_only(home)?;
-    let (memory, agent) = (Memory::of(home), block.agent.as_deref().unwrap_or("unknown"));
-    index::with(&memory, |index| index.refresh(&Owner::Agent(agent.to_owned())))?;
-    let transcript = offline::trackers(&settings, &store, true, |id| id == block.id)?
-        .pop()
-        .and_then(|tracker| tracker.saved.spec.transcript);
-    running_summary::of_session(
-        &memory,
-        &store,
-        &settings,
-        agent,
-        Some(&block.id),
-        transcript.as_ref(),
-    )
+/// The preview is for the CLI whose hooks carry the least at a time, where the splitting shows most.
+fn provider_with_smallest_parts() -> Result<&'static dyn Provider> {
+    let all = providers::ALL.iter().copied();
+    all.min_by_key(|provider| provider.delivery_limits().part_units).context("no CLI is known")
+}
+
+/// As a hook would gather it in this folder and pane.
+fn gather_material(
+    home: &Home,
+    policy: &Policy,
+    provider: &dyn Provider,
+    project: &str,
+    source: Source,
+) -> Result<Material> {
+    let folder = std::env::current_dir()?;
+    let memory = Memory::new(home, &policy.redactor);
+    MemoryIndex::new(&memory).refresh(&Owner::Agent(project.to_owned()))?;
+    let branch = policy::branch_of(&folder);
+    let last_session = last_session::read(home);
+    let session = StartingSession {
+        source,
+        project,
+        folder: Some(&folder),
+        provider: Some(provider),
+        branch: branch.as_deref(),
+        last_session: last_session.as_deref(),
+    };
+    let mut material = gather::material(&memory, &session, &mut |problem| output::hint(&problem));
+    if source == Source::Compact
+        && let Some(block) = latest_block(home, policy, project)?
+    {
+        material.summary = summary_of(home, policy, &block)?.map(String::from);
+    }
+    Ok(material)
+}
+
+fn latest_block(home: &Home, policy: &Policy, project: &str) -> Result<Option<Block>> {
+    let mut blocks = list_blocks(home, Listing::WithEnded, || Ok(policy.clone()))?;
+    blocks.retain(|block| block.agent.as_deref() == Some(project));
+    Ok(blocks.into_iter().max_by_key(|block| block.last_activity))
+}
+
+fn row_of(item: &DeliveredItem) -> Vec<Cell> {
+    let fate_colour = if item.fate == Fate::Full { Colour::Plain } else { Colour::Yellow };
+    vec![
+        Cell::coloured(item.kind.to_string(), Colour::Dim),
+        Cell::plain(item.chars.to_string()),
+        Cell::coloured(item.fate.to_string(), fate_colour),
+        Cell::plain(&item.name),
+    ]
 }
 
 pub fn handoff(home: &Home, query: &str) -> Result<()> {
-    let block = blocks::resolve(home, query)?;
-    output::line(
-        &summary_of(home, &block)?
-            .with_context(|| format!("block {} has no conversation yet", block.id))?,
-    )
+    let block = resolve(home, query)?;
+    let summary = summary_of(home, &config::load(home)?, &block)?
+        .with_context(|| format!("block {} has no conversation yet", block.id))?;
+    output::line(&summary)
+}
+
+fn summary_of(home: &Home, policy: &Policy, block: &Block) -> Result<Option<Redacted>> {
+    let store = Store::open_or_empty(&home.state_db())?;
+    let memory = Memory::new(home, &policy.redactor);
+    let project = block.agent.as_deref().unwrap_or(UNKNOWN_PROJECT);
+    MemoryIndex::new(&memory).refresh(&Owner::Agent(project.to_owned()))?;
+    let transcript = offline::transcript_of(policy, &store, &block.id)?;
+    let request =
+        SummaryRequest { project, session: Some(&block.id), transcript: transcript.as_ref() };
+    running_summary::of_session(&memory, &store, policy, &request)
 }

@@ -1,23 +1,25 @@
-//! `memory import`.
+//! `memory import`, which records the turns of transcripts from before panewise ran.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use jiff::Timestamp;
 
 use super::output;
-use crate::block::offline;
-use crate::disk;
 use crate::home::Home;
 use crate::memory::Memory;
-use crate::memory::capture::recorder::{Mode, Recorder};
+use crate::memory::capture::{Batch, Mode, Recorder};
 use crate::model::Budget;
 use crate::settings::{Settings, When};
-use crate::sources::Spec;
+use crate::sources::folders::{self, Root};
+use crate::sources::{Search, Spec, catalog, reading};
 use crate::store::Store;
-use crate::transcript::{Location, Transcript, Unreadable};
+use crate::transcript::{Location, Unreadable};
+use crate::{clock, config, disk, providers};
+
+/// The turns of subagents are not recorded, so their folders are not searched.
+const SUBAGENTS_FOLDER: &str = "subagents";
 
 #[derive(Args, Default)]
 pub struct Import {
@@ -35,60 +37,51 @@ struct Totals {
     known: usize,
     left_out: usize,
     queued: usize,
-    queued_chars: usize,
+    queued_bytes: usize,
+}
+
+impl Totals {
+    fn add(&mut self, batch: &Batch) {
+        self.written += batch.written.len();
+        self.known += batch.known;
+        self.left_out += batch.left_out;
+        self.queued += batch.queued;
+        self.queued_bytes += batch.queued_bytes;
+    }
 }
 
 pub fn import(home: &Home, arguments: &Import) -> Result<()> {
-    let (settings, store, memory) =
-        (Settings::of(home)?, Store::open(&home.state_db())?, Memory::of(home));
+    let policy = config::load(home)?;
+    let settings = &policy.settings;
+    let store = Store::open(&home.state_db())?;
+    let memory = Memory::new(home, &policy.redactor);
+    let can_summarize = settings.model.enabled && settings.tasks.scribe != When::Off;
     ensure!(
-        !arguments.summarize || (settings.model.enabled && settings.tasks.scribe != When::Off),
+        can_summarize || !arguments.summarize,
         "--summarize needs model.enabled = true, and tasks.scribe not \"off\""
     );
-    let specs = specs_of(&arguments.paths, &settings, &store)?;
-    let size_of = |spec: &Spec| {
-        spec.transcript
-            .as_ref()
-            .and_then(|location| crate::sources::reading::open(location).ok())
-            .map_or(0, |opened| opened.stat.size)
-    };
-    let bar = ProgressBar::new(specs.iter().map(size_of).sum())
-        .with_style(ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?);
-    let (mut totals, mut failures) = (Totals::default(), 0);
-    for (spec, location) in specs.iter().filter_map(|spec| Some((spec, spec.transcript.as_ref()?)))
-    {
-        let (recorder, before) = (
-            Recorder {
-                memory: &memory,
-                store: &store,
-                settings: &settings,
-                spec,
-                mode: Mode::Import { summarize: arguments.summarize },
-            },
-            bar.position(),
-        );
-        let imported = crate::sources::reading::open(location).and_then(|transcript| {
-            recorder.import(&transcript, |batch| {
-                totals.written += batch.written.len();
-                totals.known += batch.known;
-                totals.left_out += batch.left_out;
-                totals.queued += batch.queued;
-                totals.queued_chars += batch.queued_chars;
-                bar.set_position(before + batch.offset);
-            })
-        });
-        if let Err(error) = imported {
+    let specs = specs_to_import(&arguments.paths, settings, &store)?;
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?;
+    let bar = ProgressBar::new(specs.iter().map(transcript_size).sum()).with_style(style);
+    let mode = Mode::Import { summarize: arguments.summarize };
+    let mut totals = Totals::default();
+    let mut failures = 0;
+    for spec in &specs {
+        let Some(location) = &spec.transcript else { continue };
+        let recorder = Recorder { memory: &memory, store: &store, policy: &policy, spec, mode };
+        if let Err(error) = import_transcript(&recorder, location, &bar, &mut totals) {
             bar.suspend(|| output::hint(&format!("{error:#}")));
-            // A folder holds other files too. One that was asked for by name should have been a transcript.
-            let was_named = arguments
-                .paths
-                .iter()
-                .any(|path| Some(disk::canonical(path).as_path()) == location.file());
-            failures += usize::from(was_named || !error.is::<Unreadable>());
+            // A folder holds other files too, but one that is named should have been a transcript.
+            if !error.is::<Unreadable>() || is_named(location, &arguments.paths) {
+                failures += 1;
+            }
         }
     }
     bar.finish_and_clear();
-    report(&totals, specs.len(), arguments.summarize.then_some(&settings))?;
+    report_turns(&totals, specs.len())?;
+    if arguments.summarize {
+        report_summaries(&totals, settings)?;
+    }
     ensure!(
         failures == 0,
         "{failures} transcripts could not be imported; it is safe to run this again"
@@ -96,7 +89,33 @@ pub fn import(home: &Home, arguments: &Import) -> Result<()> {
     Ok(())
 }
 
-fn report(totals: &Totals, transcripts: usize, summarizing: Option<&Settings>) -> Result<()> {
+fn import_transcript(
+    recorder: &Recorder,
+    location: &Location,
+    bar: &ProgressBar,
+    totals: &mut Totals,
+) -> Result<()> {
+    let bytes_before = bar.position();
+    recorder.import(&reading::open(location)?, |batch| {
+        totals.add(&batch);
+        bar.set_position(bytes_before + batch.read_offset);
+    })
+}
+
+/// Its size once it is unpacked, and zero if it cannot be opened.
+fn transcript_size(spec: &Spec) -> u64 {
+    match reading::open_if_there(spec.transcript.as_ref()) {
+        Ok(Some(transcript)) => transcript.stat.size,
+        _ => 0,
+    }
+}
+
+fn is_named(location: &Location, paths: &[PathBuf]) -> bool {
+    let Some(file) = location.file() else { return false };
+    paths.iter().any(|path| disk::canonical(path) == file)
+}
+
+fn report_turns(totals: &Totals, transcripts: usize) -> Result<()> {
     output::line(&format!(
         "Recorded {} turns from {transcripts} transcripts; {} were recorded before.",
         totals.written, totals.known
@@ -107,62 +126,71 @@ fn report(totals: &Totals, transcripts: usize, summarizing: Option<&Settings>) -
             totals.left_out
         ))?;
     }
-    let Some(settings) = summarizing else { return Ok(()) };
-    let cost = Budget::estimate_summaries(totals.queued, totals.queued_chars);
+    Ok(())
+}
+
+fn report_summaries(totals: &Totals, settings: &Settings) -> Result<()> {
+    let cost = Budget::estimate_summaries(totals.queued, totals.queued_bytes);
     output::line(&format!(
-        "Queued {} summaries: about {} tokens, or ${:.2} at Haiku's list price. The sidecar makes them within the budget of {} calls a day; \
+        "Queued {} summaries: about {} tokens, or ${:.2} at Haiku's list price. \
+         The sidecar makes them within the budget of {} calls a day; \
          any that are left after 24 hours are dropped, and this command queues them again.",
         cost.calls, cost.tokens, cost.usd, settings.model.daily_calls
     ))
 }
 
-fn specs_of(paths: &[PathBuf], settings: &Settings, store: &Store) -> Result<Vec<Spec>> {
-    let mut known: Vec<Spec> = crate::sources::catalog::to_record(
-        &crate::sources::Search { settings, store, since: None },
-        crate::clock::now(),
-    )?
-    .into_iter()
-    .map(|found| found.spec)
-    .collect();
+/// The transcripts at or below `paths`; with no paths, every source's.
+fn specs_to_import(paths: &[PathBuf], settings: &Settings, store: &Store) -> Result<Vec<Spec>> {
+    let in_catalog = catalog::to_record(&Search { settings, store, since: None }, clock::now())?;
+    let mut known: Vec<Spec> = in_catalog.into_iter().map(|found| found.spec).collect();
     if paths.is_empty() {
         return Ok(known);
     }
-    let mut found = Vec::new();
+    let mut files = Vec::new();
     for path in paths {
         path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
-        collect(&disk::canonical(path), &mut found);
+        collect_files(&disk::canonical(path), &mut files);
     }
-    found.sort();
-    let roots = crate::sources::folders::roots(settings, store)?;
+    files.sort();
+    let roots = folders::roots(settings, store)?;
+    // Only a spec that names a project or an account says more than the file itself does.
     known.retain(|spec| spec.project.is_some() || spec.needs_env);
-    let spec_of = |path: PathBuf| {
-        let root = roots.iter().find(|root| path.starts_with(disk::canonical(&root.path)));
-        let transcript = Some(Location::File(path));
-        let plain = || Spec {
-            id: "import".into(),
-            provider: root.map(|root| root.provider.name().into()),
-            root: root.map(|root| root.path.clone()),
-            transcript: transcript.clone(),
-            ..Spec::default()
-        };
-        known.iter().find(|spec| spec.transcript == transcript).cloned().unwrap_or_else(plain)
-    };
-    Ok(found.into_iter().map(spec_of).collect())
+    Ok(files.into_iter().map(|file| spec_of_file(file, &known, &roots)).collect())
 }
 
-fn collect(path: &Path, found: &mut Vec<PathBuf>) {
+fn spec_of_file(file: PathBuf, known: &[Spec], roots: &[Root]) -> Spec {
+    let root = roots.iter().find(|root| file.starts_with(disk::canonical(&root.path)));
+    let transcript = Some(Location::File(file));
+    if let Some(spec) = known.iter().find(|spec| spec.transcript == transcript) {
+        return spec.clone();
+    }
+    Spec {
+        id: "import".to_owned(),
+        provider: root.map(|root| root.provider.name().to_owned()),
+        root: root.map(|root| root.path.clone()),
+        transcript,
+        ..Spec::default()
+    }
+}
+
+fn collect_files(path: &Path, files: &mut Vec<PathBuf>) {
     if !path.is_dir() {
-        return found.push(path.to_owned());
+        files.push(path.to_owned());
+        return;
     }
     for entry in disk::entries(path) {
-        let (name, is_folder) = (
-            entry.file_name().to_string_lossy().into_owned(),
-            entry.file_type().is_ok_and(|kind| kind.is_dir()),
-        );
-        let is_transcript =
-            name.contains(".jsonl") || (name.starts_with("session-") && name.ends_with(".json"));
-        if (is_folder && name != "subagents") || (!is_folder && is_transcript) {
-            collect(&entry.path(), found);
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+        let is_wanted =
+            if is_folder { name != SUBAGENTS_FOLDER } else { is_transcript_name(&name) };
+        if is_wanted {
+            collect_files(&entry.path(), files);
         }
     }
+}
+
+/// A host's stream or a copied transcript may have any name, so every `.jsonl` file is tried.
+fn is_transcript_name(name: &str) -> bool {
+    name.contains(".jsonl")
+        || providers::ALL.iter().any(|provider| provider.sessions().is_transcript_name(name))
 }

@@ -1,5 +1,6 @@
-//! Gathers events into turns, in bounded memory. All text in a turn is redacted.
+//! Gathers events into turns, in bounded memory.
 
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,16 +9,34 @@ use jiff::Timestamp;
 use super::phase::Phase;
 use super::question;
 use crate::protocol::Ending;
-use crate::transcript::{Context, Event, Finality, Kind, ToolCall};
-use crate::{redact, text};
+use crate::redact::{Redacted, Redactor};
+use crate::text;
+use crate::transcript::{Context, Event, Finality, Format, Kind, ToolCall};
 
-/// How much of a long text's head and tail is kept.
-const REQUEST_KEPT: (usize, usize) = (8000, 4000);
-const RESPONSE_KEPT: (usize, usize) = (12_000, 6000);
+/// How many characters are kept of each end of a long text.
+#[derive(Clone, Copy)]
+struct Kept {
+    front: usize,
+    back: usize,
+}
+
+const REQUEST_KEPT: Kept = Kept { front: 8000, back: 4000 };
+const RESPONSE_KEPT: Kept = Kept { front: 12_000, back: 6000 };
+const COMMAND_KEPT: Kept = Kept { front: 800, back: 200 };
+const TITLE_CHARS: usize = 80;
+const ERROR_CHARS: usize = 500;
+const PATH_CHARS: usize = 500;
+const TOOL_NAME_CHARS: usize = 100;
 const CALL_CHARS: usize = 2000;
 const ALL_CALLS_CHARS: usize = 40_000;
-const COMMANDS_KEPT: usize = 60;
-const FILES_KEPT: usize = 100;
+const MOST_COMMANDS: usize = 60;
+const MOST_FILES: usize = 100;
+const MOST_FOLDERS: usize = 100;
+const ID_DIGITS: usize = 16;
+/// File names give the time to the millisecond.
+const SMALLEST_TIME_STEP: Duration = Duration::from_millis(1);
+/// A turn that is dated further than this before the last one follows a change of the clock.
+const LARGEST_TIME_SHIFT_MILLIS: i128 = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Trigger {
@@ -32,194 +51,248 @@ pub enum Trigger {
 #[derive(Clone, Debug, Default)]
 pub struct Turn {
     pub id: String,
+    /// Where the record that opens it lies.
     pub offset: u64,
+    /// The id of the turn before, if a notification opened this one.
     pub continues: Option<String>,
     pub trigger: Trigger,
+    /// As the transcript gives it, and so not redacted.
     pub context: Context,
     /// Every folder that it worked in.
     pub folders: Vec<PathBuf>,
     pub created: Timestamp,
-    /// The time and the place of its newest record.
-    pub last: (Timestamp, u64),
+    pub last_record_at: Timestamp,
+    pub last_record_offset: u64,
     /// How many events it has. It grows with a late continuation, and a copy has no more.
     pub extent: u32,
-    pub title: String,
-    pub request: String,
+    pub title: Redacted,
+    pub request: Redacted,
     pub ending: Option<Ending>,
-    pub error: Option<String>,
-    pub commands: Vec<String>,
-    pub files: Vec<String>,
-    /// Each tool call's name and input, never its result.
-    pub calls: Vec<String>,
+    pub error: Option<Redacted>,
+    pub commands: Vec<Redacted>,
+    pub files: Vec<Redacted>,
+    /// The name and input of each tool call that there was room for, and never its result.
+    pub calls: Vec<Redacted>,
     pub call_count: usize,
     calls_chars: usize,
-    /// Texts that ended the turn, and those since its last tool call.
-    concluded: String,
-    trailing: String,
-    narration: String,
+    /// The texts that the transcript marks as final.
+    final_text: Redacted,
+    /// The texts since the last tool call or final text.
+    trailing_text: Redacted,
+    /// The last texts that a tool call followed.
+    narration: Redacted,
 }
 
 impl Turn {
     /// The final response; in a turn that was cut short, the last thing said.
-    pub fn response(&self) -> String {
-        let mut response = self.concluded.clone();
-        append(&mut response, &self.trailing, RESPONSE_KEPT);
+    pub fn response(&self) -> Redacted {
+        let mut response = self.final_text.clone();
+        append(&mut response, &self.trailing_text, RESPONSE_KEPT);
         if response.is_empty() { self.narration.clone() } else { response }
     }
 
-    fn take(&mut self, kind: Kind) {
+    /// Whether it is only the end of a turn, as a fork copies after a compaction. That shows in a
+    /// session file by the missing opener, but a stream may lack openers anyway.
+    pub fn is_fragment(&self, format: &Format) -> bool {
+        self.trigger == Trigger::Unknown && !format.is_stream()
+    }
+
+    /// Returns whether the event is one that counts toward the turn's extent.
+    fn add_event(&mut self, kind: Kind, redactor: &Redactor) -> bool {
         match kind {
             Kind::Prompt(prompt) => {
-                self.ask(Trigger::Prompt, &prompt.text, prompt.own_words.as_deref());
+                let title = prompt.own_words.as_deref();
+                self.add_request(Trigger::Prompt, &prompt.text, title, redactor);
                 self.ending = Some(Ending::UserLast);
             }
-            Kind::Notification(text) => self.ask(Trigger::Notification, &text, text.lines().next()),
-            Kind::Shell(line) => self.ask(Trigger::Shell, &format!("! {line}"), None),
-            Kind::Text { text, finality } => {
-                let text = redact::redact(&text);
-                self.ending = Some(if question::closing_question(&text).is_some() {
-                    Ending::AssistantAsked
-                } else {
-                    Ending::Statement
-                });
-                append(&mut self.trailing, &text, RESPONSE_KEPT);
-                if finality == Finality::Final {
-                    append(&mut self.concluded, &std::mem::take(&mut self.trailing), RESPONSE_KEPT);
-                }
+            Kind::Notification(text) => {
+                self.add_request(Trigger::Notification, &text, text.lines().next(), redactor);
             }
-            Kind::ToolCall(call) => self.call(*call),
+            Kind::Shell(line) => {
+                self.add_request(Trigger::Shell, &format!("! {line}"), None, redactor);
+            }
+            Kind::Text { text, finality } => self.add_text(&redactor.redact(&text), finality),
+            Kind::ToolCall(call) => self.add_call(&call, redactor),
             Kind::Interrupt => self.ending = Some(Ending::Interrupted),
             Kind::Error(message) => {
-                (self.ending, self.error) =
-                    (Some(Ending::Failed), Some(redact::preview(&message, 500)))
+                self.ending = Some(Ending::Failed);
+                self.error = Some(redactor.preview(&message, ERROR_CHARS));
             }
-            _ => return,
+            _ => return false,
         }
         self.extent += 1;
+        true
     }
 
-    fn ask(&mut self, trigger: Trigger, request: &str, title: Option<&str>) {
+    /// `title` is the part of the request that names the turn best, if that is not all of it.
+    fn add_request(
+        &mut self,
+        trigger: Trigger,
+        request: &str,
+        title: Option<&str>,
+        redactor: &Redactor,
+    ) {
         if self.extent == 0 {
             // Redacting a part alone could miss a private passage that spans it.
-            let title = title.filter(|_| !request.to_ascii_lowercase().contains("<private>"));
-            (self.trigger, self.title) = (trigger, redact::preview(title.unwrap_or(request), 80));
+            let title = match title {
+                Some(title) if !request.to_ascii_lowercase().contains("<private>") => title,
+                _ => request,
+            };
+            self.trigger = trigger;
+            self.title = redactor.preview(title, TITLE_CHARS);
         }
-        append(&mut self.request, &redact::redact(request), REQUEST_KEPT);
+        append(&mut self.request, &redactor.redact(request), REQUEST_KEPT);
     }
 
-    fn call(&mut self, call: ToolCall) {
-        self.ending =
-            Some(if call.question.is_some() { Ending::AskedUser } else { Ending::MidTool });
+    fn add_text(&mut self, text: &Redacted, finality: Finality) {
+        let asks = question::closing_question(text).is_some();
+        self.ending = Some(if asks { Ending::AssistantAsked } else { Ending::Statement });
+        append(&mut self.trailing_text, text, RESPONSE_KEPT);
+        if finality == Finality::Final {
+            append(&mut self.final_text, &mem::take(&mut self.trailing_text), RESPONSE_KEPT);
+        }
+    }
+
+    fn add_call(&mut self, call: &ToolCall, redactor: &Redactor) {
+        let asks = call.question.is_some();
+        self.ending = Some(if asks { Ending::AskedUser } else { Ending::MidTool });
         self.call_count += 1;
-        if !self.trailing.is_empty() {
-            self.narration = std::mem::take(&mut self.trailing);
+        if !self.trailing_text.is_empty() {
+            self.narration = mem::take(&mut self.trailing_text);
         }
-        let command = call.command.map(|command| {
-            text::clip_middle(redact::redact(&command).trim(), 800, 200).into_owned()
-        });
-        if let Some(command) = command.filter(|command| {
-            self.commands.len() < COMMANDS_KEPT && !self.commands.contains(command)
-        }) {
-            self.commands.push(command);
+        if let Some(command) = &call.command {
+            let command = redactor.redact(command).trimmed();
+            let command = command.clip_middle(COMMAND_KEPT.front, COMMAND_KEPT.back);
+            add_once(&mut self.commands, &command, MOST_COMMANDS);
         }
+        let folder = self.context.cwd.as_deref().unwrap_or(Path::new(""));
         for file in &call.files {
-            let within = file
-                .strip_prefix(self.context.cwd.as_deref().unwrap_or(Path::new("")))
-                .unwrap_or(file);
-            let file = redact::preview(&within.to_string_lossy(), 500);
-            if self.files.len() < FILES_KEPT && !self.files.contains(&file) {
-                self.files.push(file);
-            }
+            let relative = file.strip_prefix(folder).unwrap_or(file).to_string_lossy();
+            add_once(&mut self.files, &redactor.preview(&relative, PATH_CHARS), MOST_FILES);
         }
         if self.calls_chars < ALL_CALLS_CHARS {
-            let input = serde_json::from_str(&call.input).map_or_else(
-                |_| redact::redact(&call.input).into_owned(),
-                |input| redact::json(input).to_string(),
-            );
-            let line = format!("{} {input}", redact::preview(&call.name, 100));
-            let line =
-                text::clip(&line, CALL_CHARS.min(ALL_CALLS_CHARS - self.calls_chars)).into_owned();
-            self.calls_chars += line.chars().count() + 1;
+            let room = CALL_CHARS.min(ALL_CALLS_CHARS - self.calls_chars);
+            let line = describe_call(call, redactor).clip(room);
+            self.calls_chars += line.chars().count() + "\n".len();
             self.calls.push(line);
         }
     }
 }
 
-fn append(whole: &mut String, more: &str, (front, back): (usize, usize)) {
-    *whole =
-        text::clip_middle(format!("{whole}\n\n{}", more.trim()).trim(), front, back).into_owned();
+fn describe_call(call: &ToolCall, redactor: &Redactor) -> Redacted {
+    let name = redactor.preview(&call.name, TOOL_NAME_CHARS);
+    let input = match serde_json::from_str(&call.input) {
+        Ok(input) => redactor.json_text(input),
+        Err(_) => redactor.redact(&call.input),
+    };
+    Redacted::join([&name, &input], " ")
 }
 
+fn add_once<Item: Clone + PartialEq>(list: &mut Vec<Item>, item: &Item, most: usize) {
+    if list.len() < most && !list.contains(item) {
+        list.push(item.clone());
+    }
+}
+
+/// Adds a paragraph, and cuts the middle out of what has grown too long.
+fn append(whole: &mut Redacted, paragraph: &Redacted, kept: Kept) {
+    whole.push_literal("\n\n");
+    whole.push(&paragraph.trimmed());
+    *whole = whole.trimmed().clip_middle(kept.front, kept.back);
+}
+
+/// Takes a transcript's events in order, and holds only the latest turn.
 pub struct Turns {
     provider: &'static str,
+    redactor: Redactor,
     context: Context,
     phase: Phase,
-    current: Option<Turn>,
-    previous: Option<String>,
+    latest: Option<Turn>,
+    /// The id of the latest turn, which may have ended before the reading began.
+    latest_id: Option<String>,
     open_tools: usize,
 }
 
 impl Turns {
     /// `previous` is the id of the turn before the first that will be read.
-    pub fn new(provider: &'static str, context: Context, previous: Option<String>) -> Self {
-        Self { provider, context, phase: Phase::Between, current: None, previous, open_tools: 0 }
+    pub fn new(
+        provider: &'static str,
+        context: Context,
+        previous: Option<String>,
+        redactor: &Redactor,
+    ) -> Self {
+        Self {
+            provider,
+            redactor: redactor.clone(),
+            context,
+            phase: Phase::Between,
+            latest: None,
+            latest_id: previous,
+            open_tools: 0,
+        }
     }
 
-    /// Returns the turn before, when `event` opens a new one. `written` stands in for a missing time.
-    pub fn apply(&mut self, event: Event, written: Timestamp) -> Option<Turn> {
-        let at = event.at.unwrap_or(written);
-        let finished = self.phase.advance(&event.kind).then(|| self.open(&event, at)).flatten();
+    /// Returns the turn before, when `event` opens a new one. `written_at` stands in for a missing time.
+    pub fn apply(&mut self, event: Event, written_at: Timestamp) -> Option<Turn> {
+        let at = event.at.unwrap_or(written_at);
+        let opens_turn = self.phase.advance(&event.kind);
+        let finished = if opens_turn { self.open(&event, at) } else { None };
         match &event.kind {
             Kind::Context(context) => {
-                self.context = context.clone().or(std::mem::take(&mut self.context))
+                self.context = context.clone().or(mem::take(&mut self.context));
             }
             Kind::ToolCall(_) => self.open_tools += 1,
             Kind::ToolResult { .. } => self.open_tools = self.open_tools.saturating_sub(1),
             _ => {}
         }
-        if let Some(turn) = self.current.as_mut().filter(|_| self.phase != Phase::Between) {
-            let extent = turn.extent;
-            turn.take(event.kind);
-            if turn.extent > extent {
-                turn.last = (at, event.offset);
-                let folder = self.context.cwd.as_ref().filter(|folder| {
-                    !turn.folders.contains(folder) && turn.folders.len() < FILES_KEPT
-                });
-                turn.folders.extend(folder.cloned());
-            }
+        if self.phase != Phase::Between {
+            self.add_to_latest(event, at);
         }
         finished
     }
 
+    fn add_to_latest(&mut self, event: Event, at: Timestamp) {
+        let Some(turn) = &mut self.latest else { return };
+        let has_grown = turn.add_event(event.kind, &self.redactor);
+        if !has_grown {
+            return;
+        }
+        turn.last_record_at = at;
+        turn.last_record_offset = event.offset;
+        if let Some(folder) = &self.context.cwd {
+            add_once(&mut turn.folders, folder, MOST_FOLDERS);
+        }
+    }
+
+    /// Returns the turn that the new one replaces.
     fn open(&mut self, opener: &Event, at: Timestamp) -> Option<Turn> {
-        let session = self.context.session.as_deref().unwrap_or_default();
-        let key = opener.id.clone().unwrap_or_else(|| format!("{session}\n{}", opener.offset));
-        let id = text::hash(format!("{}\n{key}", self.provider), 16);
-        let continues = self
-            .previous
-            .replace(id.clone())
-            .filter(|_| matches!(opener.kind, Kind::Notification(_)));
+        let id = self.id_of(opener);
+        let previous_id = self.latest_id.replace(id.clone());
+        let is_notification = matches!(opener.kind, Kind::Notification(_));
+        let created = match &self.latest {
+            Some(previous) => time_after(previous.created, at),
+            None => at,
+        };
         self.open_tools = 0;
-        // Files sort by this, so turns with the same time still get their order.
-        let just_after = self
-            .current
-            .as_ref()
-            .and_then(|before| before.created.checked_add(Duration::from_millis(1)).ok());
-        let at = just_after
-            .filter(|after| (0..1000).contains(&after.duration_since(at).as_millis()))
-            .map_or(at, |after| after.max(at));
-        self.current.replace(Turn {
+        self.latest.replace(Turn {
             id,
             offset: opener.offset,
-            continues,
+            continues: if is_notification { previous_id } else { None },
             context: self.context.clone(),
-            created: at,
+            created,
             ..Turn::default()
         })
     }
 
+    /// Ids are stored, so this never changes.
+    fn id_of(&self, opener: &Event) -> String {
+        let session = self.context.session.as_deref().unwrap_or_default();
+        let key = opener.id.clone().unwrap_or_else(|| format!("{session}\n{}", opener.offset));
+        text::hash(format!("{}\n{key}", self.provider), ID_DIGITS)
+    }
+
     pub fn latest(&self) -> Option<&Turn> {
-        self.current.as_ref()
+        self.latest.as_ref()
     }
 
     /// Whether the transcript itself says that the latest turn is over.
@@ -230,5 +303,25 @@ impl Turns {
     /// Whether the latest turn ends in a text and leaves no tool open.
     pub fn is_resting(&self) -> bool {
         matches!(self.phase, Phase::Resting(_)) && self.open_tools == 0
+    }
+}
+
+/// Files sort by time, so a turn that has the same time as the one before is dated just after it.
+fn time_after(previous_at: Timestamp, claimed_at: Timestamp) -> Timestamp {
+    let Ok(earliest_at) = previous_at.checked_add(SMALLEST_TIME_STEP) else { return claimed_at };
+    let shift_millis = earliest_at.duration_since(claimed_at).as_millis();
+    if shift_millis < LARGEST_TIME_SHIFT_MILLIS { earliest_at.max(claimed_at) } else { claimed_at }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_turn_is_dated_after_the_one_before_unless_the_clock_was_set_back() {
+        let at = |millis| Timestamp::from_millisecond(millis).unwrap();
+        for (claimed, expected) in [(9000, 9000), (5000, 5001), (4002, 5001), (4001, 4001)] {
+            assert_eq!(time_after(at(5000), at(claimed)), at(expected), "{claimed}");
+        }
     }
 }

@@ -11,8 +11,7 @@ use crate::block::follow::Scope;
 use crate::block::tracker::Hint;
 use crate::conversation::PREVIEW;
 use crate::memory::Memory;
-use crate::memory::delivery::gather::{self, Place};
-use crate::memory::delivery::{self, Source, running_summary, spool};
+use crate::memory::delivery::fallback::{self, FallbackRequest};
 use crate::platform::Process;
 use crate::protocol::{Event, RpcError, params};
 use crate::sources::folders::{FoundSession, Root};
@@ -94,23 +93,28 @@ pub fn delivered(hub: &Hub, notice: params::Delivered) -> Answer {
 }
 
 pub async fn fallback(hub: &Rc<Hub>, params: params::Fallback) -> Answer {
-    let sources: &[Source] = match params.reason.as_str() {
-        "compaction" => &[Source::Compact],
-        "fresh_session" => &[Source::Startup, Source::Clear],
-        _ => return Err(RpcError::invalid("`reason` is `compaction` or `fresh_session`")),
+    let Ok(reason) = params.reason.parse() else {
+        return Err(RpcError::invalid("`reason` is `compaction` or `fresh_session`"));
     };
     let (watcher, home) = (find(hub, &params.block).await?, hub.home.clone());
     watcher.refresh(Scope::Subagents).await?;
     let tracker = watcher.with(|tracker| tracker.clone()).await?;
     let answer = hub.on_disk(move |store, settings| {
-        let (memory, session, agent) = (Memory::of(&home), tracker.conversation().context.session.as_deref(), tracker.agent().unwrap_or("unknown"));
-        let is_delivered = |session: &str| sources.iter().any(|source| spool::has_just_delivered(&home, session, *source));
-        let is_wanted = settings.memory.deliver && !session.into_iter().chain([params.block.as_str()]).any(is_delivered);
-        let provider = crate::providers::named(tracker.provider()).unwrap_or(crate::providers::ALL[0]);
-        let place = Place { agent, folder: tracker.project_folder(), provider, branch: None, last_session: None };
-        let text = is_wanted.then(|| delivery::fallback_message(&gather::material(&memory, sources[0], &place, &mut |problem| tracing::warn!("{problem}"))));
-        let summary = running_summary::of_session(&memory, store, settings, agent, session, tracker.spec().transcript.as_ref());
-        json!({"text": text.flatten(), "summary": summary.inspect_err(|error| tracing::warn!("no running summary: {error:#}")).ok().flatten()})
+        let request = FallbackRequest {
+            block: &params.block,
+            reason,
+            spec: tracker.spec(),
+            project: tracker.agent(),
+            provider: Some(tracker.provider()),
+            session: tracker.conversation().context.session.as_deref(),
+            folder: tracker.project_folder(),
+        };
+        json!(fallback::for_block(
+            &Memory::new(&home, &settings.redactor),
+            store,
+            settings,
+            &request
+        ))
     });
     Ok(answer.await)
 }

@@ -1,4 +1,15 @@
 //! Recording finished turns, and deciding which of them get a summary.
 
-pub mod recorder;
-pub mod scribe;
+mod batch;
+mod job;
+pub mod jobs;
+mod mode;
+mod pass;
+mod recorder;
+mod selection;
+mod writing;
+
+pub use batch::{Batch, WrittenTurn};
+pub use job::{Job, settles_something};
+pub use mode::Mode;
+pub use recorder::Recorder;

@@ -1,12 +1,15 @@
 //! Giving memory back when a session starts. Composing and splitting are pure; `gather` reads the disk.
 
 mod compose;
+pub mod fallback;
 pub mod gather;
+mod recent_turns;
 pub mod running_summary;
 mod source;
 mod split;
 pub mod spool;
+mod startup_files;
 
-pub use compose::{Material, compose, fallback_message};
+pub use compose::{Material, compose};
 pub use source::Source;
-pub use split::{Delivery, Limits, split};
+pub use split::{Delivery, split};

@@ -1,0 +1,76 @@
+//! Runs a hook under its deadline, and turns every failure into a line of the log.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, io, process, thread};
+
+use anyhow::{Context, Result};
+
+use super::arguments::{self, Action, Arguments};
+use super::log::HookLog;
+use super::{delivery, event};
+use crate::disk;
+use crate::home::Home;
+
+/// With the time for logging and for starting the process, this stays under a second.
+const DEADLINE: Duration = Duration::from_millis(850);
+const TIME_FOR_LOGGING: Duration = Duration::from_millis(50);
+const DEADLINE_STACK_BYTES: usize = 512 << 10;
+/// A payload can hold a tool's whole input.
+const LARGEST_PAYLOAD: u64 = 32 << 20;
+
+/// `words` are the arguments after `hook`.
+pub fn run(words: &[String]) {
+    // One of panewise's own model calls must get no memory and leave no trace, should it run hooks.
+    if env::var_os("PANEWISE_TASK").is_some() {
+        return;
+    }
+    let Ok(home) = Home::from_env() else { return };
+    let log = Arc::new(HookLog::new(&home));
+    exit_at_deadline(Arc::clone(&log));
+    // The agent would show a panic's message to the user.
+    panic::set_hook(Box::new(|_| ()));
+    match panic::catch_unwind(AssertUnwindSafe(|| act(&home, &log, words))) {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => log.warn(&format!("{error:#}")),
+        Err(_) => log.warn("panicked"),
+    }
+}
+
+fn exit_at_deadline(log: Arc<HookLog>) {
+    let _ = thread::Builder::new().stack_size(DEADLINE_STACK_BYTES).spawn(move || {
+        thread::sleep(DEADLINE);
+        give_up(log);
+    });
+}
+
+fn give_up(log: Arc<HookLog>) {
+    // The log may be what hangs, so another thread writes to it.
+    let warn = move || log.warn("gave up, so as not to keep the agent waiting");
+    let _ = thread::Builder::new().spawn(warn);
+    thread::sleep(TIME_FOR_LOGGING);
+    process::exit(0);
+}
+
+fn act(home: &Home, log: &HookLog, words: &[String]) -> Result<()> {
+    // The payload is read even if the arguments are wrong, so that the agent's write does not fail.
+    let stdin = disk::read_stream_capped(io::stdin().lock(), LARGEST_PAYLOAD)
+        .context("cannot read the payload")?;
+    let Arguments { action, provider } = arguments::parse(words)?;
+    let payload = provider
+        .read_hook_payload(&stdin)
+        .context("the payload is not a JSON object with a session_id")?;
+    match action {
+        Action::Event => event::report(home, provider, &payload),
+        Action::SessionStart { part } => {
+            // A hook runs for each part, and the sidecar need hear of the start only once.
+            if part == 1
+                && let Err(error) = event::report(home, provider, &payload)
+            {
+                log.warn(&format!("{error:#}"));
+            }
+            delivery::deliver(home, log, provider, &payload, part)
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Which turns are worth a summary, and what the model is shown of them.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::conversation::turn::Turn;
+use crate::policy::{Policy, Provenance};
+use crate::redact::{Redacted, Redactor};
+use crate::settings::When;
+use crate::sources::Spec;
+
+/// An exchange of this length is worth a summary, whatever it says.
+const SUBSTANTIAL_CHARS: usize = 500;
+const SETTLING_WORDS: &[&str] = &[
+    "always ",
+    "never ",
+    "from now on",
+    "prefer",
+    "instead",
+    "decid",
+    "let's use",
+    "go with",
+    "remember",
+    "don't ",
+    "do not ",
+    "must ",
+];
+
+/// A turn that waits for its summary. It is stored in `state.db`, so its JSON only ever gains fields.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    /// The turn's extent when the job was made. A turn that has grown since needs a new job.
+    pub extent: u32,
+    /// Says whose account pays.
+    pub spec: Spec,
+    /// The name of the `[sources.NAME]` table that governs the turn.
+    #[serde(rename = "source")]
+    pub table: String,
+    pub cwd: Option<PathBuf>,
+    pub request: Redacted,
+    pub calls: Redacted,
+    pub response: Redacted,
+}
+
+impl Job {
+    pub(super) fn new(turn: &Turn, provenance: &Provenance, redactor: &Redactor) -> Self {
+        let mut calls = Redacted::join(&turn.calls, "\n");
+        let not_shown = turn.call_count - turn.calls.len();
+        if not_shown > 0 {
+            calls.push(&redactor.redact(&format!("\n({not_shown} more calls are not shown)")));
+        }
+        let mut response = turn.response();
+        if let Some(ending) = turn.ending {
+            response.push(&redactor.redact(&format!("\n\n(The turn's ending: {ending})")));
+        }
+        Self {
+            extent: turn.extent,
+            spec: provenance.spec.clone(),
+            table: provenance.table.to_owned(),
+            cwd: turn.context.cwd.clone(),
+            request: turn.request.clone(),
+            calls,
+            response,
+        }
+    }
+
+    pub fn provenance(&self) -> Provenance<'_> {
+        let folders = match &self.cwd {
+            Some(cwd) => vec![cwd.as_path()],
+            None => Vec::new(),
+        };
+        Provenance {
+            spec: &self.spec,
+            table: &self.table,
+            // A job is made only of a turn that passed that rule when it was recorded.
+            claims_headless: false,
+            folders,
+        }
+    }
+
+    pub(super) fn is_allowed(&self, policy: &Policy) -> bool {
+        policy.settings.tasks.scribe != When::Off && policy.may_send(&self.provenance()).is_ok()
+    }
+
+    /// All that the model is shown of the turn.
+    pub(super) fn shown_text(&self) -> Redacted {
+        Redacted::join([&self.request, &self.calls, &self.response], "\n")
+    }
+}
+
+/// Whether the developer's words state a wish or a decision. It knows English only.
+pub fn settles_something(words: &str) -> bool {
+    let words = words.to_lowercase();
+    SETTLING_WORDS.iter().any(|word| words.contains(word))
+}
+
+/// Whether a turn did real work or settled something.
+pub fn is_worth_a_summary(turn: &Turn) -> bool {
+    if turn.call_count > 0 {
+        return true;
+    }
+    let response = turn.response();
+    let is_long = turn.request.chars().count() + response.chars().count() >= SUBSTANTIAL_CHARS;
+    !response.is_empty() && (is_long || settles_something(&turn.request))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_stored_form_reads_and_writes_back_unchanged() {
+        let stored = json!({
+            "extent": 3, "spec": Spec::default(), "source": "some_cli", "cwd": "/app",
+            "request": "Fix it", "calls": "Edit {}", "response": "Done.",
+        });
+        let job: Job = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(job.provenance().table, "some_cli");
+        assert_eq!(job.provenance().folders, [PathBuf::from("/app")]);
+        assert_eq!(json!(job), stored);
+    }
+}

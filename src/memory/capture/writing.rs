@@ -1,0 +1,163 @@
+//! Writes a batch of turns to their files, and then to the ledger and the queue of summaries.
+//!
+//! Paths are reserved first and the ledger is updated last, so a batch that a crash interrupts is
+//! written again to the same files.
+
+use std::io;
+
+use anyhow::{Context, Result};
+
+use super::batch::{Batch, WrittenTurn};
+use super::job::Job;
+use super::jobs;
+use super::mode::Mode;
+use super::selection::Selection;
+use crate::conversation::turn::Turn;
+use crate::disk::Durability;
+use crate::memory::files::document::Document;
+use crate::memory::files::record;
+use crate::memory::index::MemoryIndex;
+use crate::memory::{Memory, Writer};
+use crate::store::{self, JobChange, LedgerUpdate, MovedCursor, Reservation, Store};
+use crate::{clock, platform};
+
+/// Up to this many files are flushed one by one. For more, flushing the file system is quicker.
+const MOST_FLUSHED_SINGLY: usize = 8;
+
+pub struct Destination<'a> {
+    pub memory: &'a Memory,
+    pub store: &'a Store,
+    pub project: &'a str,
+}
+
+/// Records those of `finished` that are selected, and moves the cursor in the same transaction.
+pub fn write_batch(
+    destination: &Destination,
+    selection: &Selection,
+    finished: &[Turn],
+    cursor: Option<MovedCursor>,
+) -> Result<Batch> {
+    let selected = selection.turns_to_record(finished);
+    let batch = Batch { left_out: selected.left_out, ..Batch::default() };
+    let update = LedgerUpdate { cursor, ..LedgerUpdate::default() };
+    if selected.turns.is_empty() {
+        if update.cursor.is_some() {
+            destination.store.update_ledger(&update, clock::now())?;
+        }
+        return Ok(batch);
+    }
+    let is_small = selected.turns.len() <= MOST_FLUSHED_SINGLY;
+    let mut batch_writer = BatchWriter {
+        destination,
+        selection,
+        writer: destination.memory.writer()?,
+        durability: if is_small { Durability::Flushed } else { Durability::Unflushed },
+        batch,
+        update,
+        written_paths: Vec::new(),
+    };
+    reserve_paths(destination, &selected.turns)?;
+    for turn in selected.turns {
+        batch_writer.add(turn)?;
+    }
+    batch_writer.commit()
+}
+
+fn reserve_paths(destination: &Destination, turns: &[&Turn]) -> Result<()> {
+    let paths: Vec<String> =
+        turns.iter().map(|turn| record::path_of(turn, destination.project)).collect();
+    let mut reservations = Vec::new();
+    for (turn, path) in turns.iter().zip(&paths) {
+        reservations.push(Reservation { turn: &turn.id, path });
+    }
+    destination.store.reserve_paths(&reservations)
+}
+
+struct BatchWriter<'a> {
+    destination: &'a Destination<'a>,
+    selection: &'a Selection<'a>,
+    writer: Writer<'a>,
+    durability: Durability,
+    batch: Batch,
+    update: LedgerUpdate,
+    written_paths: Vec<String>,
+}
+
+impl BatchWriter<'_> {
+    fn add(&mut self, turn: &Turn) -> Result<()> {
+        let Some(entry) = self.destination.store.ledger_entry(&turn.id)? else { return Ok(()) };
+        // A turn that the user has forgotten has no path.
+        let Some(path) = entry.path else { return Ok(()) };
+        if turn.extent <= entry.extent {
+            return self.add_known(turn);
+        }
+        self.write_file(turn, path, entry.extent)?;
+        self.update.written.push(store::WrittenTurn { id: turn.id.clone(), extent: turn.extent });
+        match self.selection.job_for(turn) {
+            Some(job) => self.queue(turn, &job)?,
+            None => self.update.jobs.push(JobChange::Remove { turn: turn.id.clone() }),
+        }
+        Ok(())
+    }
+
+    /// An import also queues the summaries that turns from before still lack.
+    fn add_known(&mut self, turn: &Turn) -> Result<()> {
+        self.batch.known += 1;
+        if matches!(self.selection.mode, Mode::Import { .. })
+            && let Some(job) = self.selection.job_for(turn)
+            && jobs::is_awaited(self.destination.memory, self.destination.store, &turn.id, &job)
+        {
+            self.queue(turn, &job)?;
+        }
+        Ok(())
+    }
+
+    fn write_file(&mut self, turn: &Turn, path: String, recorded_extent: u32) -> Result<()> {
+        let Destination { memory, project, .. } = self.destination;
+        let provider = self.selection.head.format.provider;
+        let document = record::plain_with(turn, project, provider, memory.redactor());
+        if may_write(memory, &path, &document, recorded_extent)? {
+            self.writer.save(&path, &document, self.durability)?;
+            self.batch.written.push(WrittenTurn::new(memory, &path, &document));
+            self.written_paths.push(path);
+        }
+        Ok(())
+    }
+
+    fn queue(&mut self, turn: &Turn, job: &Job) -> Result<()> {
+        self.batch.queued += 1;
+        self.batch.queued_bytes += job.shown_text().len();
+        let job = serde_json::to_string(job)?;
+        self.update.jobs.push(JobChange::Queue { turn: turn.id.clone(), job });
+        Ok(())
+    }
+
+    fn commit(self) -> Result<Batch> {
+        let Destination { memory, store, .. } = self.destination;
+        if self.durability == Durability::Unflushed && !self.written_paths.is_empty() {
+            platform::flush_file_system(&memory.path(""))?;
+        }
+        store.update_ledger(&self.update, clock::now())?;
+        MemoryIndex::new(memory).note_changes(&self.written_paths);
+        Ok(self.batch)
+    }
+}
+
+/// A file stays as it is if the user has edited or removed it, or if it has this very record
+/// below a summary.
+fn may_write(memory: &Memory, path: &str, new: &Document, recorded_extent: u32) -> Result<bool> {
+    let is_first_write = recorded_extent == 0;
+    let bytes = match memory.bytes(path) {
+        Ok(bytes) => bytes,
+        Err(error) if is_first_write && error.kind() != io::ErrorKind::NotFound => {
+            return Err(error).context(format!("cannot write {}", memory.path(path).display()));
+        }
+        Err(_) => return Ok(is_first_write),
+    };
+    // A power cut can leave a file that was never flushed empty.
+    if bytes.is_empty() {
+        return Ok(is_first_write);
+    }
+    let Some(old) = Document::unedited(&bytes) else { return Ok(false) };
+    Ok(jobs::lacks_summary(&old) || record::plain_part(&old) != record::plain_part(new))
+}

@@ -1,0 +1,7 @@
+//! Where a conversation stands, from its turn records and its transcript's tail, with no model call.
+
+mod session;
+mod tail;
+mod wording;
+
+pub use session::{SummaryRequest, of_session};
