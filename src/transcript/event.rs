@@ -6,50 +6,60 @@ use jiff::Timestamp;
 
 use crate::protocol::RunState;
 
+/// One thing that happened in a conversation. A record may decode into several, or into none.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
-    /// Where its record starts.
+    /// Where its record starts in the transcript, in bytes.
     pub offset: u64,
     /// Its record's id, which copies of the record keep.
     pub id: Option<String>,
+    /// The time on its record. Times can go backwards, so only the order of events says what came first.
     pub at: Option<Timestamp>,
     pub kind: Kind,
 }
 
+/// What happened. A `Prompt`, a `Shell` and a `Notification` are the openers: each can start a turn.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     Context(Context),
-    /// The unpeeled texts of a user's record, ahead of its other events. It never leaves the reader.
+    /// The texts of a user's record with their scaffolding still on, ahead of the opener made of them.
+    /// The reader tells a hidden turn by them, and never passes them on.
     Input(Vec<String>),
     Prompt(Prompt),
-    /// A `!` line.
+    /// A command that the user ran in the CLI's own shell, by starting a line with `!`.
     Shell(String),
     /// A message from the harness or the host, which the agent goes on to answer.
     Notification(String),
     /// A hidden turn starts here. It lasts until the next opener that the reader lets through.
     Hidden,
+    /// Something that the agent said.
     Text {
         text: String,
         finality: Finality,
     },
     ToolCall(Box<ToolCall>),
     ToolResult {
+        /// The id of the call that it answers.
         call: String,
         failed: bool,
     },
+    /// The user stopped the turn.
     Interrupt,
+    /// The turn failed, usually because the model's API did.
     Error(String),
-    /// After a `sealed` end, more output is a new turn; otherwise it continues this one.
     TurnEnd {
+        /// Any later output starts a new turn. Otherwise it would continue this one.
         sealed: bool,
     },
     Title {
         text: String,
+        /// It was set on purpose, and is not one that the CLI made up.
         custom: bool,
     },
     Subagent(SubagentNews),
-    /// The latest this many prompts, and all that came of them, were taken back.
+    /// The newest prompts were taken back, with all that came of them.
     Rewind {
+        /// How many were taken back.
         prompts: usize,
     },
     /// The conversation starts afresh in the same transcript.
@@ -57,6 +67,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// A prompt that starts a turn, and has nothing pasted into it.
     pub fn prompt(text: impl Into<String>) -> Self {
         Self::Prompt(Prompt { text: text.into(), own_words: None, mid_turn: false })
     }
@@ -68,6 +79,7 @@ pub struct Context {
     pub session: Option<String>,
     pub cwd: Option<PathBuf>,
     pub branch: Option<String>,
+    /// A program runs the CLI, and no person is at it.
     pub headless: Option<bool>,
     /// The transcript is a subagent's own.
     pub subagent: Option<bool>,
@@ -86,6 +98,7 @@ impl Context {
     }
 }
 
+/// What the user asked for, without the scaffolding that the CLI put around it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
     pub text: String,
@@ -95,27 +108,31 @@ pub struct Prompt {
     pub mid_turn: bool,
 }
 
-/// Whether an assistant's text is the last of its turn.
+/// Whether an agent's text is the last of its turn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Finality {
     Final,
+    /// The record does not say, so only what comes next can tell.
     Unknown,
     MoreFollows,
 }
 
+/// A call of a tool, with the arguments that matter to panewise picked out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// As JSON.
+    /// All of its arguments, as JSON.
     pub input: String,
+    /// The shell command that it runs.
     pub command: Option<String>,
+    /// The files that it reads or changes.
     pub files: Vec<PathBuf>,
     /// It changes `files`.
     pub edits: bool,
-    /// What it puts to the user, if that is its job.
+    /// What it asks the user, if it is a tool for asking.
     pub question: Option<String>,
-    /// What else names its subject: a URL, a pattern, a description.
+    /// What it is about if it has no command or file: a URL, a pattern or a description.
     pub subject: Option<String>,
     /// It is a background command with no description.
     pub unexplained: bool,
@@ -124,32 +141,36 @@ pub struct ToolCall {
 impl ToolCall {
     /// What a person would be asked to allow or answer.
     pub fn summary(&self) -> String {
-        let file =
-            self.files.first().and_then(|path| path.file_name()).map(|name| name.to_string_lossy());
-        match (
-            &self.question,
-            self.command.as_deref().or(file.as_deref()).or(self.subject.as_deref()),
-        ) {
-            (Some(question), _) => question.clone(),
-            (None, Some(subject)) => format!("{} {subject}", self.name),
-            (None, None) => self.name.clone(),
+        if let Some(question) = &self.question {
+            return question.clone();
+        }
+        let file_name = self.files.first().and_then(|path| path.file_name());
+        let file_name = file_name.map(|name| name.to_string_lossy());
+        match self.command.as_deref().or(file_name.as_deref()).or(self.subject.as_deref()) {
+            Some(subject) => format!("{} {subject}", self.name),
+            None => self.name.clone(),
         }
     }
 }
 
-/// Something learned about a subagent or a workflow, which `id` or `alias` identifies.
+/// Something learned about a subagent or a dispatch, which `id` or `alias` identifies.
+///
+/// A dispatch is a group of subagents that were started together, such as a workflow.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SubagentNews {
     pub id: Option<String>,
     /// Another key for it, such as the id of the tool call that started it.
     pub alias: Option<String>,
-    /// Whether this may introduce it. Background commands report their end in the same way as subagents.
+    /// This shows that it is a subagent, so it may be added to the list. Other news only updates one
+    /// that is listed, since ordinary tool calls and background commands report their ends in the same way.
     pub introduces: bool,
     /// A hidden turn started it, so it must never be listed.
     pub hidden: bool,
     pub is_dispatch: bool,
+    /// The id of the dispatch that it is a member of.
     pub dispatch: Option<String>,
     pub name: Option<String>,
+    /// What it was asked to do.
     pub task: Option<String>,
     pub state: Option<RunState>,
 }

@@ -6,10 +6,11 @@ mod folders;
 mod formats;
 mod login;
 mod one_shot;
+mod records;
 mod registry;
 mod setup;
 mod subagents;
-mod typed;
+mod user_text;
 
 use std::path::{Path, PathBuf};
 

@@ -1,20 +1,43 @@
-//! Claude Code's live registry: `<root>/sessions/<pid>.json`, one file for each running CLI.
+//! Reads Claude Code's live registry: `<root>/sessions/<pid>.json`, one file for each running CLI.
+//!
+//! The CLI deletes its file when it exits, but one that is killed leaves it behind.
 
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use super::records;
 use crate::platform::{self, Process};
 use crate::protocol::WaitingFor;
 use crate::providers::registry::{Activity, Registration, Registrations, Registry};
 use crate::transcript::Location;
-use crate::transcript::json::{self, fields};
+use crate::transcript::json::{self, Field, fields};
 use crate::{disk, text};
 
-fields!(Entry {
-    pid, cwd, entrypoint, status, session = "sessionId", started = "procStart", domain = "pidDomain",
-    waiting_for = "waitingFor", since = "statusUpdatedAt", began = "startedAt", switched = "sessionSince",
-});
+/// A real file is under a kilobyte.
+const LARGEST_FILE_BYTES: u64 = 256 << 10;
+/// The CLI cuts a longer name short and adds a hash, so such a folder is found only by a scan.
+const LONGEST_FOLDER_NAME: usize = 200;
+
+fields! {
+    /// The file of one process. Its times are in milliseconds since 1970.
+    ProcessFile {
+        pid,
+        /// When the process started, by the kernel's count. It tells the process from a later one with its pid.
+        process_start = "procStart",
+        /// It ends with the pid namespace that the CLI runs in.
+        pid_domain = "pidDomain",
+        session = "sessionId",
+        cwd,
+        entrypoint,
+        status,
+        waiting_for = "waitingFor",
+        status_changed_at = "statusUpdatedAt",
+        started_at = "startedAt",
+        /// When the process left its last session for this one, as `/clear` makes it do.
+        session_changed_at = "sessionSince",
+    }
+}
 
 pub struct SessionsFolder;
 
@@ -24,7 +47,26 @@ impl Registry for SessionsFolder {
     }
 
     fn read(&self, root: &Path) -> Registrations {
-        read(&self.folder(root))
+        let mut registrations = Registrations::default();
+        let own_namespace = platform::pid_namespace().unwrap_or_default();
+        for path in disk::entries(&self.folder(root)).map(|entry| entry.path()) {
+            // The `.key` files beside these are secrets, and must not be opened.
+            let Some(pid) = pid_in_name(&path) else { continue };
+            let bytes = disk::read_capped(&path, LARGEST_FILE_BYTES).unwrap_or_default();
+            let content = text::decode(&bytes);
+            let Some(file) = json::object::<ProcessFile>(content.trim()) else {
+                registrations.unreadable_pids.push(pid);
+                continue;
+            };
+            let Some(registration) = registration(&file, pid) else { continue };
+            // A container's pids mean nothing here, so its sessions are not taken for dead.
+            let is_foreign =
+                file.pid_domain.exists() && !file.pid_domain.word().ends_with(&own_namespace);
+            if registration.alive || !is_foreign {
+                registrations.entries.push(registration);
+            }
+        }
+        registrations
     }
 
     fn has_process(&self, root: &Path, pid: u32) -> bool {
@@ -32,69 +74,178 @@ impl Registry for SessionsFolder {
     }
 
     fn expected_transcript(&self, root: &Path, registration: &Registration) -> Option<Location> {
-        expected_transcript(root, registration).map(Location::File)
-    }
-}
-
-pub fn is_headless(entrypoint: &str) -> bool {
-    entrypoint.starts_with("sdk")
-}
-
-pub fn read(folder: &Path) -> Registrations {
-    let mut registry = Registrations::default();
-    let namespace = platform::pid_namespace().unwrap_or_default();
-    for path in disk::entries(folder).map(|entry| entry.path()) {
-        // The `.key` files beside these are secrets.
-        let Some(pid) = disk::name_of(&path).strip_suffix(".json").and_then(|pid| pid.parse().ok())
-        else {
-            continue;
-        };
-        let content = text::decode(&disk::read_capped(&path, 256 << 10).unwrap_or_default());
-        match json::object::<Entry>(content.trim()) {
-            Some(entry) => {
-                // A container's pids mean nothing here, so its sessions are not taken for dead.
-                let foreign = entry.domain.exists() && !entry.domain.word().ends_with(&namespace);
-                registry
-                    .entries
-                    .extend(registration(entry, pid).filter(|found| found.alive || !foreign));
-            }
-            None => registry.unreadable_pids.push(pid),
+        let folder_name = encoded_folder_name(registration.cwd.as_ref()?);
+        if folder_name.len() > LONGEST_FOLDER_NAME {
+            return None;
         }
+        let file_name = format!("{}.jsonl", registration.session);
+        Some(Location::File(root.join("projects").join(folder_name).join(file_name)))
     }
-    registry
 }
 
-fn registration(entry: Entry, pid: u32) -> Option<Registration> {
-    let started = entry.started.word().parse().ok().or(entry.started.parse());
-    let process = Process { pid: entry.pid.parse().unwrap_or(pid), started };
-    let activity = match (entry.status.word(), entry.waiting_for.word()) {
-        ("busy", _) => Some(Activity::Busy),
-        ("idle" | "shell", _) => Some(Activity::Idle),
-        ("waiting", "permission prompt") => Some(Activity::Waiting(WaitingFor::Permission)),
-        ("waiting", "input needed") => Some(Activity::Waiting(WaitingFor::Question)),
-        ("waiting", _) => Some(Activity::Waiting(WaitingFor::Dialog)),
-        _ => None,
-    };
-    let time = |millis: json::Field| Timestamp::from_millisecond(millis.parse()?).ok();
+fn pid_in_name(path: &Path) -> Option<u32> {
+    disk::name_of(path).strip_suffix(".json")?.parse().ok()
+}
+
+fn registration(file: &ProcessFile, pid_in_name: u32) -> Option<Registration> {
+    let session = file.session.string()?;
+    // The id becomes part of a path.
+    text::check_name("session", &session).ok()?;
+    // The start may be written as a string or as a number.
+    let started = file.process_start.word().parse().ok().or_else(|| file.process_start.parse());
+    let process = Process { pid: file.pid.parse().unwrap_or(pid_in_name), started };
     Some(Registration {
-        session: entry.session.string().filter(|id| text::check_name("session", id).is_ok())?,
+        session,
         process,
         alive: process.is_alive(),
-        cwd: entry.cwd.string().map(PathBuf::from),
-        headless: entry.entrypoint.exists().then(|| is_headless(entry.entrypoint.word())),
-        activity,
-        since: time(entry.since),
-        began: time(entry.switched).or(time(entry.began)),
+        cwd: file.cwd.string().map(PathBuf::from),
+        headless: records::is_headless(file.entrypoint),
+        activity: activity(file),
+        since: time(file.status_changed_at),
+        began: time(file.session_changed_at).or_else(|| time(file.started_at)),
     })
 }
 
-/// Where a session's file will appear. A very long folder name gets a hash, and is found by a scan.
-pub fn expected_transcript(root: &Path, registration: &Registration) -> Option<PathBuf> {
-    let encode = |unit: u16| {
-        u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from)
-    };
-    let folder: String =
-        registration.cwd.as_ref()?.to_string_lossy().encode_utf16().map(encode).collect();
-    (folder.len() <= 200)
-        .then(|| root.join("projects").join(folder).join(format!("{}.jsonl", registration.session)))
+fn activity(file: &ProcessFile) -> Option<Activity> {
+    match file.status.word() {
+        "busy" => Some(Activity::Busy),
+        // With `shell`, the turn is over and only a background command is running.
+        "idle" | "shell" => Some(Activity::Idle),
+        "waiting" => Some(Activity::Waiting(match file.waiting_for.word() {
+            "permission prompt" => WaitingFor::Permission,
+            "input needed" => WaitingFor::Question,
+            _ => WaitingFor::Dialog,
+        })),
+        _ => None,
+    }
+}
+
+fn time(milliseconds: Field<'_>) -> Option<Timestamp> {
+    Timestamp::from_millisecond(milliseconds.parse()?).ok()
+}
+
+/// The CLI puts a dash for each UTF-16 unit that is not an ASCII letter or digit, so two for an emoji.
+fn encoded_folder_name(cwd: &Path) -> String {
+    let mut name = String::new();
+    for unit in cwd.to_string_lossy().encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii_alphanumeric() => name.push(char::from(byte)),
+            _ => name.push('-'),
+        }
+    }
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::providers::shared::decoder_cases::with;
+
+    /// No system gives out a pid this high.
+    const DEAD_PID: u32 = 2_000_000_000;
+
+    fn read_file(name: &str, content: &str) -> Registrations {
+        let root = tempfile::tempdir().unwrap();
+        let folder = SessionsFolder.folder(root.path());
+        std::fs::create_dir(&folder).unwrap();
+        std::fs::write(folder.join(name), content).unwrap();
+        SessionsFolder.read(root.path())
+    }
+
+    /// What is made of a file for this process, with `extra` among its fields.
+    fn registered(extra: Value) -> Option<Registration> {
+        let file = with(json!({"sessionId": "s1"}), extra);
+        read_file(&format!("{}.json", std::process::id()), &file.to_string()).entries.pop()
+    }
+
+    #[test]
+    fn a_status_gives_the_activity() {
+        let rows = [
+            ("busy", "", Some(Activity::Busy)),
+            ("idle", "", Some(Activity::Idle)),
+            ("shell", "", Some(Activity::Idle)),
+            ("waiting", "permission prompt", Some(Activity::Waiting(WaitingFor::Permission))),
+            ("waiting", "input needed", Some(Activity::Waiting(WaitingFor::Question))),
+            ("waiting", "dialog open", Some(Activity::Waiting(WaitingFor::Dialog))),
+            ("dreaming", "", None),
+        ];
+        for (status, waiting_for, activity) in rows {
+            let found = registered(json!({"status": status, "waitingFor": waiting_for})).unwrap();
+            assert_eq!(found.activity, activity, "{status} {waiting_for}");
+        }
+    }
+
+    #[test]
+    fn a_file_is_listed_as_alive_or_dead_or_left_out() {
+        let started = Process::find(std::process::id()).unwrap().started;
+        let mut rows = vec![
+            (json!({}), Some(true)),
+            (json!({"procStart": started}), Some(true)),
+            (json!({"pid": DEAD_PID}), Some(false)),
+            (json!({"sessionId": "../elsewhere"}), None),
+            (json!({"sessionId": null}), None),
+        ];
+        if let Some(started) = started {
+            rows.push((json!({"procStart": started.to_string()}), Some(true)));
+            rows.push((json!({"procStart": (started + 1).to_string()}), Some(false)));
+            rows.push((json!({"procStart": started + 1}), Some(false)));
+        }
+        if let Some(namespace) = platform::pid_namespace() {
+            let own_domain = format!("linux:{namespace}");
+            rows.push((json!({"pid": DEAD_PID, "pidDomain": own_domain}), Some(false)));
+            rows.push((json!({"pid": DEAD_PID, "pidDomain": "linux:pid:[1]"}), None));
+        }
+        for (extra, alive) in rows {
+            assert_eq!(registered(extra.clone()).map(|found| found.alive), alive, "{extra}");
+        }
+    }
+
+    #[test]
+    fn a_session_began_when_the_process_took_it_up() {
+        let rows = [
+            (json!({}), None),
+            (json!({"startedAt": 1000}), Some(1000)),
+            (json!({"startedAt": 1000, "sessionSince": 5000}), Some(5000)),
+        ];
+        for (extra, milliseconds) in rows {
+            let began = registered(extra.clone()).unwrap().began;
+            assert_eq!(began.map(Timestamp::as_millisecond), milliseconds, "{extra}");
+        }
+    }
+
+    #[test]
+    fn only_a_half_written_process_file_is_unreadable() {
+        let rows: [(&str, &str, &[u32]); 4] = [
+            ("41.json", r#"{"sessionId":"s"#, &[41]),
+            ("41.json", "", &[41]),
+            ("41.0a1b.key", r#"{"sessionId":"s1"}"#, &[]),
+            ("notes.json", r#"{"sessionId":"s1"}"#, &[]),
+        ];
+        for (name, content, unreadable_pids) in rows {
+            let found = read_file(name, content);
+            assert_eq!(found.unreadable_pids, unreadable_pids, "{name}");
+            assert_eq!(found.entries, [], "{name}");
+        }
+    }
+
+    #[test]
+    fn a_transcript_is_expected_under_the_encoded_folder() {
+        let longest = "x".repeat(LONGEST_FOLDER_NAME);
+        let too_long = format!("/{longest}");
+        let rows = [
+            ("/home/me/my_app.v2", Some("-home-me-my-app-v2")),
+            ("/caf\u{E9}/\u{1F600}", Some("-caf----")),
+            (longest.as_str(), Some(longest.as_str())),
+            (too_long.as_str(), None),
+        ];
+        for (cwd, folder) in rows {
+            let registration = registered(json!({"cwd": cwd})).unwrap();
+            let found = SessionsFolder.expected_transcript(Path::new("/root"), &registration);
+            let expected =
+                folder.map(|name| PathBuf::from(format!("/root/projects/{name}/s1.jsonl")));
+            assert_eq!(found, expected.map(Location::File), "{cwd}");
+        }
+    }
 }

@@ -1,142 +1,219 @@
-//! The files that Claude Code keeps for a session's subagents and workflows.
+//! Reads the files that Claude Code keeps for a session's subagents and workflows.
+//!
+//! Beside `<session>.jsonl` is a folder `<session>`, which holds:
+//!
+//! ```text
+//! subagents/agent-<id>.jsonl          a subagent's transcript, with a .meta.json beside it
+//! subagents/workflows/<run>/          the same for a workflow's members, and its journal.jsonl
+//! workflows/scripts/<name>-<run>.js   written when the workflow starts
+//! workflows/<run>.json                its report, written when it ends
+//! ```
 
 use std::path::{Path, PathBuf};
 
-use super::decoder::{Message, Record, content_of};
+use super::records::{Content, Message, Record};
+use super::user_text;
 use crate::disk;
 use crate::protocol::RunState;
-use crate::providers::shared::agent_files::agents_in;
+use crate::providers::shared::agent_files::{meta_path, subagents_in};
 use crate::providers::shared::tools::run_state;
 use crate::transcript::SubagentNews;
 use crate::transcript::json::{self, Fields};
-use crate::transcript::subagent_files::{self as side, Kept, Reach, SideFile, SubagentFiles};
+use crate::transcript::subagent_files::{self, FileRole, Reach, SideFile, SubagentFiles};
 
-const RELAYED_REQUEST: &str = "[Workflow harness — user request]";
-const COMPUTED_TASK: &str = "[Workflow harness — computed task]";
-
-pub fn folder(transcript: &Path) -> PathBuf {
-    transcript.with_extension("")
-}
-
-/// Version 2.0 put subagents beside the sessions. Listing those is slow, so it is done only if `beside`.
-pub fn list(transcript: &Path, beside: bool) -> Vec<SideFile> {
-    let own = folder(transcript);
-    let mut found = agents_in(&own.join("subagents"), &Kept::Solo);
-    for run in disk::entries(&own.join("subagents/workflows")).map(|entry| entry.path()) {
-        let id = disk::name_of(&run).to_owned();
-        found.extend(agents_in(&run, &Kept::Member(id.clone())));
-        let parts = [
-            run.join("journal.jsonl"),
-            own.join(format!("workflows/{id}.json")),
-            own.join("workflows/scripts"),
-        ];
-        found.extend(SideFile::new(id, Kept::Dispatch, run, &parts));
-    }
-    if beside {
-        found.extend(agents_in(disk::folder_of(transcript), &Kept::Shared));
-    }
-    found
-}
+/// A workflow's member is first told what the user asked for, under this heading.
+const RELAYED_REQUEST_HEADING: &str = "[Workflow harness — user request]";
+/// Its own task comes in the next record, under this one.
+const COMPUTED_TASK_HEADING: &str = "[Workflow harness — computed task]";
+/// Some versions start idle subagents with this task, which the user never sees.
+const WARMUP_TASK: &str = "Warmup";
+const JOURNAL_FILE: &str = "journal.jsonl";
+const SCRIPTS_FOLDER: &str = "workflows/scripts";
 
 pub struct ClaudeSubagents;
 
 impl SubagentFiles for ClaudeSubagents {
     fn folder(&self, transcript: &Path) -> Option<PathBuf> {
-        Some(folder(transcript))
+        Some(session_folder(transcript))
     }
 
     fn list(&self, transcript: &Path, reach: Reach) -> Vec<SideFile> {
-        list(transcript, reach == Reach::SharedFoldersToo)
+        let folder = session_folder(transcript);
+        let mut found = subagents_in(&folder.join("subagents"), &FileRole::Subagent);
+        for entry in disk::entries(&folder.join("subagents/workflows")) {
+            let run_folder = entry.path();
+            let run = disk::name_of(&run_folder).to_owned();
+            found.extend(subagents_in(&run_folder, &FileRole::DispatchMember(run.clone())));
+            let companions = [
+                run_folder.join(JOURNAL_FILE),
+                report_path(&folder, &run),
+                folder.join(SCRIPTS_FOLDER),
+            ];
+            if let Some(workflow) = SideFile::new(run, FileRole::Dispatch, run_folder, &companions)
+            {
+                found.push(workflow);
+            }
+        }
+        // Version 2.0 put every session's subagents beside the sessions' own files.
+        if reach == Reach::SharedFoldersToo {
+            let shared_folder = disk::folder_of(transcript);
+            found.extend(subagents_in(shared_folder, &FileRole::SubagentInSharedFolder));
+        }
+        found
     }
 
     fn describe(&self, file: &SideFile, transcript: &Path) -> Vec<SubagentNews> {
-        match &file.kept {
-            Kept::Dispatch => describe_dispatch(file, &folder(transcript)),
-            _ => describe_agent(file, transcript).into_iter().collect(),
+        let folder = session_folder(transcript);
+        if file.role == FileRole::Dispatch {
+            describe_workflow(file, &folder)
+        } else {
+            describe_subagent(file, disk::name_of(&folder))
         }
     }
 }
 
-fn describe_agent(file: &SideFile, transcript: &Path) -> Option<SubagentNews> {
-    let (mut task, mut session) = (None, None);
-    side::first_records(&file.path, |record| {
-        let Some(record) = json::object::<Record>(record) else { return false };
-        session = session.take().or(record.session.string());
-        if record.kind.word() == "user" && !record.is_meta.is_true() {
-            task = Some(content_of(record.message.object::<Message>().content).0.join("\n"))
-                .filter(|text| !text.starts_with(RELAYED_REQUEST));
-        }
-        task.is_some()
-    });
-    let is_ours =
-        file.kept != Kept::Shared || session.as_deref() == Some(disk::name_of(&folder(transcript)));
-    if !is_ours || task.as_deref() == Some("Warmup") {
-        return None;
+fn session_folder(transcript: &Path) -> PathBuf {
+    transcript.with_extension("")
+}
+
+fn report_path(session_folder: &Path, run: &str) -> PathBuf {
+    session_folder.join(format!("workflows/{run}.json"))
+}
+
+fn describe_subagent(file: &SideFile, session: &str) -> Vec<SubagentNews> {
+    let opening = Opening::read(&file.path);
+    let is_another_sessions = file.role == FileRole::SubagentInSharedFolder
+        && opening.parent_session.as_deref() != Some(session);
+    if is_another_sessions || opening.task.as_deref() == Some(WARMUP_TASK) {
+        return Vec::new();
     }
-    let task = task.map(|task| match task.split_once('\n') {
-        Some((_, body)) if task.starts_with(COMPUTED_TASK) => body.trim().to_owned(),
-        _ => task,
-    });
-    let meta = side::read_text(&file.path.with_extension("meta.json"));
+    let meta = subagent_files::read_text(&meta_path(&file.path));
     let meta: Fields = json::object(meta.trim()).unwrap_or_default();
-    let state = state_at_end(&file.path);
-    let finished = meta.get("finished").is_true().then_some(RunState::Completed);
-    Some(SubagentNews {
+    let mut state = state_at_end(&file.path);
+    // The transcript tells how a subagent ended, and `finished` only that it did.
+    if matches!(state, None | Some(RunState::Running)) && meta.get("finished").is_true() {
+        state = Some(RunState::Completed);
+    }
+    vec![SubagentNews {
         alias: meta.get("toolUseId").string(),
         name: meta.get("description").string(),
-        task,
-        state: state.filter(|state| *state != RunState::Running).or(finished).or(state),
+        task: opening.task.map(without_task_heading),
+        state,
         ..file.news()
-    })
+    }]
 }
 
+/// What the first records of a subagent's transcript say.
+#[derive(Default)]
+struct Opening {
+    /// A subagent's records carry the id of the session that started it.
+    parent_session: Option<String>,
+    task: Option<String>,
+}
+
+impl Opening {
+    fn read(path: &Path) -> Self {
+        let mut opening = Self::default();
+        subagent_files::first_records(path, |line| {
+            opening.note(line);
+            opening.task.is_some()
+        });
+        opening
+    }
+
+    fn note(&mut self, line: &str) {
+        let Some(record) = json::object::<Record>(line) else { return };
+        if self.parent_session.is_none() {
+            self.parent_session = record.session.string();
+        }
+        if record.kind.word() == "user" && !record.is_meta.is_true() {
+            let text = record.message_content().texts.join("\n");
+            if !text.starts_with(RELAYED_REQUEST_HEADING) {
+                self.task = Some(text);
+            }
+        }
+    }
+}
+
+fn without_task_heading(task: String) -> String {
+    if task.starts_with(COMPUTED_TASK_HEADING)
+        && let Some((_, body)) = task.split_once('\n')
+    {
+        return body.trim().to_owned();
+    }
+    task
+}
+
+/// The state that a subagent's last message shows, if it shows one.
 fn state_at_end(path: &Path) -> Option<RunState> {
     let mut state = None;
-    side::last_records(path, |record| {
-        let Some(record) = json::object::<Record>(record) else { return };
-        let message: Message = record.message.object();
-        let (texts, _) = content_of(message.content);
-        state = match record.kind.word() {
-            "assistant" if record.is_api_error.is_true() => Some(RunState::Failed),
-            "assistant" => (message.stop_reason.word() == "end_turn" && !texts.is_empty())
-                .then_some(RunState::Completed),
-            "user" => Some(if texts.iter().any(|text| super::typed::is_interrupt(text)) {
-                RunState::Abandoned
-            } else {
-                RunState::Running
-            }),
-            _ => state,
-        };
+    subagent_files::last_records(path, |line| {
+        let Some(record) = json::object::<Record>(line) else { return };
+        match record.kind.word() {
+            "assistant" => state = state_after_reply(&record),
+            "user" => state = Some(state_after_input(&record)),
+            _ => {}
+        }
     });
     state
 }
 
-/// The workflow itself, then each member that its journal has a result for.
-fn describe_dispatch(file: &SideFile, session_folder: &Path) -> Vec<SubagentNews> {
-    let report = side::read_text(&session_folder.join(format!("workflows/{}.json", file.id)));
+fn state_after_reply(record: &Record) -> Option<RunState> {
+    if record.is_api_error.is_true() {
+        return Some(RunState::Failed);
+    }
+    let message: Message = record.message.object();
+    // The thought before the last text is a record of its own, and says `end_turn` too.
+    let is_last =
+        message.stop_reason.word() == "end_turn" && !Content::of(message.content).texts.is_empty();
+    if is_last { Some(RunState::Completed) } else { None }
+}
+
+fn state_after_input(record: &Record) -> RunState {
+    if user_text::has_interrupt(&record.message_content().texts) {
+        RunState::Abandoned
+    } else {
+        RunState::Running
+    }
+}
+
+/// The workflow itself, and then what its journal says of its members.
+fn describe_workflow(file: &SideFile, session_folder: &Path) -> Vec<SubagentNews> {
+    let report = subagent_files::read_text(&report_path(session_folder, &file.id));
     let report: Fields = json::object(report.trim()).unwrap_or_default();
-    let script_name = || {
-        let mut scripts = disk::entries(&session_folder.join("workflows/scripts"));
-        scripts.find_map(|script| {
-            Some(script.file_name().to_str()?.strip_suffix(&format!("-{}.js", file.id))?.to_owned())
-        })
-    };
+    let reported_name = report.get("workflowName").string();
     let mut news = vec![SubagentNews {
         alias: report.get("taskId").string(),
-        name: report.get("workflowName").string().or_else(script_name),
+        name: reported_name.or_else(|| script_name(session_folder, &file.id)),
         state: run_state(report.get("status").word()),
         ..file.news()
     }];
-    side::last_records(&file.path.join("journal.jsonl"), |record| {
-        let entry: Fields = json::object(record).unwrap_or_default();
-        let kind = entry.get("type").word();
-        let state = if kind == "result" { Some(RunState::Completed) } else { run_state(kind) };
-        news.push(SubagentNews {
-            id: entry.get("agentId").string(),
-            name: entry.get("label").string(),
-            state,
-            ..SubagentNews::default()
-        });
-    });
+    let journal = file.path.join(JOURNAL_FILE);
+    subagent_files::last_records(&journal, |line| news.push(journal_news(line)));
     news
+}
+
+/// Until a workflow ends, its name is only in the name of its script.
+fn script_name(session_folder: &Path, run: &str) -> Option<String> {
+    let suffix = format!("-{run}.js");
+    for script in disk::entries(&session_folder.join(SCRIPTS_FOLDER)) {
+        if let Some(name) = disk::name_of(&script.path()).strip_suffix(&suffix) {
+            return Some(name.to_owned());
+        }
+    }
+    None
+}
+
+fn journal_news(line: &str) -> SubagentNews {
+    let record: Fields = json::object(line).unwrap_or_default();
+    let state = match record.get("type").word() {
+        "result" => Some(RunState::Completed),
+        other => run_state(other),
+    };
+    SubagentNews {
+        id: record.get("agentId").string(),
+        name: record.get("label").string(),
+        state,
+        ..SubagentNews::default()
+    }
 }

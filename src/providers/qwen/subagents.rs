@@ -1,4 +1,4 @@
-//! The files that Qwen Code keeps for a session's subagents.
+//! Reads the files that Qwen Code keeps for a session's subagents.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use crate::disk;
 use crate::providers::shared::{agent_files, tools};
 use crate::transcript::SubagentNews;
 use crate::transcript::json::{self, Fields};
-use crate::transcript::subagent_files::{self, Kept, Reach, SideFile, SubagentFiles};
+use crate::transcript::subagent_files::{self, FileRole, Reach, SideFile, SubagentFiles};
 
 pub struct QwenSubagents;
 
@@ -18,15 +18,15 @@ impl SubagentFiles for QwenSubagents {
 
     fn list(&self, transcript: &Path, _: Reach) -> Vec<SideFile> {
         match self.folder(transcript) {
-            Some(folder) => agent_files::agents_in(&folder, &Kept::Solo),
+            Some(folder) => agent_files::subagents_in(&folder, &FileRole::Subagent),
             None => Vec::new(),
         }
     }
 
     fn describe(&self, file: &SideFile, _: &Path) -> Vec<SubagentNews> {
-        let meta = subagent_files::read_text(&file.path.with_extension("meta.json"));
+        let meta = subagent_files::read_text(&agent_files::meta_path(&file.path));
         let meta: Fields = json::object(meta.trim()).unwrap_or_default();
-        // Without its link to the call, it would be listed twice.
+        // The transcript knows a subagent only by its call, so without this link it would be listed twice.
         let Some(call) = meta.get("toolUseId").string() else { return Vec::new() };
         vec![SubagentNews {
             alias: Some(call),

@@ -1,18 +1,27 @@
-//! Subagents that each have an `agent-<id>.jsonl` and an `agent-<id>.meta.json`.
+//! Lists subagents that each have an `agent-<id>.jsonl` and an `agent-<id>.meta.json`.
 
 use std::path::{Path, PathBuf};
 
 use crate::disk;
-use crate::transcript::subagent_files::{Kept, SideFile};
+use crate::transcript::subagent_files::{FileRole, SideFile};
 
-pub fn agents_in(folder: &Path, kept: &Kept) -> Vec<SideFile> {
-    let agent = |path: PathBuf| {
-        let id = disk::name_of(&path).strip_prefix("agent-")?.strip_suffix(".jsonl")?.to_owned();
-        // Compaction and prompt suggestions ran as agents in some versions.
-        if id.starts_with("acompact") || id.starts_with("aprompt_suggestion") {
-            return None;
-        }
-        SideFile::new(id, kept.clone(), path.clone(), &[path.with_extension("meta.json")])
-    };
-    disk::entries(folder).filter_map(|entry| agent(entry.path())).collect()
+/// Some versions ran compaction and prompt suggestions as subagents, which the user never sees.
+const INTERNAL_ID_PREFIXES: [&str; 2] = ["acompact", "aprompt_suggestion"];
+
+pub fn subagents_in(folder: &Path, role: &FileRole) -> Vec<SideFile> {
+    disk::entries(folder).filter_map(|entry| subagent_file(entry.path(), role)).collect()
+}
+
+/// The file that describes the subagent whose transcript is at `path`.
+pub fn meta_path(path: &Path) -> PathBuf {
+    path.with_extension("meta.json")
+}
+
+fn subagent_file(path: PathBuf, role: &FileRole) -> Option<SideFile> {
+    let id = disk::name_of(&path).strip_prefix("agent-")?.strip_suffix(".jsonl")?.to_owned();
+    if INTERNAL_ID_PREFIXES.iter().any(|prefix| id.starts_with(prefix)) {
+        return None;
+    }
+    let companions = [meta_path(&path)];
+    SideFile::new(id, role.clone(), path, &companions)
 }

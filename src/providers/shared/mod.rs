@@ -1,8 +1,12 @@
 //! Conventions that several CLIs follow. A provider takes what fits it, and owes these nothing.
 
 pub mod agent_files;
+#[cfg(test)]
+pub mod decoder_cases;
 pub mod file_layout;
 pub mod hook_json;
 pub mod parts;
+pub mod recent_ids;
+pub mod record_history;
 pub mod session_ids;
 pub mod tools;

@@ -1,4 +1,4 @@
-//! What the providers' tool calls have in common. They name their tools differently, but their arguments alike.
+//! Decodes tool calls and their results. CLIs name their tools differently, but their arguments alike.
 
 use std::path::PathBuf;
 
@@ -7,104 +7,155 @@ use crate::transcript::format::Output;
 use crate::transcript::json::{Field, Fields};
 use crate::transcript::{Kind, SubagentNews, ToolCall};
 
+const QUESTION_TOOLS: &[&str] =
+    &["AskUserQuestion", "ask_user_question", "ask_user", "request_user_input"];
+const PLAN_APPROVAL_TOOLS: &[&str] = &["ExitPlanMode", "exit_plan_mode"];
+const EDITING_TOOLS: &[&str] =
+    &["Edit", "MultiEdit", "Write", "NotebookEdit", "edit", "replace", "write_file"];
+const SUBAGENT_TOOLS: &[&str] = &["Task", "Agent", "task", "agent", "invoke_agent"];
+
+const FILE_ARGUMENTS: &[&str] = &["file_path", "notebook_path", "absolute_path"];
+/// The most telling come first.
+const SUBJECT_ARGUMENTS: &[&str] = &["url", "pattern", "query", "skill", "description", "path"];
+
+/// Picks out what matters from the arguments in `input`.
 pub fn tool_call(id: &str, name: &str, input: Field<'_>) -> ToolCall {
     let arguments: Fields = input.object();
-    let question = match name {
-        "AskUserQuestion" | "ask_user_question" | "ask_user" | "request_user_input" => {
-            let first = arguments
-                .get("questions")
-                .items()
-                .first()
-                .and_then(|first| first.get("question").string());
-            Some(
-                first.or(arguments.get("question").string()).unwrap_or_else(|| "A question".into()),
-            )
-        }
-        "ExitPlanMode" | "exit_plan_mode" => Some("Approve the plan?".into()),
-        _ => None,
+    let command =
+        command_line(arguments.get("command")).or_else(|| command_line(arguments.get("cmd")));
+    let files = match arguments.first_string(FILE_ARGUMENTS) {
+        Some(path) => vec![PathBuf::from(path)],
+        None => Vec::new(),
     };
     let in_background =
         arguments.get("run_in_background").is_true() || arguments.get("is_background").is_true();
-    let command =
-        command_line(arguments.get("command")).or_else(|| command_line(arguments.get("cmd")));
+    let unexplained =
+        in_background && command.is_some() && arguments.get("description").string().is_none();
     ToolCall {
         id: id.to_owned(),
         name: name.to_owned(),
         input: input.raw().unwrap_or("{}").to_owned(),
-        files: arguments
-            .first_string(&["file_path", "notebook_path", "absolute_path"])
-            .map(PathBuf::from)
-            .into_iter()
-            .collect(),
-        edits: matches!(
-            name,
-            "Edit" | "MultiEdit" | "Write" | "NotebookEdit" | "edit" | "replace" | "write_file"
-        ),
-        subject: arguments.first_string(&[
-            "url",
-            "pattern",
-            "query",
-            "skill",
-            "description",
-            "path",
-        ]),
-        unexplained: in_background
-            && command.is_some()
-            && arguments.get("description").string().is_none(),
         command,
-        question,
+        files,
+        edits: EDITING_TOOLS.contains(&name),
+        question: question(name, &arguments),
+        subject: arguments.first_string(SUBJECT_ARGUMENTS),
+        unexplained,
     }
+}
+
+/// What a tool asks the user. Of several questions, the first stands for them all.
+fn question(tool: &str, arguments: &Fields) -> Option<String> {
+    if PLAN_APPROVAL_TOOLS.contains(&tool) {
+        return Some("Approve the plan?".to_owned());
+    }
+    if !QUESTION_TOOLS.contains(&tool) {
+        return None;
+    }
+    let questions = arguments.get("questions").items();
+    let first = questions.first().and_then(|first| first.get("question").string());
+    let question = first.or_else(|| arguments.get("question").string());
+    Some(question.unwrap_or_else(|| "A question".to_owned()))
 }
 
 /// Adds a call, and the subagent that it starts if it starts one.
 pub fn push_call(id: &str, name: &str, input: Field<'_>, out: &mut Output) {
     out.push(Kind::ToolCall(Box::new(tool_call(id, name, input))));
-    if matches!(name, "Task" | "Agent" | "task" | "agent" | "invoke_agent") {
+    if SUBAGENT_TOOLS.contains(&name) {
         let arguments: Fields = input.object();
-        let (name, task) = (
-            arguments.first_string(&["description", "agent_name"]),
-            arguments.get("prompt").string(),
-        );
         out.push(Kind::Subagent(SubagentNews {
             alias: Some(id.to_owned()),
             introduces: true,
-            name,
-            task,
+            name: arguments.first_string(&["description", "agent_name"]),
+            task: arguments.get("prompt").string(),
             ..SubagentNews::default()
         }));
     }
 }
 
-/// Adds a call's result, and the end of its subagent, should it have had one.
-pub fn push_result(
-    call: &str,
-    failed: bool,
-    subagent: Option<String>,
-    state: Option<RunState>,
-    out: &mut Output,
-) {
-    out.push(Kind::ToolResult { call: call.to_owned(), failed });
+/// How a tool call ended.
+pub struct CallResult<'a> {
+    pub call: &'a str,
+    pub failed: bool,
+    /// The id of the subagent that the call started, if the result names one.
+    pub subagent: Option<String>,
+    pub subagent_state: Option<RunState>,
+}
+
+/// Adds a call's result, and news of its subagent.
+///
+/// A result does not say which tool it comes from, so the news is given for every call. It is ignored
+/// unless the call introduced a subagent.
+pub fn push_result(result: CallResult<'_>, out: &mut Output) {
+    out.push(Kind::ToolResult { call: result.call.to_owned(), failed: result.failed });
     out.push(Kind::Subagent(SubagentNews {
-        id: subagent,
-        alias: Some(call.to_owned()),
-        state,
+        id: result.subagent,
+        alias: Some(result.call.to_owned()),
+        state: result.subagent_state,
         ..SubagentNews::default()
     }));
 }
 
-/// A string, or an argument list, of which `bash -lc LINE` is only the line.
+/// A command that is given as a string or as a list of words. Of `bash -lc LINE`, it is only the line.
 pub fn command_line(command: Field<'_>) -> Option<String> {
-    command.string().or_else(|| match &command.parse::<Vec<String>>()?[..] {
-        [_, flag, line] if matches!(flag.as_str(), "-lc" | "-c") => Some(line.clone()),
-        words => Some(words.join(" ")),
-    })
+    if let Some(line) = command.string() {
+        return Some(line);
+    }
+    let words: Vec<String> = command.parse()?;
+    match words.as_slice() {
+        [_shell, flag, line] if flag == "-lc" || flag == "-c" => Some(line.clone()),
+        _ => Some(words.join(" ")),
+    }
 }
 
+/// How something ended, if `status` is one of the CLIs' words for an end.
 pub fn run_state(status: &str) -> Option<RunState> {
     match status {
         "completed" | "success" => Some(RunState::Completed),
         "failed" | "error" | "errored" => Some(RunState::Failed),
         "killed" | "stopped" | "cancelled" | "aborted" | "interrupted" => Some(RunState::Abandoned),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn call(name: &str, input: &str) -> ToolCall {
+        tool_call("c1", name, serde_json::from_str(input).unwrap())
+    }
+
+    #[test]
+    fn a_call_is_summed_up_by_its_most_telling_argument() {
+        let rows = [
+            ("Bash", r#"{"command":"make","description":"Build"}"#, "Bash make"),
+            ("shell", r#"{"command":["bash","-lc","make all"]}"#, "shell make all"),
+            ("shell", r#"{"cmd":["git","add","."]}"#, "shell git add ."),
+            ("Read", r#"{"file_path":"/app/main.rs","pattern":"fn"}"#, "Read main.rs"),
+            ("Grep", r#"{"path":"/app","pattern":"TODO"}"#, "Grep TODO"),
+            ("ask_user", r#"{"questions":[{"question":"Red?"},{"question":"Big?"}]}"#, "Red?"),
+            ("ask_user", r#"{"question":"Red?"}"#, "Red?"),
+            ("ask_user", "{}", "A question"),
+            ("exit_plan_mode", "{}", "Approve the plan?"),
+            ("Other", "7", "Other"),
+        ];
+        for (name, input, summary) in rows {
+            assert_eq!(call(name, input).summary(), summary, "{input}");
+        }
+    }
+
+    #[test]
+    fn only_a_background_command_with_no_description_is_unexplained() {
+        let rows = [
+            (r#"{"command":"make","run_in_background":true}"#, true),
+            (r#"{"command":"make","is_background":true}"#, true),
+            (r#"{"command":"make","is_background":true,"description":"Build"}"#, false),
+            (r#"{"command":"make"}"#, false),
+            (r#"{"is_background":true}"#, false),
+        ];
+        for (input, unexplained) in rows {
+            assert_eq!(call("Bash", input).unexplained, unexplained, "{input}");
+        }
     }
 }

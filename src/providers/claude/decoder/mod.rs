@@ -1,0 +1,113 @@
+//! Decodes Claude Code's session files (1.0 to 2.1) and its `stream-json`.
+
+mod messages;
+mod queue;
+mod tasks;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use messages::Messages;
+
+use super::records::{self, Record};
+use crate::providers::shared::recent_ids::RecentIds;
+use crate::transcript::format::{Decoder, Output};
+use crate::transcript::json;
+use crate::transcript::{Context, Kind};
+
+/// The types of record that matter. The many others are bookkeeping, and make up most of a file.
+///
+/// Only a record's own type counts, since request logs and progress records hold whole messages.
+#[derive(Clone, Copy, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+enum RecordType {
+    User,
+    Assistant,
+    Attachment,
+    QueueOperation,
+    System,
+    Result,
+    AiTitle,
+    CustomTitle,
+    #[strum(serialize = "conversation_reset")]
+    ConversationReset,
+}
+
+#[derive(Default)]
+pub struct ClaudeDecoder {
+    /// A record that is written again keeps its id.
+    record_ids: RecentIds,
+    context: Context,
+    messages: Messages,
+}
+
+impl Decoder for ClaudeDecoder {
+    fn decode(&mut self, line: &str, out: &mut Output) -> bool {
+        let Some(record) = json::object::<Record>(line) else { return false };
+        let is_subagents = record.is_sidechain.is_true() || record.parent_tool_use_id.exists();
+        if !is_subagents && let Ok(record_type) = record.kind.word().parse() {
+            self.decode_record(record_type, &record, out);
+        }
+        true
+    }
+}
+
+impl ClaudeDecoder {
+    fn decode_record(&mut self, record_type: RecordType, record: &Record, out: &mut Output) {
+        out.id = record.uuid.string();
+        out.at = record.timestamp.time();
+        if let Some(id) = &out.id
+            && !self.record_ids.insert(id)
+        {
+            return;
+        }
+        out.note_context(&mut self.context, context_of(record));
+        let is_message = matches!(record_type, RecordType::User | RecordType::Assistant);
+        out.is_unrecognised = is_message && !mentions_content(record);
+        match record_type {
+            RecordType::User => self.messages.user(record, out),
+            RecordType::Assistant => self.messages.assistant(record, out),
+            RecordType::Attachment => self.messages.attachment(&record.attachment.object(), out),
+            RecordType::QueueOperation => self.messages.queue_operation(record, out),
+            RecordType::Result => self.messages.result(record, out),
+            RecordType::System => system(record, out),
+            RecordType::AiTitle => {
+                let text = record.ai_title.string().unwrap_or_default();
+                out.push(Kind::Title { text, custom: false });
+            }
+            RecordType::CustomTitle => {
+                let text = record.custom_title.string().unwrap_or_default();
+                out.push(Kind::Title { text, custom: true });
+            }
+            RecordType::ConversationReset => out.push(Kind::Cleared),
+        }
+    }
+}
+
+fn context_of(record: &Record) -> Context {
+    Context {
+        session: record.session.string().or_else(|| record.stream_session.string()),
+        cwd: record.cwd.string().map(PathBuf::from),
+        // `HEAD` is what the CLI writes when there is no branch.
+        branch: record.branch.string().filter(|branch| branch != "HEAD"),
+        headless: records::is_headless(record.entrypoint),
+        subagent: None,
+    }
+}
+
+/// A search for the key is enough to notice a new format, and saves parsing the message twice.
+fn mentions_content(record: &Record) -> bool {
+    record.message.raw().is_some_and(|message| message.contains("\"content\""))
+}
+
+fn system(record: &Record, out: &mut Output) {
+    match record.subtype.word() {
+        "turn_duration" => out.push(Kind::TurnEnd { sealed: false }),
+        "task_started" if record.task_type.word() == "local_agent" => {
+            out.push(Kind::Subagent(tasks::streamed_start(record)));
+        }
+        "task_notification" => out.push(Kind::Subagent(tasks::streamed_end(record))),
+        _ => {}
+    }
+}

@@ -1,0 +1,147 @@
+//! The shapes of Claude Code's records, which its session files and its stream share.
+
+use crate::transcript::json::{Field, fields};
+
+fields! {
+    /// One line. A session file spells most keys in camelCase, and the stream in snake_case.
+    Record {
+        kind = "type",
+        subtype,
+        uuid,
+        timestamp,
+        cwd,
+        entrypoint,
+        session = "sessionId",
+        stream_session = "session_id",
+        branch = "gitBranch",
+        /// It is a subagent's record. Version 1.0 wrote those into the session's own file.
+        is_sidechain = "isSidechain",
+        /// In the stream, a subagent's records name the call that started the subagent.
+        parent_tool_use_id,
+
+        // These belong to `user` and `assistant` records.
+        message,
+        origin,
+        prompt_source = "promptSource",
+        /// The CLI wrote this message for the model, and does not show it to the user.
+        is_meta = "isMeta",
+        /// The stream's mark for a message that the CLI wrote.
+        is_synthetic = "isSynthetic",
+        is_compaction_summary = "isCompactSummary",
+        is_api_error = "isApiErrorMessage",
+        error,
+        outcome = "toolUseResult",
+        stream_outcome = "tool_use_result",
+
+        // These belong to `attachment` and `queue-operation` records.
+        attachment,
+        operation,
+        content,
+        reason,
+
+        // These belong to the stream's `result` record.
+        is_error,
+        result,
+
+        // These belong to the stream's `system` records about background tasks.
+        task_id,
+        task_type,
+        tool_use_id,
+        status,
+        description,
+
+        // These belong to the two kinds of title record.
+        ai_title = "aiTitle",
+        custom_title = "customTitle",
+    }
+}
+
+fields! {
+    /// A message in the form of the model's API.
+    Message {
+        content,
+        stop_reason,
+        model,
+    }
+}
+
+fields! {
+    /// One piece of a message: a text, a thought, an image, a tool call or a tool's result.
+    ContentBlock {
+        kind = "type",
+        text,
+        id,
+        name,
+        input,
+        tool_use_id,
+        is_error,
+    }
+}
+
+fields! {
+    /// Something that the CLI gave the model in the course of a turn.
+    Attachment {
+        kind = "type",
+        prompt,
+        origin,
+        mode = "commandMode",
+        is_meta = "isMeta",
+    }
+}
+
+fields! {
+    /// The CLI's own account of a tool's result, beside the one that the model is given.
+    Outcome {
+        status,
+        subagent = "agentId",
+        workflow_run = "runId",
+        workflow_task = "taskId",
+        workflow_name = "workflowName",
+    }
+}
+
+impl<'a> Record<'a> {
+    pub fn message_content(&self) -> Content<'a> {
+        Content::of(self.message.object::<Message>().content)
+    }
+
+    pub fn tool_outcome(&self) -> Field<'a> {
+        if self.outcome.exists() { self.outcome } else { self.stream_outcome }
+    }
+}
+
+/// What a message holds. It is written either as one string or as a list of blocks.
+pub struct Content<'a> {
+    /// The texts that are not blank.
+    pub texts: Vec<String>,
+    blocks: Vec<ContentBlock<'a>>,
+}
+
+impl<'a> Content<'a> {
+    pub fn of(content: Field<'a>) -> Self {
+        let blocks: Vec<ContentBlock> = content.items().into_iter().map(Field::object).collect();
+        let mut texts = Vec::new();
+        if blocks.is_empty()
+            && let Some(whole) = content.string()
+        {
+            texts.push(whole);
+        }
+        let text_blocks = blocks.iter().filter(|block| block.kind.word() == "text");
+        texts.extend(text_blocks.filter_map(|block| block.text.string()));
+        texts.retain(|text| !text.trim().is_empty());
+        Self { texts, blocks }
+    }
+
+    pub fn blocks_of_type(&self, kind: &str) -> impl Iterator<Item = &ContentBlock<'a>> {
+        self.blocks.iter().filter(move |block| block.kind.word() == kind)
+    }
+
+    pub fn has_block(&self, kind: &str) -> bool {
+        self.blocks_of_type(kind).next().is_some()
+    }
+}
+
+/// Whether an `entrypoint`, if there is one, says that a program runs the CLI. `claude -p` is `sdk-cli`.
+pub fn is_headless(entrypoint: Field<'_>) -> Option<bool> {
+    if entrypoint.exists() { Some(entrypoint.word().starts_with("sdk")) } else { None }
+}

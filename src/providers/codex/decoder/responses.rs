@@ -1,0 +1,85 @@
+//! Decodes a rollout's response items, which are what the model was sent and what it answered.
+
+use std::path::PathBuf;
+
+use super::records::{ResponseItem, text_of};
+use super::turn::TurnState;
+use crate::providers::shared::tools;
+use crate::transcript::format::Output;
+use crate::transcript::json::Field;
+use crate::transcript::{Kind, ToolCall};
+
+/// In a patch, a path follows each of these.
+const PATCH_HEADERS: [&str; 4] =
+    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+/// An output has no flag for failure, so only its text can tell.
+const FAILED_OUTPUT_STARTS: [&str; 4] =
+    ["aborted", "apply_patch verification failed", "patch rejected", "Exit code: 1"];
+
+/// Decodes the tool calls and their outputs. Messages are left to the events, which repeat them.
+pub fn decode(item: &ResponseItem, turn: &mut TurnState, out: &mut Output) {
+    match item.kind.word() {
+        // If such replies are all the conversation that is found, the events have taken a new form.
+        "message" if item.role.word() == "assistant" => out.is_unrecognised = true,
+        "function_call" | "custom_tool_call" | "local_shell_call" => {
+            turn.note_call(item.call_id.word());
+            out.push(Kind::ToolCall(Box::new(tool_call(item))));
+        }
+        "function_call_output" | "custom_tool_call_output" => {
+            let output = item.output.word();
+            let failed = FAILED_OUTPUT_STARTS.iter().any(|start| output.starts_with(start));
+            out.push(Kind::ToolResult { call: item.call_id.word().to_owned(), failed });
+        }
+        _ => {}
+    }
+}
+
+/// Decodes a message of the earliest rollouts, which have no events.
+pub fn decode_bare_message(item: &ResponseItem, turn: &mut TurnState, out: &mut Output) {
+    match item.role.word() {
+        "user" => {
+            let text = text_of(item.content);
+            // The CLI sends its context as the user too, in a tag or under a heading.
+            if !text.starts_with(['<', '#']) {
+                turn.push_user_message(text, out);
+            }
+        }
+        "assistant" => turn.push_text(text_of(item.content), out),
+        _ => {}
+    }
+}
+
+fn tool_call(item: &ResponseItem) -> ToolCall {
+    let arguments = item.arguments.string().filter(|json| is_json(json));
+    let input = arguments.as_deref().or(item.input.raw()).or(item.action.raw()).unwrap_or("{}");
+    // A `local_shell_call` has no name.
+    let name = if item.name.word().is_empty() { "shell" } else { item.name.word() };
+    let input_field = serde_json::from_str(input).unwrap_or_default();
+    let mut call = tools::tool_call(item.call_id.word(), name, input_field);
+    // A patch may be a tool's whole input, or be inside a shell command or JavaScript.
+    let patched = patched_files(input);
+    if !patched.is_empty() {
+        call.files = patched;
+        call.edits = true;
+        call.command = None;
+    }
+    call
+}
+
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<Field>(text).is_ok()
+}
+
+fn patched_files(input_json: &str) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for header in PATCH_HEADERS {
+        for after_header in input_json.split(header).skip(1) {
+            // The patch is still a JSON string, so a line ends at an escape or at the closing quote.
+            let path = after_header.split(['\\', '"']).next().unwrap_or_default();
+            if !path.is_empty() {
+                files.push(PathBuf::from(path.trim()));
+            }
+        }
+    }
+    files
+}

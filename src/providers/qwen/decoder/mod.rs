@@ -1,0 +1,170 @@
+//! Decodes Qwen Code's session files. Its stream is in Claude Code's format, and is not decoded here.
+
+mod records;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use records::Record;
+
+use crate::providers::shared::parts;
+use crate::providers::shared::recent_ids::RecentIds;
+use crate::providers::shared::record_history::RecordHistory;
+use crate::providers::shared::tools::{self, CallResult};
+use crate::transcript::format::{Decoder, Output};
+use crate::transcript::json::{self, Field, Fields};
+use crate::transcript::{Context, Finality, Kind, Prompt};
+
+/// The id of a user's prompt is the session's id and a number, with this between them.
+const PROMPT_ID_SEPARATOR: &str = "########";
+
+#[derive(Default)]
+pub struct QwenDecoder {
+    /// A record that is written again keeps its id.
+    record_ids: RecentIds,
+    history: RecordHistory,
+    context: Context,
+}
+
+impl Decoder for QwenDecoder {
+    fn decode(&mut self, line: &str, out: &mut Output) -> bool {
+        let Some(record) = json::object::<Record>(line) else { return false };
+        self.decode_record(&record, out);
+        true
+    }
+}
+
+impl QwenDecoder {
+    fn decode_record(&mut self, record: &Record, out: &mut Output) {
+        out.id = record.uuid.string();
+        out.at = record.timestamp.time();
+        if let Some(id) = &out.id
+            && !self.record_ids.insert(id)
+        {
+            return;
+        }
+        out.note_context(&mut self.context, context_of(record));
+        let content = record.message.get("parts");
+        match record.kind.word() {
+            "user" => {
+                self.user(record, content, out);
+                return;
+            }
+            "assistant" if content.exists() => assistant(content, out),
+            "tool_result" => tool_results(record, content, out),
+            "system" => self.system(record, out),
+            _ => out.is_unrecognised = true,
+        }
+        self.history.note_other(record.uuid.word());
+    }
+
+    /// Scheduled jobs, goals and notifications are written as the user too, each with a subtype.
+    fn user(&mut self, record: &Record, content: Field<'_>, out: &mut Output) {
+        let texts = parts::texts(content);
+        let shown = record.payload.get("displayText").string();
+        let Some(text) = shown.or_else(|| parts::typed_text(&texts)) else { return };
+        let subtype = record.subtype.word();
+        let mid_turn = subtype == "mid_turn_user_message";
+        let is_typed = (mid_turn || subtype.is_empty())
+            && matches!(record.provenance.word(), "" | "real_user")
+            && !record.is_sidechain.is_true();
+        out.push(Kind::Input(texts));
+        if is_typed {
+            out.push(Kind::Prompt(Prompt { text, own_words: None, mid_turn }));
+        } else {
+            out.push(Kind::Notification(text));
+        }
+        if is_typed && !mid_turn {
+            self.history.note_prompt(record.uuid.word());
+        } else {
+            self.history.note_other(record.uuid.word());
+        }
+    }
+
+    fn system(&mut self, record: &Record, out: &mut Output) {
+        match record.subtype.word() {
+            "ui_telemetry" => telemetry(&record.payload.get("uiEvent").object(), out),
+            "turn_result" => out.push(Kind::TurnEnd { sealed: false }),
+            "rewind" => {
+                let prompts = self.history.drop_after(record.parent.word());
+                out.push(Kind::Rewind { prompts });
+            }
+            "custom_title" => {
+                let title: Fields = record.payload.object();
+                if let Some(text) = title.get("customTitle").string() {
+                    let custom = title.get("titleSource").word() != "auto";
+                    out.push(Kind::Title { text, custom });
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn context_of(record: &Record) -> Context {
+    Context {
+        session: record.session.string(),
+        cwd: record.cwd.string().map(PathBuf::from),
+        branch: record.branch.string(),
+        headless: None,
+        subagent: Some(record.is_sidechain.is_true()),
+    }
+}
+
+/// The CLI seldom marks the end of a turn. A reply that calls no tool is its last.
+fn assistant(content: Field<'_>, out: &mut Output) {
+    let calls: Vec<Fields> = content
+        .items()
+        .iter()
+        .map(|part| part.get("functionCall").object::<Fields>())
+        .filter(|call| call.has("name"))
+        .collect();
+    let text = parts::texts(content).concat();
+    if !text.trim().is_empty() {
+        let finality = if calls.is_empty() { Finality::Final } else { Finality::MoreFollows };
+        out.push(Kind::Text { text, finality });
+    }
+    for call in calls {
+        tools::push_call(call.get("id").word(), call.get("name").word(), call.get("args"), out);
+    }
+}
+
+fn tool_results(record: &Record, content: Field<'_>, out: &mut Output) {
+    let outcome: Fields = record.outcome.object();
+    let status = outcome.get("status").word();
+    // A subagent in the background is still running when its call succeeds, as its display says.
+    let shown_status = outcome.get("resultDisplay").get("status");
+    let subagent_status = if shown_status.exists() { shown_status.word() } else { status };
+    for part in content.items() {
+        let response = part.get("functionResponse");
+        if !response.exists() {
+            continue;
+        }
+        let result = CallResult {
+            call: response.get("id").word(),
+            failed: matches!(status, "error" | "cancelled"),
+            subagent: None,
+            subagent_state: tools::run_state(subagent_status),
+        };
+        tools::push_result(result, out);
+    }
+    // A cancelled call is the only trace that an interrupt leaves.
+    if status == "cancelled" {
+        out.push(Kind::Interrupt);
+    }
+}
+
+/// An error of the model's API is written only as telemetry.
+fn telemetry(event: &Fields, out: &mut Output) {
+    if event.get("event.name").word() != "qwen-code.api_error" {
+        return;
+    }
+    // The failures of subagents and of the CLI's own side queries are logged here too.
+    let prompt_id = event.get("prompt_id").word();
+    let is_side_query = !prompt_id.is_empty() && !prompt_id.contains(PROMPT_ID_SEPARATOR);
+    if is_side_query || event.has("subagent_name") {
+        return;
+    }
+    out.push(Kind::Error(event.first_string(&["error_message", "error"]).unwrap_or_default()));
+}
