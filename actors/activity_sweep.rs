@@ -5,50 +5,53 @@ use std::time::Duration;
 
 use actix::prelude::*;
 
-use super::restart::restarts_afresh;
-use super::{Hub, blocks, supervisor};
+use super::messages::{PolicyChanged, Pulse, Reload, Sweep, Watching};
+use super::restart::{panics_on_request, restarts_afresh};
+use super::services::Services;
 
 const PULSE: Duration = Duration::from_secs(2);
 /// For what gives no file events.
 const POLLING_PULSE: Duration = Duration::from_millis(500);
 
-pub struct ActivitySweep {
-    hub: Rc<Hub>,
-    /// A timer that was set under an earlier number is void.
-    timer: u64,
+#[derive(Clone)]
+pub struct Links {
+    pub services: Rc<Services>,
+    pub sweep: Recipient<Sweep>,
+    pub pulse: Recipient<Pulse>,
+    pub reload: Recipient<Reload>,
 }
 
-message!(
-    /// The interval may have changed.
-    Rearm
-);
+/// Each pass sets the next timer when it is done: `run_interval` would replay a burst after a suspend.
+pub struct ActivitySweep {
+    links: Links,
+    /// A sweep timer that was set under an earlier number is void.
+    timer_number: u64,
+}
 
 impl ActivitySweep {
-    pub fn new(hub: Rc<Hub>) -> Self {
-        Self { hub, timer: 0 }
+    pub fn new(links: Links) -> Self {
+        Self { links, timer_number: 0 }
     }
 
-    /// Each pass sets the next timer when it is done: `run_interval` would replay a burst after a suspend.
-    fn arm_sweep(&mut self, context: &mut Context<Self>) {
-        self.timer += 1;
-        let timer = self.timer;
-        context.run_later(self.hub.settings().sweep.interval.0, move |this, context| {
-            if this.timer == timer {
-                let pass = this.hub.blocks.send(blocks::Sweep { thorough: false });
-                context
-                    .spawn(pass.into_actor(this).map(|_, this, context| this.arm_sweep(context)));
+    fn schedule_sweep(&mut self, context: &mut Context<Self>) {
+        self.timer_number += 1;
+        let timer_number = self.timer_number;
+        let interval = self.links.services.policy().settings.sweep.interval.0;
+        context.run_later(interval, move |this, context| {
+            if this.timer_number == timer_number {
+                let swept = this.links.sweep.send(Sweep::Routine).into_actor(this);
+                context.spawn(swept.map(|_, this, context| this.schedule_sweep(context)));
             }
         });
     }
 
-    fn arm_pulse(&self, wait: Duration, context: &mut Context<Self>) {
-        context.run_later(wait, |this, context| {
-            this.hub.supervisor.do_send(supervisor::Reload(false));
-            let pulse = this.hub.blocks.send(blocks::Pulse).into_actor(this);
-            context.spawn(pulse.map(|polling, this, context| {
-                this.arm_pulse(if polling == Ok(true) { POLLING_PULSE } else { PULSE }, context)
-            }));
-        });
+    fn pulse(&mut self, context: &mut Context<Self>) {
+        self.links.reload.do_send(Reload::IfChanged);
+        let pulsed = self.links.pulse.send(Pulse).into_actor(self);
+        context.spawn(pulsed.map(|watching, _, context| {
+            let wait = if watching == Ok(Watching::ByPolling) { POLLING_PULSE } else { PULSE };
+            context.run_later(wait, Self::pulse);
+        }));
     }
 }
 
@@ -56,17 +59,19 @@ impl Actor for ActivitySweep {
     type Context = Context<Self>;
 
     fn started(&mut self, context: &mut Context<Self>) {
-        self.arm_sweep(context);
-        self.arm_pulse(POLLING_PULSE, context);
+        self.schedule_sweep(context);
+        context.run_later(POLLING_PULSE, Self::pulse);
     }
 }
 
 restarts_afresh!(ActivitySweep);
+panics_on_request!(ActivitySweep);
 
-impl Handler<Rearm> for ActivitySweep {
+impl Handler<PolicyChanged> for ActivitySweep {
     type Result = ();
 
-    fn handle(&mut self, _: Rearm, context: &mut Context<Self>) {
-        self.arm_sweep(context);
+    /// The interval may have changed.
+    fn handle(&mut self, _: PolicyChanged, context: &mut Context<Self>) {
+        self.schedule_sweep(context);
     }
 }

@@ -7,43 +7,77 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
-use crossbeam_channel::{Receiver, bounded};
+use crossbeam_channel::{Receiver, Sender, bounded};
 use notify::{Config, ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
 use crate::fault;
 
-const WAITING_HINTS: usize = 1024;
+/// Past this many paths that wait, further ones are lost and everything is looked at.
+const MOST_WAITING_PATHS: usize = 1024;
 
 #[derive(Default)]
-struct Signal {
+struct Alarm {
     wake: Notify,
-    lost: AtomicBool,
+    has_lost_events: AtomicBool,
+}
+
+pub struct Changes {
+    pub paths: HashSet<PathBuf>,
+    pub has_lost_some: bool,
 }
 
 /// The receiving end, for the actors' thread.
-pub struct Hints {
+pub struct ChangeReceiver {
     paths: Receiver<PathBuf>,
-    signal: Arc<Signal>,
+    alarm: Arc<Alarm>,
 }
 
-impl Hints {
-    /// The paths that changed, and whether some were lost.
-    pub async fn next(&self) -> (HashSet<PathBuf>, bool) {
-        self.signal.wake.notified().await;
-        (
-            self.paths.try_iter().take(WAITING_HINTS).collect(),
-            self.signal.lost.swap(false, Ordering::Relaxed),
-        )
+impl ChangeReceiver {
+    pub async fn next(&self) -> Changes {
+        self.alarm.wake.notified().await;
+        Changes {
+            paths: self.paths.try_iter().take(MOST_WAITING_PATHS).collect(),
+            has_lost_some: self.alarm.has_lost_events.swap(false, Ordering::Relaxed),
+        }
     }
 }
 
+/// This runs on notify's thread, which must never wait.
+fn forward(event: notify::Result<notify::Event>, paths: &Sender<PathBuf>, alarm: &Alarm) {
+    if fault::is_on(&fault::LOSES_FILE_EVENTS) {
+        return;
+    }
+    let mut is_complete = event.as_ref().is_ok_and(|event| !event.need_rescan());
+    for path in event.map(|event| event.paths).unwrap_or_default() {
+        if paths.try_send(path).is_err() {
+            is_complete = false;
+        }
+    }
+    if !is_complete {
+        alarm.has_lost_events.store(true, Ordering::Relaxed);
+    }
+    alarm.wake.notify_one();
+}
+
 /// Tells a folder from one that was made again under the same name.
-type Identity = (u64, Option<SystemTime>);
+#[derive(Clone, Copy, PartialEq)]
+struct FolderIdentity {
+    inode: u64,
+    created_at: Option<SystemTime>,
+}
+
+impl FolderIdentity {
+    fn of(folder: &Path) -> Option<Self> {
+        let metadata = folder.metadata().ok().filter(std::fs::Metadata::is_dir)?;
+        Some(Self { inode: metadata.ino(), created_at: metadata.created().ok() })
+    }
+}
 
 pub struct FileEvents {
-    watcher: Result<RecommendedWatcher, String>,
-    watched: HashMap<PathBuf, Identity>,
+    /// `None` if no events can be had at all.
+    watcher: Option<RecommendedWatcher>,
+    watched: HashMap<PathBuf, FolderIdentity>,
     /// Folders that are wanted and do not exist yet.
     awaited: Vec<PathBuf>,
     /// Why some folder is not being watched.
@@ -51,90 +85,59 @@ pub struct FileEvents {
 }
 
 impl FileEvents {
-    pub fn new() -> (Self, Hints) {
-        let (sender, paths) = bounded(WAITING_HINTS);
-        let signal = Arc::new(Signal::default());
-        let hints = Hints { paths, signal: Arc::clone(&signal) };
-        // This runs on notify's thread, which must never wait.
-        let handler = move |event: notify::Result<notify::Event>| {
-            if fault::is_on(&fault::LOSES_FILE_EVENTS) {
-                return;
-            }
-            let complete = event.is_ok_and(|event| {
-                !event.need_rescan()
-                    && event.paths.into_iter().all(|path| sender.try_send(path).is_ok())
-            });
-            signal.lost.fetch_or(!complete, Ordering::Relaxed);
-            signal.wake.notify_one();
-        };
+    pub fn new() -> (Self, ChangeReceiver) {
+        let (sender, paths) = bounded(MOST_WAITING_PATHS);
+        let alarm = Arc::new(Alarm::default());
+        let receiver = ChangeReceiver { paths, alarm: Arc::clone(&alarm) };
         let watcher = if std::env::var_os("PANEWISE_POLL").is_some() {
             Err("PANEWISE_POLL is set".to_owned())
         } else {
             // By default our own reads would raise events.
-            RecommendedWatcher::new(
-                handler,
-                Config::default().with_event_kinds(EventKindMask::CORE),
-            )
-            .map_err(|error| error.to_string())
+            let config = Config::default().with_event_kinds(EventKindMask::CORE);
+            RecommendedWatcher::new(move |event| forward(event, &sender, &alarm), config)
+                .map_err(|error| error.to_string())
         };
-        (
-            Self {
-                failure: watcher.as_ref().err().cloned(),
-                watcher,
-                watched: HashMap::new(),
-                awaited: Vec::new(),
-            },
-            hints,
-        )
+        let failure = watcher.as_ref().err().cloned();
+        let events =
+            Self { watcher: watcher.ok(), watched: HashMap::new(), awaited: Vec::new(), failure };
+        (events, receiver)
     }
 
     /// Watches these folders and no others. Returns the new ones, whose changes so far have been missed.
     pub fn watch_only(&mut self, wanted: &HashMap<&Path, RecursiveMode>) -> Vec<PathBuf> {
-        let Ok(watcher) = &mut self.watcher else { return Vec::new() };
-        let identity = |folder: &Path| {
-            folder
-                .metadata()
-                .ok()
-                .filter(|found| found.is_dir())
-                .map(|found| (found.ino(), found.created().ok()))
+        let Some(watcher) = &mut self.watcher else { return Vec::new() };
+        let is_outdated = |folder: &PathBuf, known: &mut FolderIdentity| {
+            !wanted.contains_key(folder.as_path()) || FolderIdentity::of(folder) != Some(*known)
         };
-        for (folder, _) in self.watched.extract_if(|folder, known| {
-            !wanted.contains_key(folder.as_path()) || identity(folder) != Some(*known)
-        }) {
+        for (folder, _) in self.watched.extract_if(is_outdated) {
             let _ = watcher.unwatch(&folder);
         }
-        (self.failure, self.awaited) = (None, Vec::new());
-        let (mut added, is_exhausted) = (Vec::new(), fault::is_on(&fault::WATCHES_EXHAUSTED));
-        for (folder, mode) in
-            wanted.iter().filter(|(folder, _)| !self.watched.contains_key(**folder))
-        {
-            match identity(folder).map(|identity| {
-                (
-                    identity,
-                    if is_exhausted {
-                        Err(notify::Error::new(ErrorKind::MaxFilesWatch))
-                    } else {
-                        watcher.watch(folder, *mode)
-                    },
-                )
-            }) {
-                Some((identity, Ok(()))) => added.push((folder.to_path_buf(), identity)),
-                Some((_, Err(error))) if !matches!(error.kind, ErrorKind::PathNotFound) => {
-                    self.failure = Some(error.set_paths(Vec::new()).to_string())
+        self.failure = None;
+        self.awaited.clear();
+        let mut added = Vec::new();
+        for (&folder, &mode) in wanted {
+            if self.watched.contains_key(folder) {
+                continue;
+            }
+            match watch(watcher, folder, mode) {
+                Ok(identity) => {
+                    self.watched.insert(folder.to_owned(), identity);
+                    added.push(folder.to_owned());
                 }
-                _ if *mode == RecursiveMode::NonRecursive => {
-                    self.awaited.push(folder.to_path_buf())
+                Err(error) if !matches!(error.kind, ErrorKind::PathNotFound) => {
+                    self.failure = Some(error.set_paths(Vec::new()).to_string());
                 }
-                _ => {}
+                // A subagent folder, which is watched recursively, shows up in its parent's events.
+                Err(_) if mode == RecursiveMode::Recursive => {}
+                Err(_) => self.awaited.push(folder.to_owned()),
             }
         }
-        self.watched.extend(added.iter().cloned());
-        added.into_iter().map(|(folder, _)| folder).collect()
+        added
     }
 
     /// Whether a folder can be watched at all.
     pub fn probe() -> Result<(), String> {
-        let (mut events, _hints) = Self::new();
+        let (mut events, _receiver) = Self::new();
         events.watch_only(&HashMap::from([(Path::new("/"), RecursiveMode::NonRecursive)]));
         events.failure.map_or(Ok(()), Err)
     }
@@ -142,4 +145,17 @@ impl FileEvents {
     pub fn awaited_folder_appeared(&self) -> bool {
         self.awaited.iter().any(|folder| folder.is_dir())
     }
+}
+
+fn watch(
+    watcher: &mut RecommendedWatcher,
+    folder: &Path,
+    mode: RecursiveMode,
+) -> notify::Result<FolderIdentity> {
+    let identity = FolderIdentity::of(folder).ok_or_else(notify::Error::path_not_found)?;
+    if fault::is_on(&fault::WATCHES_EXHAUSTED) {
+        return Err(notify::Error::new(ErrorKind::MaxFilesWatch));
+    }
+    watcher.watch(folder, mode)?;
+    Ok(identity)
 }

@@ -4,61 +4,101 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use crate::policy::Policy;
 use crate::protocol::Problem;
-use crate::redact;
+use crate::redact::Redacted;
+use crate::settings::InForce;
 
 /// Longer than the longest pause before a restart.
 const PANIC_SHOWN_FOR: Duration = Duration::from_secs(10 * 60);
+pub const MOST_PROBLEMS_PER_AREA: usize = 20;
+const LONGEST_MESSAGE: usize = 600;
 
-#[derive(Default)]
+/// The parts that `status` names, in the order in which it lists them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Area {
+    Budget,
+    Cli,
+    Index,
+    Limits,
+    Log,
+    Memory,
+    Model,
+    Settings,
+    Sources,
+    Store,
+    Summaries,
+    Watching,
+    Actors,
+    Transcripts,
+}
+
+impl Area {
+    pub fn problem(self, message: impl Into<String>) -> Problem {
+        Problem { area: self.to_string(), message: message.into() }
+    }
+}
+
+struct Panics {
+    count: u64,
+    last_at: Instant,
+}
+
 pub struct Health {
-    problems: RefCell<BTreeMap<&'static str, Vec<String>>>,
-    panics: RefCell<BTreeMap<&'static str, (u64, Instant)>>,
+    policy: InForce<Policy>,
+    problems: RefCell<BTreeMap<Area, Vec<Redacted>>>,
+    panics: RefCell<BTreeMap<&'static str, Panics>>,
 }
 
 impl Health {
+    pub fn new(policy: InForce<Policy>) -> Self {
+        Self { policy, problems: RefCell::default(), panics: RefCell::default() }
+    }
+
     /// Replaces the problems of an area. Each is logged when it first appears.
-    pub fn set(&self, area: &'static str, messages: impl IntoIterator<Item = String>) {
-        let messages: Vec<String> =
-            messages.into_iter().take(20).map(|message| redact::preview(&message, 600)).collect();
+    pub fn set(&self, area: Area, messages: impl IntoIterator<Item = String>) {
+        let redact =
+            |message: String| self.policy.get().redactor.preview(&message, LONGEST_MESSAGE);
+        let messages: Vec<Redacted> =
+            messages.into_iter().take(MOST_PROBLEMS_PER_AREA).map(redact).collect();
         let known = self.problems.borrow_mut().insert(area, messages.clone()).unwrap_or_default();
         for message in messages.iter().filter(|message| !known.contains(message)) {
-            tracing::warn!(area, "{message}");
+            tracing::warn!(area = area.to_string(), "{message}");
         }
     }
 
-    pub fn note<T>(&self, area: &'static str, result: &anyhow::Result<T>) {
+    /// An error becomes the area's one problem, and a success clears it.
+    pub fn note<T>(&self, area: Area, result: &anyhow::Result<T>) {
         self.set(area, result.as_ref().err().map(|error| format!("{error:#}")));
     }
 
-    pub fn has(&self, area: &str) -> bool {
-        self.problems.borrow().get(area).is_some_and(|messages| !messages.is_empty())
+    pub fn has_problem(&self, area: Area) -> bool {
+        self.problems.borrow().get(&area).is_some_and(|messages| !messages.is_empty())
     }
 
-    pub fn panicked(&self, actor: &'static str) {
+    pub fn note_panic(&self, actor: &'static str) {
         let mut panics = self.panics.borrow_mut();
-        let count = panics.get(actor).map_or(0, |(count, _)| *count);
-        panics.insert(actor, (count + 1, Instant::now()));
+        let earlier = panics.get(actor).map_or(0, |known| known.count);
+        panics.insert(actor, Panics { count: earlier + 1, last_at: Instant::now() });
     }
 
     pub fn restarts(&self) -> BTreeMap<String, u64> {
-        self.panics
-            .borrow()
-            .iter()
-            .map(|(actor, (count, _))| ((*actor).to_owned(), *count))
-            .collect()
+        let panics = self.panics.borrow();
+        panics.iter().map(|(actor, panics)| ((*actor).to_owned(), panics.count)).collect()
     }
 
     pub fn problems(&self) -> Vec<Problem> {
-        let problem = |area: &str, message: String| Problem { area: area.to_owned(), message };
         let mut problems = Vec::new();
         for (area, messages) in self.problems.borrow().iter() {
-            problems.extend(messages.iter().map(|message| problem(area, message.clone())));
+            problems.extend(messages.iter().map(|message| area.problem(message.clone())));
         }
-        for (actor, _) in
-            self.panics.borrow().iter().filter(|(_, (_, at))| at.elapsed() < PANIC_SHOWN_FOR)
-        {
-            problems.push(problem("actors", format!("{actor} panicked and was restarted; `panewise logs` has the details for a bug report")));
+        for (actor, panics) in self.panics.borrow().iter() {
+            if panics.last_at.elapsed() < PANIC_SHOWN_FOR {
+                problems.push(Area::Actors.problem(format!(
+                    "{actor} panicked and was restarted; `panewise logs` has the details for a bug report"
+                )));
+            }
         }
         problems
     }

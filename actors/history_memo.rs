@@ -1,44 +1,34 @@
-//! What each agent was last asked, remembered until its transcript changes.
+//! What was last asked in each project, remembered until its transcript changes.
 
-use std::collections::BTreeMap;
-use std::mem::take;
 use std::rc::Rc;
 
 use actix::prelude::*;
-use anyhow::Result;
 
-use super::Hub;
-use super::restart::restarts_afresh;
+use super::messages::{GetHistories, GetProjectHistory, PolicyChanged};
+use super::restart::panics_on_request;
+use super::services::Services;
 use crate::block::history::Memo;
-use crate::protocol::AgentHistory;
-use crate::settings::Settings;
-use crate::sources::Spec;
+use crate::policy::Policy;
 use crate::store::Store;
 
 pub struct HistoryMemo {
-    hub: Rc<Hub>,
+    services: Rc<Services>,
     memo: Memo,
 }
 
-message!(Histories(Option<Vec<String>>) -> Result<BTreeMap<String, AgentHistory>>);
-message!(
-    /// One agent's history, and the transcript that it comes from.
-    Newest(String) -> Result<(AgentHistory, Option<Spec>)>
-);
-
 impl HistoryMemo {
-    pub fn new(hub: Rc<Hub>) -> Self {
-        Self { hub, memo: Memo::default() }
+    pub fn new(services: Rc<Services>) -> Self {
+        Self { services, memo: Memo::default() }
     }
 
     /// Lends the memo to one piece of disk work at a time.
     fn consult<T: Send + 'static>(
         &mut self,
-        work: impl FnOnce(&mut Memo, &Store, &crate::policy::Policy) -> T + Send + 'static,
+        work: impl FnOnce(&mut Memo, &Policy, &Store) -> T + Send + 'static,
     ) -> AtomicResponse<Self, T> {
-        let mut memo = take(&mut self.memo);
+        let mut memo = std::mem::take(&mut self.memo);
         let done =
-            self.hub.on_disk(move |store, settings| (work(&mut memo, store, settings), memo));
+            self.services.on_disk(move |store, policy| (work(&mut memo, policy, store), memo));
         AtomicResponse::new(Box::pin(done.into_actor(self).map(|(result, memo), this, _| {
             this.memo = memo;
             result
@@ -50,24 +40,37 @@ impl Actor for HistoryMemo {
     type Context = Context<Self>;
 }
 
-restarts_afresh!(HistoryMemo);
-
-impl Handler<Histories> for HistoryMemo {
-    type Result = AtomicResponse<Self, <Histories as Message>::Result>;
-
-    fn handle(&mut self, Histories(agents): Histories, _: &mut Context<Self>) -> Self::Result {
-        self.consult(move |memo, store, settings| memo.histories(agents, settings, store))
+impl Supervised for HistoryMemo {
+    fn restarting(&mut self, _: &mut Context<Self>) {
+        self.memo = Memo::default();
     }
 }
 
-impl Handler<Newest> for HistoryMemo {
-    type Result = AtomicResponse<Self, <Newest as Message>::Result>;
+panics_on_request!(HistoryMemo);
 
-    fn handle(&mut self, Newest(agent): Newest, _: &mut Context<Self>) -> Self::Result {
-        self.consult(move |memo, store, settings| {
-            let catalog = memo.catalog(settings, store)?;
-            let (history, spec) = memo.history(&agent, &catalog, store);
-            Ok((history, spec.cloned()))
-        })
+impl Handler<GetHistories> for HistoryMemo {
+    type Result = AtomicResponse<Self, <GetHistories as Message>::Result>;
+
+    fn handle(&mut self, message: GetHistories, _: &mut Context<Self>) -> Self::Result {
+        self.consult(move |memo, policy, store| memo.histories(message.projects, policy, store))
+    }
+}
+
+impl Handler<GetProjectHistory> for HistoryMemo {
+    type Result = AtomicResponse<Self, <GetProjectHistory as Message>::Result>;
+
+    fn handle(&mut self, message: GetProjectHistory, _: &mut Context<Self>) -> Self::Result {
+        self.consult(move |memo, policy, store| memo.history(&message.project, policy, store))
+    }
+}
+
+impl Handler<PolicyChanged> for HistoryMemo {
+    type Result = ();
+
+    /// The prompts that it remembers were redacted by the old rules.
+    fn handle(&mut self, change: PolicyChanged, _: &mut Context<Self>) {
+        if change.needs_rereading {
+            self.memo = Memo::default();
+        }
     }
 }

@@ -6,20 +6,26 @@ use actix::prelude::*;
 use serde_json::json;
 use tokio::sync::broadcast;
 
+use super::messages::{Publish, Subscribe};
+use super::restart::panics_on_request;
 use crate::protocol::Event;
 
+/// How many events a subscriber may fall behind by.
 const BACKLOG: usize = 512;
 
 pub struct Publisher {
     lines: broadcast::Sender<Arc<str>>,
 }
 
-message!(Publish(Event));
-message!(Subscribe -> broadcast::Receiver<Arc<str>>);
-
 impl Publisher {
     pub fn new() -> Self {
         Self { lines: broadcast::Sender::new(BACKLOG) }
+    }
+
+    fn publish(&self, event: &Event) {
+        if self.lines.receiver_count() > 0 {
+            let _ = self.lines.send(line_of(event));
+        }
     }
 }
 
@@ -35,17 +41,17 @@ impl Actor for Publisher {
 impl Supervised for Publisher {
     /// Subscribers stay, and are told to catch up with the event that was lost.
     fn restarting(&mut self, _: &mut Context<Self>) {
-        let _ = self.lines.send(line_of(&Event::Lagged { missed: 1 }));
+        self.publish(&Event::Lagged { missed: 1 });
     }
 }
+
+panics_on_request!(Publisher);
 
 impl Handler<Publish> for Publisher {
     type Result = ();
 
-    fn handle(&mut self, Publish(event): Publish, _: &mut Context<Self>) {
-        if self.lines.receiver_count() > 0 {
-            let _ = self.lines.send(line_of(&event));
-        }
+    fn handle(&mut self, message: Publish, _: &mut Context<Self>) {
+        self.publish(&message.event);
     }
 }
 

@@ -3,8 +3,8 @@
 //! It is told only which transcript to look at. The transcript and its cursor are the queue of turns, so
 //! nothing is lost when a write fails or the process dies.
 
-use std::collections::{HashMap, HashSet, VecDeque};
-use std::mem::take;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -13,306 +13,337 @@ use actix::prelude::*;
 use anyhow::Result;
 use jiff::Timestamp;
 use lru::LruCache;
-use tokio::sync::oneshot;
 
-use super::block_watcher::Tell;
-use super::restart::restarts_afresh;
-use super::{Hub, blocks, tasks};
-use crate::block::offline;
+use super::health::Area;
+use super::messages::{FinishRecording, PolicyChanged, RecordTurns, RequestReports};
+use super::restart::{panics_on_request, restarts_afresh};
+use super::services::Services;
+use super::tasks::Tasks;
+use super::waiters::Waiters;
 use crate::clock;
-use crate::memory::capture::{Mode, Recorder, jobs};
-use crate::memory::{Memory, index};
+use crate::memory::capture::{Batch, Job, Mode, Recorder, jobs};
+use crate::memory::index::MemoryIndex;
+use crate::policy::Policy;
 use crate::protocol::Outcome;
-use crate::sources::Spec;
-use crate::transcript::Location;
+use crate::sources::Search;
+use crate::sources::catalog::{self, ToRecord};
+use crate::store::{QueuedJob, Store};
+use crate::transcript::{Location, Unreadable};
 
-const RETRY: Duration = Duration::from_secs(5);
+/// How often failed recordings are tried again, and the queue of summaries is looked at.
+const TICK: Duration = Duration::from_secs(5);
 const PAUSE_WITHOUT_MODEL: Duration = Duration::from_secs(60);
-/// Checking every file for edits waits this many times as long as the last check took.
-const REST_PER_CHECK: u32 = 5000;
-const ACCOUNTS_KEPT: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
+/// Checking every file for edits by hand waits this many times as long as the last check took.
+const REST_PER_INDEX_CHECK: u32 = 5000;
+const LONGEST_REST: Duration = Duration::from_secs(3600);
+const HOST_ENVS_KEPT: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
-/// A transcript may hold finished turns that are not recorded yet.
-#[derive(Clone, PartialEq)]
-pub struct Record {
-    pub spec: Spec,
-    pub new_from: Option<u64>,
-    pub settled_to: u64,
+type HostEnvs = LruCache<String, BTreeMap<String, String>>;
+
+#[derive(Clone)]
+pub struct Links {
+    pub services: Rc<Services>,
+    pub tasks: Rc<Tasks>,
+    pub request_reports: Recipient<RequestReports>,
 }
 
-impl Message for Record {
-    type Result = ();
+struct FailedRecording {
+    request: RecordTurns,
+    reason: String,
 }
 
-message!(
-    /// Answered when all that was asked for has been recorded, with the reason if some could not be.
-    Flush -> Result<(), String>
-);
-message!(
-    /// The settings have changed, so no job is put off any longer.
-    Nudge
-);
-
-pub struct Scribe {
-    hub: Rc<Hub>,
-    since: Timestamp,
-    waiting: HashMap<Location, Record>,
+/// The transcripts to look at, each once, in the order in which they were first asked for.
+#[derive(Default)]
+struct Backlog {
     order: VecDeque<Location>,
-    /// Those whose last try failed, and why.
-    failed: HashMap<Location, (Record, String)>,
-    is_recording: bool,
-    waiters: Vec<oneshot::Sender<()>>,
-    /// What hosts gave for their blocks, which is never stored.
-    hosted: LruCache<String, Spec>,
-    summarising: HashSet<String>,
-    is_fetching: bool,
-    wants_fetch: bool,
-    paused_until: Instant,
-    next_check: Instant,
+    requests: HashMap<Location, RecordTurns>,
 }
 
-impl Scribe {
-    pub fn new(hub: Rc<Hub>) -> Self {
-        let (waiting, order, failed, waiters, summarising) = Default::default();
-        let (since, now, hosted) = (hub.started, Instant::now(), LruCache::sparse(ACCOUNTS_KEPT));
-        Self {
-            hub,
-            since,
-            waiting,
-            order,
-            failed,
-            is_recording: false,
-            waiters,
-            hosted,
-            summarising,
-            is_fetching: false,
-            wants_fetch: false,
-            paused_until: now,
-            next_check: now,
-        }
-    }
-
-    fn enqueue(&mut self, record: Record) {
-        let Some(location) = record.spec.transcript.clone() else { return };
-        if self.waiting.insert(location.clone(), record).is_none() {
+impl Backlog {
+    /// A newer request replaces the one that waits.
+    fn push(&mut self, request: RecordTurns) {
+        let Some(location) = request.spec.transcript.clone() else { return };
+        if self.requests.insert(location.clone(), request).is_none() {
             self.order.push_back(location);
         }
     }
 
-    fn retry_failed(&mut self) {
-        let again: Vec<Record> = self
-            .failed
-            .iter()
-            .filter(|(location, _)| !self.waiting.contains_key(location))
-            .map(|(_, (record, _))| record.clone())
-            .collect();
-        again.into_iter().for_each(|record| self.enqueue(record));
+    /// For an old request, which must not replace a newer one.
+    fn push_unless_waiting(&mut self, request: RecordTurns) {
+        if !request
+            .spec
+            .transcript
+            .as_ref()
+            .is_some_and(|location| self.requests.contains_key(location))
+        {
+            self.push(request);
+        }
+    }
+
+    fn pop(&mut self) -> Option<(Location, RecordTurns)> {
+        self.requests.remove_entry(&self.order.pop_front()?)
+    }
+}
+
+#[derive(PartialEq)]
+enum Fetch {
+    Idle,
+    UnderWay,
+    /// More jobs may have been queued since the fetch that is under way began.
+    UnderWayAndStale,
+}
+
+pub struct Scribe {
+    links: Links,
+    /// When panewise first ran. Turns that ended before then are recorded only by an import.
+    first_run_at: Timestamp,
+    backlog: Backlog,
+    failed: HashMap<Location, FailedRecording>,
+    is_recording: bool,
+    waiters: Waiters,
+    /// What hosts gave for their blocks, by block. It is never stored.
+    host_envs: Rc<RefCell<HostEnvs>>,
+    /// The turns whose summaries are being made.
+    summarising: HashSet<String>,
+    fetch: Fetch,
+    summaries_resume_at: Instant,
+    next_index_check_at: Instant,
+}
+
+impl Scribe {
+    pub fn new(links: Links) -> Self {
+        Self {
+            first_run_at: links.services.started_at,
+            links,
+            backlog: Backlog::default(),
+            failed: HashMap::new(),
+            is_recording: false,
+            waiters: Waiters::default(),
+            host_envs: Rc::new(RefCell::new(LruCache::sparse(HOST_ENVS_KEPT))),
+            summarising: HashSet::new(),
+            fetch: Fetch::Idle,
+            summaries_resume_at: Instant::now(),
+            next_index_check_at: Instant::now(),
+        }
+    }
+
+    fn tick(&mut self, context: &mut Context<Self>) {
+        self.resume_work(context);
+        if Instant::now() >= self.next_index_check_at {
+            context.spawn(self.check_index());
+        }
+        context.run_later(TICK, Self::tick);
+    }
+
+    fn resume_work(&mut self, context: &mut Context<Self>) {
+        for failed in self.failed.values() {
+            self.backlog.push_unless_waiting(failed.request.clone());
+        }
+        self.record_next(context);
+        self.fetch_jobs(context);
     }
 
     fn record_next(&mut self, context: &mut Context<Self>) {
         if self.is_recording {
             return;
         }
-        let Some((location, record)) =
-            self.order.pop_front().and_then(|location| self.waiting.remove_entry(&location))
-        else {
-            return super::wake(take(&mut self.waiters));
+        let Some((location, request)) = self.backlog.pop() else {
+            self.waiters.wake();
+            return;
         };
         self.is_recording = true;
-        let (memory, spec) = (Memory::of(&self.hub.home), record.spec.clone());
+        let spec = request.spec.clone();
         let mode = Mode::Live {
-            since: self.since,
-            new_from_offset: record.new_from,
-            settled_offset: record.settled_to,
+            since: self.first_run_at,
+            new_from_offset: request.new_from_offset,
+            settled_offset: request.settled_offset,
         };
-        let work = self.hub.on_disk(move |store, settings| {
-            Recorder { memory: &memory, store, policy: settings, spec: &spec, mode }.advance()
+        let recorded = self.links.services.in_memory(move |memory, store, policy| {
+            Recorder { memory, store, policy, spec: &spec, mode }.advance()
         });
-        context.spawn(work.into_actor(self).map(move |outcome, this, context| {
+        context.spawn(recorded.into_actor(self).map(move |batch, this, context| {
             this.is_recording = false;
             this.failed.remove(&location);
-            match outcome {
-                Ok(outcome) => {
-                    for turn in outcome.written {
-                        tasks::announce_memory(&this.hub, &record.spec.id, turn);
-                    }
-                    if outcome.has_more && !this.waiting.contains_key(&location) {
-                        this.enqueue(record);
-                    }
-                    if outcome.queued > 0 {
-                        this.fetch_jobs(context);
-                    }
-                }
+            match batch {
+                Ok(batch) => this.take_batch(batch, request, context),
                 // Its block says so already, and trying again would not help.
-                Err(error) if error.is::<crate::transcript::Unreadable>() => {}
-                Err(error) => drop(this.failed.insert(location, (record, format!("{error:#}")))),
+                Err(error) if error.is::<Unreadable>() => {}
+                Err(error) => {
+                    this.failed.insert(
+                        location,
+                        FailedRecording { request, reason: format!("{error:#}") },
+                    );
+                }
             }
-            this.hub.health.set("memory", this.failure());
+            this.links.services.health.set(Area::Memory, this.failure());
             this.record_next(context);
         }));
     }
 
+    fn take_batch(&mut self, batch: Batch, request: RecordTurns, context: &mut Context<Self>) {
+        for turn in batch.written {
+            self.links.tasks.announce_turn(&request.spec.id, turn);
+        }
+        if batch.has_more {
+            self.backlog.push_unless_waiting(request);
+        }
+        if batch.queued > 0 {
+            self.fetch_jobs(context);
+        }
+    }
+
     fn failure(&self) -> Option<String> {
-        let reason = self.failed.values().map(|(_, reason)| reason).min()?;
+        let reason = self.failed.values().map(|failed| &failed.reason).min()?;
         Some(format!(
             "turns cannot be recorded, and are tried again for as long as their transcripts last: {reason}"
         ))
     }
 
-    fn tick(&mut self, context: &mut Context<Self>) {
-        self.retry_failed();
-        self.record_next(context);
-        self.fetch_jobs(context);
-        if Instant::now() >= self.next_check {
-            let check = self.check_files();
-            context.spawn(check);
-        }
-        context.run_later(RETRY, Self::tick);
-    }
-
-    /// Takes in files that were changed by hand.
-    fn check_files(&mut self) -> ResponseActFuture<Self, ()> {
-        let (memory, rest) = (Memory::of(&self.hub.home), self.hub.settings().sweep.interval.0);
-        self.next_check = Instant::now() + Duration::from_secs(3600);
-        let check = super::blocking(move || {
-            let began = Instant::now();
-            (
-                memory
-                    .path("")
-                    .exists()
-                    .then(|| index::with(&memory, |index| index.refresh_all()))
-                    .transpose(),
-                began.elapsed(),
-            )
+    /// Takes in memory files that were changed by hand.
+    fn check_index(&mut self) -> ResponseActFuture<Self, ()> {
+        self.next_index_check_at = Instant::now() + LONGEST_REST;
+        let checked = self.links.services.in_memory(|memory, _, _| {
+            let began_at = Instant::now();
+            if memory.path("").exists() {
+                MemoryIndex::new(memory).refresh_all()?;
+            }
+            Ok(began_at.elapsed())
         });
-        Box::pin(check.into_actor(self).map(move |(checked, took), this, _| {
-            this.hub.health.note("index", &checked);
-            this.next_check = this.next_check.min(Instant::now() + rest.max(took * REST_PER_CHECK));
+        Box::pin(checked.into_actor(self).map(|took, this, _| {
+            let services = &this.links.services;
+            services.health.note(Area::Index, &took);
+            let shortest_rest = services.policy().settings.sweep.interval.0;
+            let rest = shortest_rest.max(took.unwrap_or_default() * REST_PER_INDEX_CHECK);
+            this.next_index_check_at = Instant::now() + rest.min(LONGEST_REST);
         }))
     }
 
     fn fetch_jobs(&mut self, context: &mut Context<Self>) {
-        self.wants_fetch = self.is_fetching;
-        // One background slot stays free for the short tasks, where there are several.
-        let most = usize::from(self.hub.settings().model.background_slots.get() - 1).max(1);
-        if self.is_fetching || self.summarising.len() >= most || Instant::now() < self.paused_until
-        {
+        if self.fetch != Fetch::Idle {
+            self.fetch = Fetch::UnderWayAndStale;
             return;
         }
-        self.is_fetching = true;
-        let (now, under_way) = (clock::now(), self.summarising.clone());
-        let fetch = self.hub.on_disk(move |store, _| {
-            store.due_jobs(now, now.checked_sub(jobs::JOBS_EXPIRE).unwrap_or_default(), most)
-        });
-        context.spawn(fetch.into_actor(self).map(move |jobs, this, context| {
-            this.is_fetching = false;
-            let jobs = jobs
-                .into_iter()
-                .flatten()
-                .filter(|job| !under_way.contains(&job.turn))
-                .take(most.saturating_sub(this.summarising.len()));
-            for job in jobs.filter(|_| this.hub.settings().model.enabled).collect::<Vec<_>>() {
-                let turn = job.turn.clone();
-                this.summarising.insert(turn.clone());
-                let summary = tasks::summarise(Rc::clone(&this.hub), job, &this.hosted);
-                context.spawn(
-                    summary.into_actor(this).map(move |outcome, this, context| {
-                        this.summarised(&turn, &outcome, context)
-                    }),
-                );
+        // One background slot stays free for the short tasks, where there are several.
+        let slots = self.links.services.policy().settings.model.background_slots.get();
+        let most = usize::from(slots - 1).max(1);
+        if self.summarising.len() >= most || Instant::now() < self.summaries_resume_at {
+            return;
+        }
+        self.fetch = Fetch::UnderWay;
+        // One of these may finish during the fetch, and its job must not be taken for a new one.
+        let under_way = self.summarising.clone();
+        let now = clock::now();
+        let expired_at = now.checked_sub(jobs::JOBS_EXPIRE).unwrap_or_default();
+        let fetched =
+            self.links.services.on_disk(move |store, _| store.due_jobs(now, expired_at, most));
+        context.spawn(fetched.into_actor(self).map(move |jobs, this, context| {
+            let is_stale = this.fetch == Fetch::UnderWayAndStale;
+            this.fetch = Fetch::Idle;
+            let has_model = this.links.services.policy().settings.model.enabled;
+            for job in jobs.unwrap_or_default() {
+                if has_model && this.summarising.len() < most && !under_way.contains(&job.turn) {
+                    this.summarise(job, context);
+                }
             }
-            if this.wants_fetch {
+            if is_stale {
                 this.fetch_jobs(context);
             }
         }));
     }
 
-    fn summarised(&mut self, turn: &str, outcome: &Result<Outcome>, context: &mut Context<Self>) {
-        self.summarising.remove(turn);
-        self.hub.health.note("summaries", outcome);
-        if matches!(outcome, Err(_) | Ok(Outcome::OverBudget | Outcome::Superseded)) {
-            self.paused_until = Instant::now()
-                + if matches!(outcome, Ok(Outcome::Superseded)) {
-                    RETRY
-                } else {
-                    PAUSE_WITHOUT_MODEL
-                };
-        }
-        self.fetch_jobs(context);
+    fn summarise(&mut self, queued: QueuedJob, context: &mut Context<Self>) {
+        let turn = queued.turn.clone();
+        self.summarising.insert(turn.clone());
+        let tasks = Rc::clone(&self.links.tasks);
+        let host_envs = Rc::clone(&self.host_envs);
+        let restore_env =
+            move |job: &mut Job| job.spec.env = host_envs.borrow().peek(&job.spec.id).cloned();
+        let summarised = async move { tasks.summarise_turn(queued, restore_env).await };
+        context.spawn(summarised.into_actor(self).map(move |outcome, this, context| {
+            this.summarising.remove(&turn);
+            this.links.services.health.note(Area::Summaries, &outcome);
+            match outcome {
+                Ok(Outcome::Superseded) => this.summaries_resume_at = Instant::now() + TICK,
+                Ok(Outcome::OverBudget) | Err(_) => {
+                    this.summaries_resume_at = Instant::now() + PAUSE_WITHOUT_MODEL;
+                }
+                Ok(_) => {}
+            }
+            this.fetch_jobs(context);
+        }));
     }
+}
+
+/// What may have ended while the sidecar was down.
+struct Missed {
+    first_run_at: Timestamp,
+    transcripts: Vec<ToRecord>,
+}
+
+fn find_missed(store: &Store, policy: &Policy, started_at: Timestamp) -> Result<Missed> {
+    let first_run_at = store.first_run(started_at)?;
+    let search = Search { settings: &policy.settings, store, since: Some(first_run_at) };
+    Ok(Missed { first_run_at, transcripts: catalog::to_record(&search, clock::now())? })
 }
 
 impl Actor for Scribe {
     type Context = Context<Self>;
 
-    /// Catches up with the turns that ended while the sidecar was down.
     fn started(&mut self, context: &mut Context<Self>) {
-        let started = self.hub.started;
-        let survey = self.hub.on_disk(move |store, settings| {
-            let since = store.first_run(started)?;
-            anyhow::Ok((
-                since,
-                crate::sources::catalog::to_record(
-                    &crate::sources::Search { settings, store, since: Some(since) },
-                    clock::now(),
-                )?,
-            ))
-        });
-        context.wait(survey.into_actor(self).map(|found, this, context| {
-            this.hub.health.note("store", &found);
-            let (since, transcripts) = found.unwrap_or((this.since, Vec::new()));
-            this.since = since;
-            for crate::sources::catalog::ToRecord { spec, is_over } in transcripts {
-                this.enqueue(Record {
-                    spec,
-                    new_from: None,
-                    settled_to: if is_over { u64::MAX } else { 0 },
-                });
+        let started_at = self.links.services.started_at;
+        let missed = self
+            .links
+            .services
+            .on_disk(move |store, policy| find_missed(store, policy, started_at));
+        context.wait(missed.into_actor(self).map(|missed, this, context| {
+            this.links.services.health.note(Area::Store, &missed);
+            if let Ok(missed) = missed {
+                this.first_run_at = missed.first_run_at;
+                for ToRecord { spec, is_over } in missed.transcripts {
+                    let settled_offset = if is_over { u64::MAX } else { 0 };
+                    this.backlog.push(RecordTurns { spec, new_from_offset: None, settled_offset });
+                }
             }
-            this.hub.blocks.do_send(blocks::TellAll(|| Tell::ReportAgain));
+            // After a panic, the requests that were waiting here have to be made again.
+            this.links.request_reports.do_send(RequestReports);
             this.tick(context);
         }));
     }
 }
 
 restarts_afresh!(Scribe);
+panics_on_request!(Scribe);
 
-impl Handler<Record> for Scribe {
+impl Handler<RecordTurns> for Scribe {
     type Result = ();
 
-    fn handle(&mut self, record: Record, context: &mut Context<Self>) {
-        if record.spec.env.is_some() {
-            self.hosted.put(record.spec.id.clone(), record.spec.clone());
+    fn handle(&mut self, request: RecordTurns, context: &mut Context<Self>) {
+        if let Some(env) = &request.spec.env {
+            self.host_envs.borrow_mut().put(request.spec.id.clone(), env.clone());
         }
-        self.enqueue(record);
+        self.backlog.push(request);
         self.record_next(context);
     }
 }
 
-impl Handler<Flush> for Scribe {
+impl Handler<FinishRecording> for Scribe {
     type Result = ResponseActFuture<Self, Result<(), String>>;
 
-    fn handle(&mut self, _: Flush, context: &mut Context<Self>) -> Self::Result {
-        let (done, recorded) = oneshot::channel();
-        self.waiters.push(done);
-        self.retry_failed();
-        self.record_next(context);
-        self.fetch_jobs(context);
-        Box::pin(
-            recorded
-                .into_actor(self)
-                .then(|_, this, _| this.check_files())
-                .map(|(), this, _| this.failure().map_or(Ok(()), Err)),
-        )
+    fn handle(&mut self, _: FinishRecording, context: &mut Context<Self>) -> Self::Result {
+        let recorded = self.waiters.add();
+        self.resume_work(context);
+        let indexed = recorded.into_actor(self).then(|_, this, _| this.check_index());
+        Box::pin(indexed.map(|(), this, _| this.failure().map_or(Ok(()), Err)))
     }
 }
 
-impl Handler<Nudge> for Scribe {
+impl Handler<PolicyChanged> for Scribe {
     type Result = ();
 
-    fn handle(&mut self, _: Nudge, context: &mut Context<Self>) {
-        self.paused_until = Instant::now();
-        let revive = self.hub.on_disk(|store, _| store.make_jobs_due());
-        context.spawn(revive.into_actor(self).map(|_, this, context| this.fetch_jobs(context)));
+    /// The change may be what the jobs were put off for, so none waits any longer.
+    fn handle(&mut self, _: PolicyChanged, context: &mut Context<Self>) {
+        self.summaries_resume_at = Instant::now();
+        let made_due = self.links.services.on_disk(|store, _| store.make_jobs_due());
+        context.spawn(made_due.into_actor(self).map(|_, this, context| this.fetch_jobs(context)));
     }
 }

@@ -2,138 +2,128 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use actix::prelude::*;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 
-use super::block_watcher::Watcher;
-use super::restart::restarts_afresh;
-use super::{Hub, tasks};
-use crate::block::tracker::Tracker;
-use crate::conversation::Member;
-use crate::model::Lane;
-use crate::protocol::{Generated, Outcome};
-use crate::settings::When;
+use super::messages::{BlockHandle, NameNow, OfferForNaming};
+use super::restart::panics_on_request;
+use super::tasks::Tasks;
+use crate::model::{Lane, TaskResult};
+use crate::protocol::Outcome;
 
-/// A subagent's description may be written a moment after its transcript.
-const WAIT_FOR_FREE_NAME: Duration = Duration::from_secs(3);
-const TRIES: u32 = 6;
-const REMEMBERED: usize = 10_000;
-pub const BACKLOG_BATCH: usize = 20;
+/// A subagent's own description may be written a moment after its transcript.
+const FIRST_WAIT: Duration = Duration::from_secs(3);
+const WAIT_GROWTH: u32 = 3;
+const MOST_TRIES: u32 = 6;
+const MOST_REMEMBERED: usize = 10_000;
 
-/// A block's id, and the handle of one of its subagents or dispatches.
-type Key = (String, String);
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Subject {
+    block: String,
+    /// The handle of a subagent or a dispatch.
+    key: String,
+}
+
+#[derive(PartialEq)]
+enum Offer {
+    AwaitsTry,
+    GetsNoMoreTries,
+}
+
+type SharedCall = Shared<LocalBoxFuture<'static, TaskResult>>;
 
 pub struct SubagentNaming {
-    hub: Rc<Hub>,
-    /// Those that are waiting for a try, with `true`, or that will get no more.
-    offered: HashMap<Key, bool>,
+    tasks: Rc<Tasks>,
+    offers: HashMap<Subject, Offer>,
     /// Whoever asks for one of these shares its call.
-    under_way: HashMap<Key, Shared<LocalBoxFuture<'static, Generated>>>,
-}
-
-message!(Offer(Watcher, Vec<String>));
-message!(Name(Watcher, String, Lane) -> Generated);
-
-/// Those that a model would have to name. A workflow gets one name, not one for each member.
-pub fn unnamed(tracker: &Tracker) -> impl Iterator<Item = &Member> {
-    let roster = &tracker.conversation().roster;
-    roster.members().filter(|member| {
-        member.dispatch.is_none()
-            && member.name.is_none()
-            && tracker.model_name_of(member).is_none()
-            && roster.task_of(member).is_some()
-    })
-}
-
-/// Called after each of a watcher's steps. What was there before it watched is backfill, and is left alone.
-pub fn offer(hub: &Hub, watcher: &Watcher, tracker: &Tracker) {
-    let since = tracker.saved.opened.unwrap_or(hub.started).max(hub.started);
-    let live: Vec<String> = unnamed(tracker)
-        .filter(|member| !member.was_found || member.first_heard > since)
-        .map(|member| member.handle.clone())
-        .collect();
-    if !live.is_empty() && hub.settings().tasks.names == When::Always {
-        hub.naming.do_send(Offer(watcher.clone(), live));
-    }
+    under_way: HashMap<Subject, SharedCall>,
 }
 
 impl SubagentNaming {
-    pub fn new(hub: Rc<Hub>) -> Self {
-        Self { hub, offered: HashMap::new(), under_way: HashMap::new() }
+    pub fn new(tasks: Rc<Tasks>) -> Self {
+        Self { tasks, offers: HashMap::new(), under_way: HashMap::new() }
     }
 
-    fn name(
-        &mut self,
-        watcher: Watcher,
-        id: String,
-        lane: Lane,
-        context: &mut Context<Self>,
-    ) -> Shared<LocalBoxFuture<'static, Generated>> {
-        let key = (watcher.id.clone(), id.clone());
-        if let Some(naming) = self.under_way.get(&key) {
-            return naming.clone();
+    fn name(&mut self, request: NameNow, context: &mut Context<Self>) -> SharedCall {
+        let NameNow { block, key, lane } = request;
+        let subject = Subject { block: block.id.clone(), key: key.clone() };
+        if let Some(call) = self.under_way.get(&subject) {
+            return call.clone();
         }
-        let naming = tasks::name(Rc::clone(&self.hub), watcher, id, lane).boxed_local().shared();
-        self.under_way.insert(key.clone(), naming.clone());
-        context.spawn(
-            naming
-                .clone()
-                .into_actor(self)
-                .map(move |_, this, _| drop(this.under_way.remove(&key))),
-        );
-        naming
+        let tasks = Rc::clone(&self.tasks);
+        let call = async move { tasks.name(&block, key, lane).await }.boxed_local().shared();
+        self.under_way.insert(subject.clone(), call.clone());
+        context.spawn(call.clone().into_actor(self).map(move |_, this, _| {
+            this.under_way.remove(&subject);
+        }));
+        call
     }
 
-    fn try_later(&mut self, watcher: Watcher, id: String, tries: u32, context: &mut Context<Self>) {
-        context.run_later(WAIT_FOR_FREE_NAME * 3_u32.pow(tries), move |this, context| {
-            let naming = this.name(watcher.clone(), id.clone(), Lane::Background, context);
-            context.spawn(naming.into_actor(this).map(move |generated, this, context| {
-                let is_settled = generated.outcome.is_finished_attempt()
-                    || matches!(generated.outcome, Outcome::Cached | Outcome::Gated);
-                if is_settled || tries + 1 == TRIES || !watcher.address.connected() {
-                    this.offered.insert((watcher.id, id), false);
+    fn try_later(
+        block: Arc<BlockHandle>,
+        key: String,
+        tries_made: u32,
+        context: &mut Context<Self>,
+    ) {
+        context.run_later(FIRST_WAIT * WAIT_GROWTH.pow(tries_made), move |this, context| {
+            let request =
+                NameNow { block: Arc::clone(&block), key: key.clone(), lane: Lane::Background };
+            let named = this.name(request, context).into_actor(this);
+            context.spawn(named.map(move |result, this, context| {
+                let tries_made = tries_made + 1;
+                if is_settled(result.outcome) || tries_made == MOST_TRIES || !block.news.connected()
+                {
+                    this.offers
+                        .insert(Subject { block: block.id.clone(), key }, Offer::GetsNoMoreTries);
                 } else {
-                    this.try_later(watcher, id, tries + 1, context);
+                    Self::try_later(block, key, tries_made, context);
                 }
             }));
         });
     }
 }
 
+fn is_settled(outcome: Outcome) -> bool {
+    outcome.is_finished_attempt() || matches!(outcome, Outcome::Cached | Outcome::Gated)
+}
+
 impl Actor for SubagentNaming {
     type Context = Context<Self>;
 }
 
-restarts_afresh!(SubagentNaming);
+impl Supervised for SubagentNaming {
+    fn restarting(&mut self, _: &mut Context<Self>) {
+        *self = Self::new(Rc::clone(&self.tasks));
+    }
+}
 
-impl Handler<Offer> for SubagentNaming {
+panics_on_request!(SubagentNaming);
+
+impl Handler<OfferForNaming> for SubagentNaming {
     type Result = ();
 
-    fn handle(&mut self, Offer(watcher, ids): Offer, context: &mut Context<Self>) {
-        if self.offered.len() > REMEMBERED {
-            self.offered.retain(|_, is_waiting| *is_waiting);
+    fn handle(&mut self, offer: OfferForNaming, context: &mut Context<Self>) {
+        if self.offers.len() > MOST_REMEMBERED {
+            self.offers.retain(|_, offer| *offer == Offer::AwaitsTry);
         }
-        for id in ids {
-            let key = (watcher.id.clone(), id.clone());
-            if !self.offered.contains_key(&key) && self.offered.len() <= REMEMBERED {
-                self.offered.insert(key, true);
-                self.try_later(watcher.clone(), id, 0, context);
+        for key in offer.keys {
+            let subject = Subject { block: offer.block.id.clone(), key: key.clone() };
+            if !self.offers.contains_key(&subject) && self.offers.len() <= MOST_REMEMBERED {
+                self.offers.insert(subject, Offer::AwaitsTry);
+                Self::try_later(Arc::clone(&offer.block), key, 0, context);
             }
         }
     }
 }
 
-impl Handler<Name> for SubagentNaming {
-    type Result = ResponseFuture<Generated>;
+impl Handler<NameNow> for SubagentNaming {
+    type Result = ResponseFuture<TaskResult>;
 
-    fn handle(
-        &mut self,
-        Name(watcher, id, lane): Name,
-        context: &mut Context<Self>,
-    ) -> Self::Result {
-        Box::pin(self.name(watcher, id, lane, context))
+    fn handle(&mut self, request: NameNow, context: &mut Context<Self>) -> Self::Result {
+        Box::pin(self.name(request, context))
     }
 }

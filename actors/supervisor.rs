@@ -1,105 +1,236 @@
-//! Starts the actors in order, reloads the settings, and shuts down.
+//! Starts the actors, hands each the recipients that it needs and nothing more, and reloads the settings.
 
+use std::cell::Cell;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Duration;
 
 use actix::prelude::*;
+use anyhow::Result;
 use tracing::Span;
 
 use super::activity_sweep::{self, ActivitySweep};
 use super::admission::{self, Admission};
-use super::block_watcher::Tell;
+use super::block_watcher;
 use super::blocks::{self, Blocks};
+use super::health::Area;
 use super::history_memo::HistoryMemo;
+use super::messages::{PolicyChanged, Reload, StopCalls};
 use super::publisher::Publisher;
 use super::reinjection_registry::ReinjectionRegistry;
-use super::restart::{keep_alive, restarts_afresh};
+use super::restart::{keep_alive, panics_on_request, restarts_afresh};
 use super::scribe::{self, Scribe};
+use super::services::Services;
 use super::subagent_naming::SubagentNaming;
-use super::{Hub, blocking};
+use super::tasks::Tasks;
+use crate::config;
 use crate::home::Home;
-use crate::settings::{InForce, Settings};
+use crate::logging::LogHandle;
+use crate::policy::Policy;
+use crate::settings::InForce;
 use crate::store::Store;
 use crate::transcript::Stat;
-use crate::{clock, logging};
 
 const LONGEST_SHUTDOWN: Duration = Duration::from_secs(3);
 
+/// The running actors. Only the socket API, which is above them all, holds this.
+pub struct Actors {
+    pub services: Rc<Services>,
+    pub tasks: Rc<Tasks>,
+    pub supervisor: Addr<Supervisor>,
+    pub publisher: Addr<Publisher>,
+    pub admission: Addr<Admission>,
+    pub registry: Addr<ReinjectionRegistry>,
+    pub history: Addr<HistoryMemo>,
+    pub naming: Addr<SubagentNaming>,
+    pub scribe: Addr<Scribe>,
+    pub blocks: Addr<Blocks>,
+    pub sweep: Addr<ActivitySweep>,
+    /// What the hooks have reported giving to agents since the start.
+    pub delivered_tokens: Cell<u64>,
+}
+
+impl Actors {
+    /// Must be called inside an actix `System`. `log` is `None` where the sidecar does not own the process's log.
+    pub fn start(
+        home: Home,
+        policy: InForce<Policy>,
+        store: Store,
+        log: Option<LogHandle>,
+    ) -> Self {
+        // Every address exists before any actor does, since some send to each other.
+        let supervisor = Context::new();
+        let publisher = Context::new();
+        let admission = Context::new();
+        let registry = Context::new();
+        let history = Context::new();
+        let naming = Context::new();
+        let scribe = Context::new();
+        let blocks = Context::new();
+        let sweep = Context::new();
+        let services = Rc::new(Services::new(home, store, policy.clone()));
+        let tasks = Tasks {
+            services: Rc::clone(&services),
+            admission: Addr::<Admission>::recipient(admission.address()),
+            latest_input: Addr::<ReinjectionRegistry>::recipient(registry.address()),
+            events: Addr::<Publisher>::recipient(publisher.address()),
+        };
+        let actors = Self {
+            services,
+            tasks: Rc::new(tasks),
+            supervisor: supervisor.address(),
+            publisher: publisher.address(),
+            admission: admission.address(),
+            registry: registry.address(),
+            history: history.address(),
+            naming: naming.address(),
+            scribe: scribe.address(),
+            blocks: blocks.address(),
+            sweep: sweep.address(),
+            delivered_tokens: Cell::new(0),
+        };
+        // Those who are told things start before those who tell them.
+        actors.run(supervisor, Supervisor::new(actors.supervisor_links(policy, log)));
+        actors.run(publisher, Publisher::new());
+        actors.run(admission, Admission::new(actors.admission_links()));
+        actors.run(registry, ReinjectionRegistry::new(Rc::clone(&actors.services)));
+        actors.run(history, HistoryMemo::new(Rc::clone(&actors.services)));
+        actors.run(naming, SubagentNaming::new(Rc::clone(&actors.tasks)));
+        actors.run(scribe, Scribe::new(actors.scribe_links()));
+        actors.run(blocks, Blocks::new(actors.blocks_links()));
+        actors.run(sweep, ActivitySweep::new(actors.sweep_links()));
+        actors
+    }
+
+    /// Ends every model call and waits for its processes. Everything else is already on disk.
+    pub async fn shut_down(&self) {
+        let _ = self.admission.send(StopCalls).timeout(LONGEST_SHUTDOWN).await;
+    }
+
+    fn run<Kept: Supervised + Actor<Context = Context<Kept>>>(
+        &self,
+        context: Context<Kept>,
+        actor: Kept,
+    ) {
+        keep_alive(&self.services, context, actor, Span::none());
+    }
+
+    fn supervisor_links(&self, policy: InForce<Policy>, log: Option<LogHandle>) -> Links {
+        let told_of_changes = vec![
+            self.admission.clone().recipient(),
+            self.scribe.clone().recipient(),
+            self.history.clone().recipient(),
+            self.sweep.clone().recipient(),
+            self.blocks.clone().recipient(),
+        ];
+        Links { services: Rc::clone(&self.services), policy, log, told_of_changes }
+    }
+
+    fn admission_links(&self) -> admission::Links {
+        admission::Links {
+            services: Rc::clone(&self.services),
+            events: self.publisher.clone().recipient(),
+        }
+    }
+
+    fn scribe_links(&self) -> scribe::Links {
+        scribe::Links {
+            services: Rc::clone(&self.services),
+            tasks: Rc::clone(&self.tasks),
+            request_reports: self.blocks.clone().recipient(),
+        }
+    }
+
+    fn blocks_links(&self) -> blocks::Links {
+        let watchers = block_watcher::Links {
+            services: Rc::clone(&self.services),
+            tasks: Rc::clone(&self.tasks),
+            reports: self.blocks.clone().recipient(),
+            scribe: self.scribe.clone().recipient(),
+            naming: self.naming.clone().recipient(),
+        };
+        blocks::Links {
+            services: Rc::clone(&self.services),
+            watchers: Rc::new(watchers),
+            events: self.publisher.clone().recipient(),
+            reset_calls: self.admission.clone().recipient(),
+            cancel_calls: self.admission.clone().recipient(),
+        }
+    }
+
+    fn sweep_links(&self) -> activity_sweep::Links {
+        activity_sweep::Links {
+            services: Rc::clone(&self.services),
+            sweep: self.blocks.clone().recipient(),
+            pulse: self.blocks.clone().recipient(),
+            reload: self.supervisor.clone().recipient(),
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Links {
+    services: Rc<Services>,
+    /// Only the Supervisor replaces it.
+    policy: InForce<Policy>,
+    log: Option<LogHandle>,
+    told_of_changes: Vec<Recipient<PolicyChanged>>,
+}
+
+/// The files that the policy is made from.
+#[derive(Clone, Copy, PartialEq)]
+struct PolicyFiles {
+    settings: Option<Stat>,
+    scrub_list: Option<Stat>,
+}
+
+struct Reloaded {
+    files: PolicyFiles,
+    policy: Result<Policy>,
+}
+
 pub struct Supervisor {
-    hub: Rc<Hub>,
-    /// The settings file and the scrub list as they were last read; `None` until they have been looked at.
-    file: Option<[Option<Stat>; 2]>,
-}
-
-message!(
-    /// Reads the settings again: if the file has changed, or with `true` in any case.
-    Reload(bool)
-);
-
-/// Must be called inside an actix `System`.
-pub fn start(home: Home, settings: InForce<crate::policy::Policy>, store: Store) -> Rc<Hub> {
-    let (supervisor, publisher, admission, registry) =
-        (Context::new(), Context::new(), Context::new(), Context::new());
-    let (history, naming, blocks, sweep) =
-        (Context::new(), Context::new(), Context::new(), Context::new());
-    let scribe = Context::new();
-    let hub = Rc::new(Hub {
-        home,
-        store: Arc::new(store),
-        started: clock::now(),
-        health: Default::default(),
-        delivered_tokens: 0.into(),
-        settings,
-        supervisor: supervisor.address(),
-        publisher: publisher.address(),
-        admission: admission.address(),
-        registry: registry.address(),
-        history: history.address(),
-        naming: naming.address(),
-        scribe: scribe.address(),
-        blocks: blocks.address(),
-        sweep: sweep.address(),
-    });
-    // Those who are told things start before those who tell them.
-    keep_alive(&hub, supervisor, Supervisor::new(hub.clone()), Span::none());
-    keep_alive(&hub, publisher, Publisher::new(), Span::none());
-    keep_alive(&hub, admission, Admission::new(hub.clone()), Span::none());
-    keep_alive(&hub, registry, ReinjectionRegistry::new(hub.clone()), Span::none());
-    keep_alive(&hub, history, HistoryMemo::new(hub.clone()), Span::none());
-    keep_alive(&hub, naming, SubagentNaming::new(hub.clone()), Span::none());
-    keep_alive(&hub, scribe, Scribe::new(hub.clone()), Span::none());
-    keep_alive(&hub, blocks, Blocks::new(hub.clone()), Span::none());
-    keep_alive(&hub, sweep, ActivitySweep::new(hub.clone()), Span::none());
-    hub
-}
-
-/// Ends every model call and waits for its processes. Everything else is already on disk.
-pub async fn shut_down(hub: &Hub) {
-    let _ = hub.admission.send(admission::Close).timeout(LONGEST_SHUTDOWN).await;
+    links: Links,
+    /// `None` until they have been looked at.
+    files_last_read: Option<PolicyFiles>,
 }
 
 impl Supervisor {
-    fn new(hub: Rc<Hub>) -> Self {
-        Self { hub, file: None }
+    fn new(links: Links) -> Self {
+        Self { links, files_last_read: None }
     }
 
-    fn adopt(&self, policy: crate::policy::Policy, forced: bool) {
-        let settings = (*policy.settings).clone();
-        if settings == *self.hub.settings().settings && !forced {
+    fn adopt(&mut self, reloaded: Reloaded, reload: Reload) {
+        let known_scrub_list =
+            self.files_last_read.replace(reloaded.files).and_then(|known| known.scrub_list);
+        let health = &self.links.services.health;
+        let new = match reloaded.policy {
+            Ok(policy) => policy,
+            Err(error) => {
+                health.set(
+                    Area::Settings,
+                    [format!("{error:#}; the earlier settings stay in force")],
+                );
+                return;
+            }
+        };
+        health.set(Area::Settings, None);
+        let old = self.links.policy.get();
+        let may_mask_more =
+            reload == Reload::Always || known_scrub_list != reloaded.files.scrub_list;
+        if new.settings == old.settings && !may_mask_more {
             return;
         }
-        self.hub.health.note("log", &logging::apply(&settings.log));
-        let (old, new) = (self.hub.settings.replace(policy).settings.clone(), self.hub.settings());
-        let gates_changed =
-            (&old.privacy, &old.sources, &old.tasks) != (&new.privacy, &new.sources, &new.tasks);
-        if gates_changed || forced {
-            self.hub.blocks.do_send(blocks::TellAll(|| Tell::Reread));
+        if let Some(log) = &self.links.log {
+            health.note(Area::Log, &log.apply(&new.settings.log, new.redactor.clone()));
         }
-        self.hub.admission.do_send(admission::SettingsChanged(gates_changed));
-        self.hub.scribe.do_send(scribe::Nudge);
-        self.hub.sweep.do_send(activity_sweep::Rearm);
-        self.hub.blocks.do_send(blocks::Sweep { thorough: true });
+        let changes_what_is_allowed = old.settings.privacy != new.settings.privacy
+            || old.settings.sources != new.settings.sources
+            || old.settings.tasks != new.settings.tasks;
+        self.links.policy.replace(new);
+        let needs_rereading = changes_what_is_allowed || may_mask_more;
+        for actor in &self.links.told_of_changes {
+            actor.do_send(PolicyChanged { changes_what_is_allowed, needs_rereading });
+        }
         tracing::info!("settings reloaded");
     }
 }
@@ -109,28 +240,27 @@ impl Actor for Supervisor {
 }
 
 restarts_afresh!(Supervisor);
+panics_on_request!(Supervisor);
 
 impl Handler<Reload> for Supervisor {
     type Result = AtomicResponse<Self, ()>;
 
-    fn handle(&mut self, Reload(forced): Reload, _: &mut Context<Self>) -> Self::Result {
-        let (home, known) = (self.hub.home.clone(), self.file);
-        let read = blocking(move || {
-            let stat = [&home.config_file, &home.scrub_list()]
-                .map(|path| path.metadata().ok().map(|metadata| Stat::of_file(&metadata)));
-            (forced || known != Some(stat)).then(|| (stat, crate::config::load(&home)))
+    fn handle(&mut self, reload: Reload, _: &mut Context<Self>) -> Self::Result {
+        let home = self.links.services.home.clone();
+        let known = self.files_last_read;
+        let read = self.links.services.on_disk(move |_, _| {
+            let files = PolicyFiles {
+                settings: Stat::of_path(&home.config_file),
+                scrub_list: Stat::of_path(&home.scrub_list()),
+            };
+            if reload == Reload::IfChanged && known == Some(files) {
+                return None;
+            }
+            Some(Reloaded { files, policy: config::load(&home) })
         });
-        AtomicResponse::new(Box::pin(read.into_actor(self).map(move |read, this, _| {
-            let Some((stat, loaded)) = read else { return };
-            let scrubbed =
-                this.file.replace(stat).map_or(stat[1].is_some(), |known| known[1] != stat[1]);
-            let problem = loaded
-                .as_ref()
-                .err()
-                .map(|error| format!("{error:#}; the earlier settings stay in force"));
-            this.hub.health.set("settings", problem);
-            if let Ok(settings) = loaded {
-                this.adopt(settings, forced || scrubbed);
+        AtomicResponse::new(Box::pin(read.into_actor(self).map(move |reloaded, this, _| {
+            if let Some(reloaded) = reloaded {
+                this.adopt(reloaded, reload);
             }
         })))
     }

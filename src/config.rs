@@ -24,9 +24,7 @@ pub fn load(home: &Home) -> Result<Policy> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         Err(error) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
     };
-    let policy = Policy::new(parse(&content, path)?, ScrubList::load(&home.scrub_list()));
-    crate::redact::set_in_force(policy.redactor.clone()); // SHIM
-    Ok(policy)
+    Ok(Policy::new(parse(&content, path)?, ScrubList::load(&home.scrub_list())))
 }
 
 /// The default settings, for the commands that must work while the file is broken.

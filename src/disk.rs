@@ -120,16 +120,6 @@ pub fn remove_drafts(folder: &Path) {
     }
 }
 
-// SHIM: use `replace_file` with `Durability::Flushed`.
-pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
-    replace_file(path, content, Durability::Flushed)
-}
-
-// SHIM: use `replace_file` with `Durability::Unflushed`.
-pub fn write_disposable(path: &Path, content: &[u8]) -> Result<()> {
-    replace_file(path, content, Durability::Unflushed)
-}
-
 /// Where a chain of symlinks ends, whether or not anything is there.
 pub fn behind_links(path: &Path) -> PathBuf {
     let mut path = path.to_owned();

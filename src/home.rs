@@ -89,6 +89,11 @@ impl Home {
         self.data.join("setup.json")
     }
 
+    /// Where a delivery waits for the hooks that print its later parts.
+    pub fn spool(&self) -> PathBuf {
+        self.derived("spool")
+    }
+
     /// The hashes of the texts that `memory scrub` was given.
     pub fn scrub_list(&self) -> PathBuf {
         self.data.join("scrubbed")

@@ -10,6 +10,9 @@
 //! # Ok::<(), panewise::ClientError>(())
 //! ```
 
+// It is here and not in Cargo.toml, where it would also bind the released example.
+#![warn(clippy::fn_params_excessive_bools)]
+
 #[path = "../actors/mod.rs"]
 mod actors;
 mod api;
@@ -17,7 +20,7 @@ mod block;
 mod cli;
 mod client;
 mod clock;
-mod compat;
+
 mod config;
 mod conversation;
 mod disk;

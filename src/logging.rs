@@ -36,7 +36,7 @@ pub struct LogHandle {
 }
 
 /// Makes this the process's log. It can be done only once.
-pub fn start_with(
+pub fn start(
     settings: &Log,
     redactor: Redactor,
     file: PathBuf,
@@ -108,7 +108,7 @@ fn wanted_events(level: Level) -> Result<Targets> {
 }
 
 /// One warning from a process that is too short-lived to set logging up.
-pub fn warn_once_with(file: &Path, format: LogFormat, redactor: &Redactor, message: &str) {
+pub fn warn_once(file: &Path, format: LogFormat, redactor: &Redactor, message: &str) {
     let now = clock::now();
     let message = redactor.preview(message, WARNING_CHARS);
     let line = match format {
@@ -178,35 +178,6 @@ impl Write for &Sink {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-// SHIM: use `start_with`, `LogHandle::apply` and `warn_once_with`.
-pub use shim::{apply, start, warn_once};
-mod shim {
-    use std::path::{Path, PathBuf};
-    use std::sync::OnceLock;
-
-    use anyhow::Result;
-
-    use super::{Destination, LogHandle};
-    use crate::redact::in_force;
-    use crate::settings::{Log, LogFormat};
-
-    static HANDLE: OnceLock<LogHandle> = OnceLock::new();
-
-    pub fn start(settings: &Log, file: PathBuf, also_stderr: bool) -> Result<()> {
-        let destination = if also_stderr { Destination::FileAndStderr } else { Destination::File };
-        let _ = HANDLE.set(super::start_with(settings, in_force(), file, destination)?);
-        Ok(())
-    }
-
-    pub fn apply(settings: &Log) -> Result<()> {
-        HANDLE.get().map_or(Ok(()), |handle| handle.apply(settings, in_force()))
-    }
-
-    pub fn warn_once(file: &Path, format: LogFormat, message: &str) {
-        super::warn_once_with(file, format, &in_force(), message);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Everything that differs between Linux and macOS.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 pub use system::{files_open_for_writing, flush_file_system, keep_heap_small, pid_namespace};
@@ -70,11 +70,6 @@ impl Process {
 pub struct OpenFile {
     pub path: PathBuf,
     pub pid: u32,
-}
-
-// SHIM: use `files_open_for_writing`.
-pub fn files_being_written(wanted: impl Fn(&Path) -> Option<PathBuf>) -> Vec<(PathBuf, u32)> {
-    files_open_for_writing(wanted).into_iter().map(|file| (file.path, file.pid)).collect()
 }
 
 /// What the system says of a running process.

@@ -1,5 +1,9 @@
-//! The socket API: JSON-RPC 2.0, one object a line.
+//! The socket API: JSON-RPC 2.0, one object a line. `docs/api.md` describes it.
 
+mod connection;
+mod dispatch;
+mod framing;
+mod json_rpc;
+mod listener;
 mod methods;
-mod server;
 pub mod sidecar;

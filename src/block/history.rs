@@ -1,224 +1,233 @@
-//! What each agent was last asked, with or without an open block.
+//! What was last asked in each project, with or without an open block.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 use lru::LruCache;
 use serde::{Deserialize, Serialize};
 
-use super::follow::{self, Reach};
-use super::saved::Saved;
+use super::look_back::{Goal, LookBack};
+use crate::clock;
+use crate::policy::{self, Policy};
 use crate::protocol::{AgentHistory, HistoryStatus};
-use crate::settings::Settings;
-use crate::sources::{Origin, Spec};
-use crate::store::{Store, Topic};
-use crate::transcript::{self, Format, Head, Location, Stat, Transcript};
-use crate::{clock, redact};
+use crate::redact::Redacted;
+use crate::sources::{Search, Session, Spec, Standing, catalog, reading};
+use crate::store::Store;
+use crate::transcript::{Location, Stat};
 
-const REMEMBERED_RESULTS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
+const REMEMBERED_TRANSCRIPTS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 const REMEMBERED_FOLDERS: NonZeroUsize = NonZeroUsize::new(20_000).unwrap();
+const LONGEST_REASON: usize = 500;
 
+/// A model's line about a project whose history has no prompt to show. It is stored in `state.db`.
+#[derive(Serialize, Deserialize)]
+pub struct ProjectSummary {
+    pub text: Redacted,
+    /// The hash of the digest that it was made from.
+    #[serde(rename = "digest")]
+    pub digest_hash: String,
+}
+
+pub struct ProjectHistory {
+    pub history: AgentHistory,
+    /// The transcript that it comes from, if any has content.
+    pub spec: Option<Spec>,
+}
+
+/// What the end of one transcript says.
 #[derive(Clone)]
-struct Glance {
+struct LastWords {
+    stat: Stat,
     has_content: bool,
-    last_prompt: Option<String>,
+    last_prompt: Option<Redacted>,
     last_activity: Timestamp,
 }
 
-/// A stored `agent_summary`, and the hash of the digest that it was made from.
-#[derive(Serialize, Deserialize)]
-pub struct Summary {
-    pub text: String,
-    pub digest: String,
-}
-
-impl Summary {
-    pub fn of(agent: &str, store: &Store) -> Result<Option<Self>> {
-        Ok(store
-            .fact(Topic::AgentSummary, agent)?
-            .and_then(|json| serde_json::from_str(&json).ok()))
-    }
-}
-
-/// Each agent's transcripts, the current one first.
-#[derive(Default)]
-pub struct Catalog {
-    pub agents: BTreeMap<String, Vec<Spec>>,
-    /// A store that could not be read, and that may hold any agent.
-    failure: Option<String>,
+struct Projects {
+    /// Each project's transcripts, the most recent first.
+    sessions: BTreeMap<String, Vec<Session>>,
+    /// Something that could not be read, and that may hold any project.
+    problem: Option<String>,
 }
 
 /// Remembers what was read until the transcript changes. Failures are not remembered.
 pub struct Memo {
-    glances: LruCache<Location, (Stat, Glance)>,
-    /// The folder in which each session began, which never changes.
-    folders: LruCache<PathBuf, PathBuf>,
+    last_words: LruCache<Location, LastWords>,
+    /// The first folder that each transcript names, which never changes.
+    first_folders: LruCache<Location, PathBuf>,
 }
 
 impl Default for Memo {
     fn default() -> Self {
         Self {
-            glances: LruCache::sparse(REMEMBERED_RESULTS),
-            folders: LruCache::sparse(REMEMBERED_FOLDERS),
+            last_words: LruCache::sparse(REMEMBERED_TRANSCRIPTS),
+            first_folders: LruCache::sparse(REMEMBERED_FOLDERS),
         }
     }
 }
 
 impl Memo {
-    pub fn catalog(&mut self, settings: &crate::policy::Policy, store: &Store) -> Result<Catalog> {
-        let mut found = crate::sources::catalog::transcripts(&crate::sources::Search {
-            settings,
-            store,
-            since: None,
-        })?;
-        found.sessions.sort_by_key(|session| Reverse(session.modified.unwrap_or(Timestamp::MAX)));
-        let mut catalog = Catalog { failure: found.problems.pop(), ..Catalog::default() };
-        let dated = found.sessions.into_iter().map(|session| ((), session.spec));
-        let mut agent_of_folder = HashMap::new();
-        for (_, mut spec) in dated {
-            spec.cwd =
-                spec.cwd.take().or_else(|| self.folder_of(spec.transcript.as_ref()?.file()?));
-            let of_project = || {
-                Some(
-                    agent_of_folder
-                        .entry(spec.cwd.clone()?)
-                        .or_insert_with_key(|cwd| crate::compat::agent_of(cwd, settings))
-                        .clone(),
-                )
-            };
-            if let Some(agent) = spec.project.clone().or_else(of_project) {
-                catalog.agents.entry(agent).or_default().push(spec);
-            }
-        }
-        Ok(catalog)
-    }
-
-    fn folder_of(&mut self, path: &Path) -> Option<PathBuf> {
-        if !self.folders.contains(path) {
-            let transcript =
-                crate::sources::reading::open(&Location::File(path.to_owned())).ok()?;
-            self.folders.put(
-                path.to_owned(),
-                crate::sources::reading::head(&transcript, None).ok()??.context.cwd?,
-            );
-        }
-        self.folders.get(path).cloned()
-    }
-
-    /// With no agents named, all that have a transcript.
+    /// With no projects named, all that have a transcript.
     pub fn histories(
         &mut self,
-        agents: Option<Vec<String>>,
-        settings: &crate::policy::Policy,
+        mut wanted: Vec<String>,
+        policy: &Policy,
         store: &Store,
     ) -> Result<BTreeMap<String, AgentHistory>> {
-        let catalog = self.catalog(settings, store)?;
-        if let Some(failure) = catalog
-            .failure
-            .as_ref()
-            .filter(|_| catalog.agents.is_empty() && agents.as_ref().is_none_or(Vec::is_empty))
-        {
-            anyhow::bail!("{failure}");
+        let projects = self.projects(policy, store)?;
+        if wanted.is_empty() {
+            wanted = projects.sessions.keys().cloned().collect();
         }
-        let mut histories = BTreeMap::new();
-        for agent in agents
-            .filter(|agents| !agents.is_empty())
-            .unwrap_or_else(|| catalog.agents.keys().cloned().collect())
+        if let Some(problem) = &projects.problem
+            && wanted.is_empty()
         {
-            if let std::collections::btree_map::Entry::Vacant(place) = histories.entry(agent) {
-                let agent: &String = place.key();
-                let summary = Summary::of(agent, store)?.map(|summary| summary.text);
-                let history = AgentHistory { summary, ..self.history(agent, &catalog, store).0 };
-                place.insert(history);
-            }
+            bail!("{problem}");
+        }
+        wanted.sort_unstable();
+        wanted.dedup();
+        let mut histories = BTreeMap::new();
+        for project in wanted {
+            let mut history = self.history_in(&projects, &project, policy, store).history;
+            let summary: Option<ProjectSummary> = store.project_summary(&project)?;
+            history.summary = summary.map(|summary| summary.text.into());
+            histories.insert(project, history);
         }
         Ok(histories)
     }
 
-    /// An agent's history, and the transcript that it comes from.
-    pub fn history<'a>(
+    pub fn history(
         &mut self,
-        agent: &str,
-        catalog: &'a Catalog,
+        project: &str,
+        policy: &Policy,
         store: &Store,
-    ) -> (AgentHistory, Option<&'a Spec>) {
-        let failed = |reason: &str| AgentHistory {
-            status: HistoryStatus::Failed,
-            reason: Some(redact::preview(reason, 500)),
-            ..AgentHistory::default()
-        };
-        let specs = catalog.agents.get(agent).map(Vec::as_slice).unwrap_or_default();
-        if let Some(failure) = catalog.failure.as_ref().filter(|_| {
-            specs.iter().all(|spec| {
-                spec.origin == Origin::Mirrored("agent_mux".into()) && !is_current_zone(spec)
-            })
-        }) {
-            return (failed(failure), None);
-        }
-        let mut history = AgentHistory { status: HistoryStatus::None, ..AgentHistory::default() };
-        for spec in specs {
-            match spec
-                .transcript
-                .as_ref()
-                .map(|location| self.glance(location, spec.assumed_format(), store))
-            {
-                Some(Ok(glance)) if glance.has_content || history.status == HistoryStatus::None => {
-                    let last_activity = Some(clock::whole_seconds(glance.last_activity));
-                    history = AgentHistory {
-                        status: HistoryStatus::Found,
-                        last_prompt: glance.last_prompt,
-                        last_activity,
-                        ..history
-                    };
-                    if glance.has_content {
-                        return (history, Some(spec));
-                    }
-                }
-                Some(Err(error)) if !transcript::is_missing(&error) => {
-                    return (failed(&format!("{error:#}")), None);
-                }
-                _ => {}
-            }
-        }
-        (history, None)
+    ) -> Result<ProjectHistory> {
+        let projects = self.projects(policy, store)?;
+        Ok(self.history_in(&projects, project, policy, store))
     }
 
-    fn glance(
-        &mut self,
-        location: &Location,
-        assumed: Option<&'static Format>,
-        store: &Store,
-    ) -> Result<Glance> {
-        let transcript = crate::sources::reading::open(location)?;
-        if let Some((_, glance)) =
-            self.glances.get(location).filter(|(stat, _)| *stat == transcript.stat)
-        {
-            return Ok(glance.clone());
-        }
-        let mut glance = Glance {
-            has_content: false,
-            last_prompt: None,
-            last_activity: transcript.stat.modified,
-        };
-        if let Some(head) = crate::sources::reading::head(&transcript, assumed)? {
-            let tail = follow::look_back(&transcript, &head, store, Reach::PROMPT)?;
-            glance.has_content = tail.conversation.digest.ending().is_some() || !tail.is_whole;
-            glance.last_activity = tail.conversation.last_activity.unwrap_or(glance.last_activity);
-            glance.last_prompt = tail.conversation.last_prompt;
-            if tail.reader.is_holding_back() {
-                return Ok(glance);
+    fn projects(&mut self, policy: &Policy, store: &Store) -> Result<Projects> {
+        let mut found =
+            catalog::transcripts(&Search { settings: &policy.settings, store, since: None })?;
+        // A source that cannot date its transcripts has put them in order itself, and they go first.
+        found.sessions.sort_by_key(|session| Reverse(session.modified.unwrap_or(Timestamp::MAX)));
+        let mut sessions: BTreeMap<String, Vec<Session>> = BTreeMap::new();
+        // Finding a folder's project reads git's files, and many sessions share a folder.
+        let mut project_of_folder: HashMap<PathBuf, Option<String>> = HashMap::new();
+        for mut session in found.sessions {
+            let spec = &mut session.spec;
+            let mut project = spec.project.clone();
+            if project.is_none()
+                && let Some(folder) = self.project_folder(spec)
+            {
+                spec.cwd = Some(folder.clone());
+                let look_up = || policy.project_of_session(spec, None);
+                project = project_of_folder.entry(folder).or_insert_with(look_up).clone();
+            }
+            if let Some(project) = project {
+                sessions.entry(project).or_default().push(session);
             }
         }
-        self.glances.put(location.clone(), (transcript.stat, glance.clone()));
-        Ok(glance)
+        Ok(Projects { sessions, problem: found.problems.pop() })
+    }
+
+    fn project_folder(&mut self, spec: &Spec) -> Option<PathBuf> {
+        let first = spec.transcript.as_ref().and_then(|location| self.first_folder(location));
+        policy::project_folder(spec, first.as_deref()).map(PathBuf::from)
+    }
+
+    fn first_folder(&mut self, location: &Location) -> Option<PathBuf> {
+        if let Some(known) = self.first_folders.get(location) {
+            return Some(known.clone());
+        }
+        let transcript = reading::open(location).ok()?;
+        let folder = reading::head(&transcript, None).ok()??.context.cwd?;
+        self.first_folders.put(location.clone(), folder.clone());
+        Some(folder)
+    }
+
+    /// From the most recent transcript that has content. An empty one counts only if all are empty.
+    fn history_in(
+        &mut self,
+        projects: &Projects,
+        project: &str,
+        policy: &Policy,
+        store: &Store,
+    ) -> ProjectHistory {
+        let sessions = projects.sessions.get(project).map(Vec::as_slice).unwrap_or_default();
+        // With only undated archives in hand, what could not be read may well be newer.
+        let is_archive =
+            |session: &Session| session.modified.is_none() && session.standing != Standing::Current;
+        if let Some(problem) = &projects.problem
+            && sessions.iter().all(is_archive)
+        {
+            return failed(problem, policy);
+        }
+        let mut newest_empty = None;
+        for Session { spec, .. } in sessions {
+            match self.last_words(spec, policy, store) {
+                Ok(Some(words)) if words.has_content => {
+                    return ProjectHistory { history: found(words), spec: Some(spec.clone()) };
+                }
+                Ok(words) => newest_empty = newest_empty.or(words),
+                Err(error) => return failed(&format!("{error:#}"), policy),
+            }
+        }
+        let none = AgentHistory { status: HistoryStatus::None, ..AgentHistory::default() };
+        ProjectHistory { history: newest_empty.map_or(none, found), spec: None }
+    }
+
+    /// `None` if the transcript is not there.
+    fn last_words(
+        &mut self,
+        spec: &Spec,
+        policy: &Policy,
+        store: &Store,
+    ) -> Result<Option<LastWords>> {
+        let Some(transcript) = reading::open_if_there(spec.transcript.as_ref())? else {
+            return Ok(None);
+        };
+        let stat = transcript.stat;
+        if let Some(known) = self.last_words.get(&transcript.location)
+            && known.stat == stat
+        {
+            return Ok(Some(known.clone()));
+        }
+        let mut words =
+            LastWords { stat, has_content: false, last_prompt: None, last_activity: stat.modified };
+        if let Some(head) = reading::head(&transcript, spec.assumed_format())? {
+            let tail = LookBack::once(Goal::LastPrompt, store, &policy.redactor)
+                .read(&transcript, &head)?;
+            words.has_content = tail.conversation.digest.ending().is_some() || !tail.is_whole;
+            words.last_activity = tail.conversation.last_activity.unwrap_or(stat.modified);
+            words.last_prompt = tail.conversation.last_prompt;
+            // What is held back may be let through while the transcript stays as it is.
+            if tail.reader.is_holding_back() {
+                return Ok(Some(words));
+            }
+        }
+        self.last_words.put(transcript.location, words.clone());
+        Ok(Some(words))
     }
 }
 
-/// With this in hand, what another store holds cannot be newer.
-fn is_current_zone(spec: &Spec) -> bool {
-    matches!(&spec.transcript, Some(Location::Database { conversation: zone, .. }) if zone.ends_with(":current"))
+fn found(words: LastWords) -> AgentHistory {
+    AgentHistory {
+        status: HistoryStatus::Found,
+        last_prompt: words.last_prompt.map(String::from),
+        last_activity: Some(clock::whole_seconds(words.last_activity)),
+        ..AgentHistory::default()
+    }
+}
+
+fn failed(reason: &str, policy: &Policy) -> ProjectHistory {
+    let history = AgentHistory {
+        status: HistoryStatus::Failed,
+        reason: Some(policy.redactor.preview(reason, LONGEST_REASON).into()),
+        ..AgentHistory::default()
+    };
+    ProjectHistory { history, spec: None }
 }

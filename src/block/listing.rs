@@ -3,19 +3,13 @@
 use anyhow::Result;
 
 use super::offline;
+pub use super::offline::Listing;
 use crate::client::Client;
 use crate::home::Home;
 use crate::policy::Policy;
 use crate::protocol::Block;
 use crate::protocol::methods::ListBlocks;
 use crate::store::Store;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Listing {
-    Live,
-    /// Also the blocks that ended in the last week.
-    WithEnded,
-}
 
 /// From the sidecar if one runs, else from disk. `policy` is only needed for the disk, so that a
 /// sidecar's blocks can still be listed while the settings file is broken.
@@ -29,5 +23,5 @@ pub fn list_blocks(
         return Ok(client.request(&request)?.blocks);
     }
     let store = Store::open_or_empty(&home.state_db())?;
-    offline::blocks(&policy()?, &store, listing == Listing::WithEnded, |_| true)
+    offline::blocks(&policy()?, &store, listing, |_| true)
 }

@@ -1,11 +1,28 @@
-//! Following one conversation.
+//! Following one conversation: reading it, its process, its waits, its state, and the view of it.
+//!
+//! [`Tracker`] holds all that is known of a block, and does no I/O. [`Follower`] does its reading.
 
-pub mod follow;
+mod annotations;
+pub mod collisions;
+mod follower;
 pub mod history;
 pub mod listing;
+mod liveness;
+pub mod look_back;
 pub mod offline;
 #[cfg(test)]
 mod properties;
-pub mod saved;
-pub mod tracker;
+mod saved;
+mod secrecy;
+mod state;
+#[cfg(test)]
+mod state_tests;
+mod tracker;
 mod view;
+mod waits;
+
+pub use follower::{Follower, ReadResult, Scope};
+pub use saved::Saved;
+pub use secrecy::Secrecy;
+pub use tracker::{Edit, HookReport, Signal, Tracker};
+pub use waits::{Wait, WaitChange};

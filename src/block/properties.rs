@@ -3,13 +3,17 @@
 use std::io::Write;
 
 use proptest::prelude::*;
+use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::follow::{self, Reach};
+use super::look_back::{Goal, LookBack};
 use crate::conversation::Conversation;
+use crate::providers;
+use crate::redact::Redactor;
+use crate::sources::reading;
 use crate::transcript::hidden::{NoAnnouncements, OPENING, SIGNATURE};
-use crate::transcript::{Event, Format, Head, Location, Reader, Start, Transcript};
+use crate::transcript::{Context, Event, Head, Location, Progress, Start, Transcript};
 
 fn line(number: usize, (kind, text): (u8, String)) -> String {
     let message = |role: &str, content| json!({"type": role, "message": {"content": content}});
@@ -43,51 +47,85 @@ fn transcripts() -> impl Strategy<Value = String> {
     })
 }
 
+struct Read {
+    events: Vec<Event>,
+    skipped_lines: u64,
+    transcript: Transcript,
+}
+
 /// Appends the pieces one by one, reading after each.
-fn read_growing(pieces: &[&[u8]], budget: u64) -> (Vec<Event>, u64, Transcript) {
+fn read_growing(pieces: &[&[u8]], budget: u64) -> Read {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     let location = Location::File(file.path().to_owned());
-    let mut transcript = crate::sources::reading::open(&location).unwrap();
-    let (mut reader, mut events) = (
-        crate::sources::reading::reader(&transcript, &head(), Start::Beginning).unwrap(),
-        Vec::new(),
-    );
+    let mut transcript = reading::open(&location).unwrap();
+    let mut reader = reading::reader(&transcript, &head(), Start::Beginning).unwrap();
+    let mut events = Vec::new();
     for piece in pieces {
         file.write_all(piece).unwrap();
-        transcript = crate::sources::reading::open(&location).unwrap();
+        transcript = reading::open(&location).unwrap();
         assert!(reader.can_continue(&transcript).unwrap());
-        while crate::transcript::Progress::MoreToRead
-            == reader
-                .read(&transcript, &NoAnnouncements, budget, &mut |event| events.push(event))
-                .unwrap()
+        let mut keep = |event| events.push(event);
+        while reader.read(&transcript, &NoAnnouncements, budget, &mut keep).unwrap()
+            == Progress::MoreToRead
         {}
     }
-    (events, reader.skipped_lines(), transcript)
+    Read { events, skipped_lines: reader.skipped_lines(), transcript }
 }
 
 fn head() -> Head {
-    Head { format: &crate::providers::ALL[0].formats()[0], context: Default::default() }
+    Head { format: &providers::ALL[0].formats()[0], context: Context::default() }
+}
+
+fn seeded() -> ProptestConfig {
+    ProptestConfig {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+fn cut_up<'a>(content: &'a str, cuts: &[Index]) -> Vec<&'a [u8]> {
+    let mut offsets: Vec<usize> = cuts.iter().map(|cut| cut.index(content.len() + 1)).collect();
+    offsets.extend([0, content.len()]);
+    offsets.sort_unstable();
+    offsets.windows(2).map(|pair| &content.as_bytes()[pair[0]..pair[1]]).collect()
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
-    fn any_chunking_gives_the_same_events(content in transcripts(), cuts in prop::collection::vec(any::<prop::sample::Index>(), 0..30), budget in 20_u64..2000) {
-        let mut cuts: Vec<usize> = cuts.iter().map(|cut| cut.index(content.len() + 1)).chain([0, content.len()]).collect();
-        cuts.sort_unstable();
-        let pieces: Vec<&[u8]> = cuts.windows(2).map(|pair| &content.as_bytes()[pair[0]..pair[1]]).collect();
-        let (whole, chunked) = (read_growing(&[content.as_bytes()], u64::MAX), read_growing(&pieces, budget));
-        prop_assert_eq!((whole.0, whole.1), (chunked.0, chunked.1));
+    fn any_chunking_gives_the_same_events(
+        content in transcripts(),
+        cuts in prop::collection::vec(any::<Index>(), 0..30),
+        budget in 20_u64..2000,
+    ) {
+        let whole = read_growing(&[content.as_bytes()], u64::MAX);
+        let chunked = read_growing(&cut_up(&content, &cuts), budget);
+
+        prop_assert_eq!(whole.events, chunked.events);
+        prop_assert_eq!(whole.skipped_lines, chunked.skipped_lines);
     }
 
     #[test]
-    fn reading_backwards_agrees_with_reading_forwards(content in transcripts(), first_window in 1_u64..3000) {
-        let (events, _, transcript) = read_growing(&[content.as_bytes()], u64::MAX);
+    fn reading_backwards_agrees_with_reading_forwards(
+        content in transcripts(),
+        first_window_bytes in 1_u64..3000,
+    ) {
+        let Read { events, transcript, .. } = read_growing(&[content.as_bytes()], u64::MAX);
+        let redactor = Redactor::default();
         let mut forwards = Conversation::default();
-        events.into_iter().for_each(|event| drop(forwards.apply(event, transcript.stat.modified)));
-        let backwards = follow::look_back(&transcript, &head(), &NoAnnouncements, Reach { first_window, ..Reach::DIGEST }).unwrap().conversation;
-        let view = |conversation: &Conversation| (conversation.last_prompt.clone(), conversation.ending(), conversation.digest.render(), conversation.phase);
-        prop_assert_eq!(view(&forwards), view(&backwards));
+        for event in events {
+            forwards.apply(event, transcript.stat.modified, &redactor);
+        }
+        let usual = LookBack::once(Goal::FullDigest, &NoAnnouncements, &redactor);
+        let look_back = LookBack { first_window_bytes, ..usual };
+        let backwards = look_back.read(&transcript, &head()).unwrap().conversation;
+
+        prop_assert_eq!(&forwards.last_prompt, &backwards.last_prompt);
+        prop_assert_eq!(forwards.ending(), backwards.ending());
+        prop_assert_eq!(forwards.digest.render(), backwards.digest.render());
+        prop_assert_eq!(forwards.phase, backwards.phase);
     }
 }

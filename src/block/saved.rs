@@ -1,23 +1,22 @@
-//! What a block is, and what it keeps across restarts.
+//! What a block keeps across restarts.
 
+use std::collections::HashMap;
+
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::waits::HookWait;
 use crate::conversation::titles::Titles;
 use crate::platform::Process;
+use crate::redact::Redacted;
 use crate::sources::{Origin, Spec};
+use crate::store::{OpenedBy, Store};
 
-/// A wait that a hook reported. The hook does not fire again for a restarted sidecar.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct HookWait {
-    pub reason: crate::protocol::WaitingFor,
-    /// Not stored, since it may turn out to be a hidden turn's.
-    #[serde(skip)]
-    pub asking: Option<String>,
-    pub at: Timestamp,
-    pub progress: Option<u64>,
-}
+/// How many of a host's block's earlier transcripts are remembered.
+const EARLIER_KEPT: usize = 16;
 
+/// A block's row in `state.db`, so its JSON only ever gains fields.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Saved {
@@ -25,35 +24,75 @@ pub struct Saved {
     pub titles: Titles,
     /// What a host's block was before it was pointed at other transcripts, newest first.
     pub earlier: Vec<Spec>,
+    /// The keys of the subagents that hidden turns started.
     pub hidden_subagents: Vec<String>,
-    pub opened: Option<Timestamp>,
-    /// The process that a hook named, which nothing else would tell a restarted sidecar.
-    pub hooked: Option<Process>,
+    #[serde(flatten)]
+    pub life: SavedLife,
     pub hook_wait: Option<HookWait>,
+}
+
+/// What nothing else would tell a restarted sidecar about whether the block goes on.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SavedLife {
+    /// When a host opened it, or a hook first spoke of it.
+    #[serde(rename = "opened")]
+    pub opened_at: Option<Timestamp>,
+    /// The process that a hook named.
+    #[serde(rename = "hooked")]
+    pub hooked_process: Option<Process>,
     /// When its process was found gone.
-    pub died: Option<Timestamp>,
+    #[serde(rename = "died")]
+    pub died_at: Option<Timestamp>,
     /// Its host has closed it.
-    pub closed: bool,
+    #[serde(rename = "closed")]
+    pub is_closed: bool,
+}
+
+/// All that the store has of a block.
+pub struct Loaded {
+    pub saved: Saved,
+    /// The names that a model gave to its subagents and dispatches.
+    pub subagent_names: HashMap<String, Redacted>,
 }
 
 impl Saved {
-    const EARLIER_KEPT: usize = 16;
+    /// Takes up what was saved for a block, under the spec that it has now.
+    pub fn load(spec: Spec, store: &Store, now: Timestamp) -> Result<Loaded> {
+        let mut saved: Self = store.saved_block(&spec.id)?.unwrap_or_default();
+        let subagent_names = store.subagent_names(&spec.id)?;
+        saved.respecify(spec);
+        if saved.life.hooked_process.is_some_and(|process| !process.is_alive()) {
+            saved.life.hooked_process = None;
+            saved.life.died_at = Some(now);
+        }
+        Ok(Loaded { saved, subagent_names })
+    }
+
+    pub fn save(&self, store: &Store) -> Result<()> {
+        let spec = &self.spec;
+        if let Some(transcript) = &spec.transcript {
+            store.await_hidden_inputs_in(&spec.id, &transcript.key())?;
+        }
+        let opened_by =
+            if spec.origin == Origin::Host { OpenedBy::Host } else { OpenedBy::Discovery };
+        store.save_block(&spec.id, opened_by, self)
+    }
 
     pub fn respecify(&mut self, spec: Spec) {
         let earlier = std::mem::take(&mut self.spec);
+        // A mirrored block's source always gives the whole spec.
         let carries_over = !matches!(spec.origin, Origin::Mirrored(_))
-            && !self.closed
-            && (spec.origin == earlier.origin || earlier.origin == Origin::Discovered);
+            && !self.life.is_closed
+            && (spec.origin == earlier.origin || earlier.is_discovered());
         self.spec = if carries_over { spec.over(earlier.clone()) } else { spec };
-        self.closed &= self.spec.origin == Origin::Host;
-        // A discovered session whose file moved is still the same conversation.
-        if self.spec.origin == Origin::Host
-            && earlier.transcript.is_some()
-            && earlier.transcript != self.spec.transcript
-        {
+        // Only a host closes its blocks. A discovered session whose file moved is still the same conversation.
+        if self.spec.origin != Origin::Host {
+            self.life.is_closed = false;
+        } else if earlier.transcript.is_some() && earlier.transcript != self.spec.transcript {
             self.titles.start_over();
             self.earlier.insert(0, Spec { env: None, ..earlier });
-            self.earlier.truncate(Self::EARLIER_KEPT);
+            self.earlier.truncate(EARLIER_KEPT);
         }
     }
 }

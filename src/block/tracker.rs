@@ -1,460 +1,370 @@
-//! One block: its conversation, what its process and hooks say, and the [`Block`] that follows from them.
+//! All that is known of one block, and the only ways in which that changes.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
 use jiff::Timestamp;
 
-use super::follow::{Follower, Reading, Scope, Step};
-use super::saved::{HookWait, Saved};
-use crate::conversation::state::{self, Signals};
+use super::annotations::{Annotations, Typing};
+use super::follower::{Checkout, ReadResult, Reading, Step};
+use super::liveness::Liveness;
+use super::saved::{Loaded, Saved};
+use super::state::{Evidence, StateMachine};
+use super::waits::{HookWait, WaitChange};
+use crate::conversation::titles::Title;
 use crate::conversation::{Conversation, Member};
 use crate::platform::Process;
-use crate::protocol::{Ending, State, WaitingFor};
-use crate::providers::registry::{Activity, Registration};
-use crate::settings::Settings;
-use crate::sources::{Origin, Spec};
-use crate::store::{Announced, Store, Topic};
-use crate::transcript::{self, Location};
-use crate::{clock, redact};
+use crate::policy::{self, Policy, Provenance};
+use crate::protocol::{Outcome, Place, State, TitleSource};
+use crate::providers::registry::Registration;
+use crate::redact::Redacted;
+use crate::sources::Spec;
 
-/// A record may be written this long after its timestamp.
-const LATE_WRITE: Duration = Duration::from_secs(5);
+/// News of a block from outside its transcript. It is applied once the transcript has been read up
+/// to then, so that, say, a process's end is not acted on before its last words.
+pub enum Signal {
+    OpenedByHost,
+    ClosedByHost,
+    Registered(Registration),
+    Hook(Box<HookReport>),
+    ProcessEnded,
+}
 
-/// What a hook said.
-pub struct Hint {
+pub struct HookReport {
     pub at: Timestamp,
+    /// `None` where a registry knows the process.
     pub process: Option<Process>,
-    pub pane: Option<(String, PathBuf)>,
-    /// Why it waits, and what it asks.
-    pub wait: Option<(WaitingFor, Option<String>)>,
-    pub ends_wait: bool,
+    pub place: Option<Place>,
+    pub wait: WaitChange,
+    /// The session was resumed or forked.
     pub resumes: bool,
 }
 
-/// What a hidden turn forbids just now.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Secrecy {
-    None,
-    /// What a host translated itself may hold the hidden turn. What the reader gave does not.
-    HostEntries,
-    Everything,
-}
-
-/// Changes whenever the user types, by the transcript's account or by the host's.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Typing(Option<u64>, u64);
-
-/// The disk work for one block, done away from its actor.
-pub struct Fetched {
-    pub step: Step,
-    location: Option<Location>,
-    reading: Reading,
-    unreadable: Option<String>,
-    /// The project's agent and branch, when they were looked up.
-    project: Option<(String, Option<String>)>,
+/// A change that the user, a host or a model task makes. It is applied at once.
+pub enum Edit {
+    Rename(Option<Redacted>),
+    Place(Option<Place>),
+    MarkSeen,
+    /// The host is about to send what the user typed.
+    UserTyped,
+    /// `earlier` is [`Tracker::earlier_specs`] as it was when the title was asked for.
+    Title {
+        text: Redacted,
+        earlier: Vec<Spec>,
+    },
+    /// The same, but only for a block that still has no real title.
+    RecoveredTitle {
+        text: Redacted,
+        earlier: Vec<Spec>,
+    },
+    TitleRecoveryEnded {
+        offset: u64,
+        outcome: Outcome,
+    },
+    Suggestion {
+        text: Redacted,
+        said_offset: Option<u64>,
+    },
+    Note {
+        text: Redacted,
+        typing: Typing,
+    },
+    SubagentName {
+        key: String,
+        name: Redacted,
+    },
 }
 
 #[derive(Clone, Default)]
 pub struct Tracker {
-    pub saved: Saved,
-    pub reading: Reading,
-    /// The names that a model gave to subagents and dispatches.
-    pub names: HashMap<String, String>,
-    pub process: Option<Process>,
-    pub pane: Option<(String, PathBuf)>,
-    pub unseen: bool,
-    pub is_recovering_title: bool,
-    /// When a process took up the session.
-    pub began: Option<Timestamp>,
-    pub registration: Option<Registration>,
-    /// Each holds while the conversation stays at the position beside it.
-    pub suggestion: Option<(String, Option<u64>)>,
-    pub note: Option<(String, Typing)>,
-    pub inputs_announced: u64,
-    pub turn_closed_at: Option<u64>,
-    pub turn_reported: Option<u64>,
-    /// How far the conversation was when the block was last idle.
-    pub idle_at: Option<u64>,
-    pub project: Option<(String, Option<String>)>,
-    pub unreadable: Option<String>,
-    pub state: Option<(State, Option<WaitingFor>, Timestamp)>,
+    pub(super) saved: Saved,
+    pub(super) reading: Reading,
+    pub(super) checkout: Option<Checkout>,
+    pub(super) unreadable: Option<Redacted>,
+    pub(super) liveness: Liveness,
+    pub(super) place: Option<Place>,
+    pub(super) machine: StateMachine,
+    pub(super) annotations: Annotations,
+    is_recovering_title: bool,
 }
 
+// How it changes.
 impl Tracker {
-    /// Takes up what was saved for this block, under the spec that it has now.
-    pub fn load(spec: Spec, store: &Store) -> Result<Self> {
-        let mut saved: Saved = store.saved_block(&spec.id)?.unwrap_or_default();
-        let prefix = format!("{}/", spec.id);
-        let names = store
-            .facts(Topic::Name, &prefix)?
-            .into_iter()
-            .map(|(key, name)| (key[prefix.len()..].to_owned(), name))
-            .collect();
-        saved.respecify(spec);
-        if saved.hooked.take_if(|process| !process.is_alive()).is_some() {
-            saved.died = Some(clock::now());
-        }
-        Ok(Self { process: saved.hooked, saved, names, ..Self::default() })
+    /// For a block of which nothing was saved.
+    pub fn new(spec: Spec) -> Self {
+        Self { saved: Saved { spec, ..Saved::default() }, ..Self::default() }
     }
 
-    pub fn of(spec: Spec) -> Self {
-        Self { saved: Saved { spec, ..Saved::default() }, ..Self::default() }
+    pub fn resuming(loaded: Loaded) -> Self {
+        Self {
+            liveness: Liveness::resuming(&loaded.saved.life),
+            annotations: Annotations::with_names(loaded.subagent_names),
+            saved: loaded.saved,
+            ..Self::default()
+        }
     }
 
     pub fn respecify(&mut self, spec: Spec) {
         let before = self.spec().transcript.clone();
         self.saved.respecify(spec);
-        if self.spec().transcript != before && self.spec().origin != Origin::Discovered {
-            self.user_typed();
-            (self.saved.hook_wait, self.turn_reported, self.saved.died) = (None, None, None);
+        let is_new_conversation = self.spec().transcript != before && !self.spec().is_discovered();
+        if is_new_conversation {
+            self.edit(Edit::UserTyped);
+            self.saved.hook_wait = None;
+            self.saved.life.died_at = None;
+            self.machine.forget_taken_turn();
         }
+    }
+
+    /// Takes in what the block's follower has read.
+    pub fn absorb(&mut self, read: ReadResult, policy: &Policy) -> Step {
+        if read.location != self.spec().transcript {
+            return Step { has_more: true, ..Step::default() };
+        }
+        self.reading = read.reading;
+        self.unreadable = read.unreadable;
+        self.checkout = read.checkout.or(self.checkout.take());
+        if read.step.has_attached {
+            self.machine.forget_closed_turn();
+        }
+        let conversation = &self.reading.conversation;
+        self.saved.titles.observe(&conversation.titles, &policy.redactor);
+        let hidden: Vec<String> = conversation.roster.hidden_keys().map(str::to_owned).collect();
+        if !hidden.is_empty() {
+            self.saved.hidden_subagents = hidden;
+        }
+        read.step
+    }
+
+    pub fn signal(&mut self, signal: Signal, now: Timestamp) {
+        match signal {
+            Signal::OpenedByHost => {
+                self.saved.life.opened_at = Some(now);
+                self.saved.life.is_closed = false;
+            }
+            Signal::ClosedByHost => self.saved.life.is_closed = true,
+            Signal::Registered(registration) if registration.alive => {
+                self.liveness.register(registration, &self.saved.life, now);
+            }
+            Signal::Registered(dead) => {
+                if self.liveness.is_ended_by(&dead) {
+                    self.end_process(now);
+                }
+            }
+            Signal::Hook(report) => self.take_hook_report(*report),
+            Signal::ProcessEnded => self.end_process(now),
+        }
+    }
+
+    fn end_process(&mut self, now: Timestamp) {
+        let conversation = &self.reading.conversation;
+        self.machine.close_turn(conversation);
+        // A record dated in the future must not look like activity after the end.
+        let died_at = conversation.last_activity.map_or(now, |at| at.max(now));
+        self.liveness.end_process(&mut self.saved.life, died_at);
+    }
+
+    fn take_hook_report(&mut self, report: HookReport) {
+        self.saved.life.opened_at.get_or_insert(report.at);
+        if let Some(process) = report.process {
+            self.liveness.note_hooked_process(process, &mut self.saved.life);
+        }
+        if self.place.is_none() {
+            self.place = report.place;
+        }
+        if report.resumes {
+            self.liveness.began_at = self.liveness.began_at.max(Some(report.at));
+        }
+        match report.wait {
+            // A reminder says less than the request that came before it.
+            WaitChange::Begins(wait) if wait.asking.is_none() && self.hook_wait().is_some() => {}
+            WaitChange::Begins(wait) => {
+                self.saved.hook_wait =
+                    Some(HookWait::new(wait, report.at, &self.conversation().offsets));
+            }
+            WaitChange::Ends => self.saved.hook_wait = None,
+            WaitChange::Unchanged => {}
+        }
+    }
+
+    pub fn edit(&mut self, edit: Edit) {
+        match edit {
+            Edit::Rename(title) => self.saved.titles.rename(title),
+            Edit::Place(place) => self.place = place,
+            Edit::MarkSeen => self.machine.is_unseen = false,
+            Edit::UserTyped => {
+                self.annotations.note_input_announced();
+                self.liveness.began_at = None;
+                self.machine.is_unseen = false;
+            }
+            Edit::RecoveredTitle { .. } if !self.saved.titles.is_stand_in() => {}
+            Edit::Title { text, earlier } | Edit::RecoveredTitle { text, earlier } => {
+                // Otherwise the host has begun another conversation in the block meanwhile.
+                if earlier == self.saved.earlier {
+                    self.saved.titles.offer(Title { text, source: TitleSource::Model });
+                }
+            }
+            Edit::TitleRecoveryEnded { offset, outcome } => {
+                self.is_recovering_title = false;
+                self.saved.titles.note_recovery_tried(offset);
+                if outcome.is_finished_attempt() {
+                    self.saved.titles.count_recovery_attempt();
+                }
+            }
+            Edit::Suggestion { text, said_offset } => {
+                self.annotations.set_suggestion(text, said_offset);
+            }
+            Edit::Note { text, typing } => self.annotations.set_note(text, typing),
+            Edit::SubagentName { key, name } => self.annotations.set_name(key, name),
+        }
+    }
+
+    /// Brings the state up to `now`. Returns how soon to call again even if nothing happens.
+    pub fn settle(&mut self, now: Timestamp, policy: &Policy) -> Option<Duration> {
+        let stale_after = policy.settings.sweep.stale_after.0;
+        let evidence = Evidence {
+            conversation: &self.reading.conversation,
+            has_ended: self.liveness.has_ended(&self.saved, &self.reading, stale_after, now),
+            registry_activity: self.liveness.activity(),
+            registry_since: self.liveness.activity_since(),
+            hook_wait: self.hook_wait().map(|wait| wait.reason),
+            written_at: self.reading.stat.map(|stat| stat.modified),
+            is_holding_back: self.reading.is_holding_back,
+        };
+        self.machine.settle(&evidence, now)
+    }
+
+    /// True once each time that a turn is over.
+    pub fn take_finished_turn(&mut self) -> bool {
+        self.machine.take_finished_turn(&self.reading.conversation)
+    }
+
+    /// If a model should be asked for a missing title now, gives the offset for [`Edit::TitleRecoveryEnded`].
+    pub fn begin_title_recovery(&mut self, policy: &Policy) -> Option<u64> {
+        let is_due = !self.is_recovering_title
+            && self.saved.titles.needs_recovery(self.reading.offset)
+            && self.state() != State::Ended
+            && self.conversation().digest.has_substance()
+            && policy.may_send(&self.provenance()).is_ok();
+        if !is_due {
+            return None;
+        }
+        self.is_recovering_title = true;
+        Some(self.reading.offset)
+    }
+}
+
+// What it knows.
+impl Tracker {
+    /// With all of its titles. Only [`Self::storable`] may be stored.
+    pub fn saved(&self) -> &Saved {
+        &self.saved
+    }
+
+    pub fn storable(&self, policy: &Policy) -> Saved {
+        let mut saved = self.saved.clone();
+        if policy.may_record(&self.provenance()).is_err() {
+            saved.titles = saved.titles.only_the_users();
+        }
+        saved
     }
 
     pub fn spec(&self) -> &Spec {
         &self.saved.spec
     }
 
+    /// It changes each time that a host begins another conversation in the block.
+    pub fn earlier_specs(&self) -> &[Spec] {
+        &self.saved.earlier
+    }
+
+    pub fn reading(&self) -> &Reading {
+        &self.reading
+    }
+
     pub fn conversation(&self) -> &Conversation {
         &self.reading.conversation
     }
 
-    pub fn fetch(
-        saved: &Saved,
-        follower: &mut Follower,
-        scope: Scope,
-        store: &Store,
-        settings: &crate::policy::Policy,
-    ) -> Fetched {
-        let spec = &saved.spec;
-        let result =
-            spec.transcript.as_ref().map(|location| follower.step(location, saved, store, scope));
-        let (step, unreadable) = match result {
-            Some(Ok(step)) => (step, None),
-            Some(Err(error)) if !transcript::is_missing(&error) => {
-                (Step::default(), Some(redact::preview(&format!("{error:#}"), 500)))
-            }
-            _ => (Step::default(), spec.unreadable.clone()),
-        };
-        let reading = follower.reading.clone();
-        let folder =
-            project_folder(spec, &reading).filter(|_| step.attached || scope > Scope::Transcript);
-        let project = folder.map(|folder| {
-            (crate::compat::agent_of(folder, settings), crate::policy::branch_of(folder))
-        });
-        Fetched { step, location: spec.transcript.clone(), reading, unreadable, project }
-    }
-
-    pub fn absorb(&mut self, fetched: Fetched) -> Step {
-        if fetched.location != self.spec().transcript {
-            return Step { more: true, ..Step::default() };
-        }
-        (self.reading, self.unreadable) = (fetched.reading, fetched.unreadable);
-        self.project = fetched.project.or(self.project.take());
-        if fetched.step.attached {
-            self.turn_closed_at = None;
-        }
-        self.saved.titles.observe(&self.reading.conversation);
-        let hidden: Vec<String> =
-            self.conversation().roster.hidden_keys().map(str::to_owned).collect();
-        if !hidden.is_empty() {
-            self.saved.hidden_subagents = hidden;
-        }
-        fetched.step
-    }
-
-    pub fn register(&mut self, registration: Registration, now: Timestamp) {
-        if !registration.alive {
-            // The entry of a killed process stays for ever, so it may be older than the one that runs now.
-            if self.process.is_none_or(|process| process.pid == registration.process.pid) {
-                self.process_ended(now);
-            }
-            return;
-        }
-        // Having the file open says less than a hook does.
-        let is_hooked_elsewhere = self
-            .saved
-            .hooked
-            .is_some_and(|hooked| hooked != registration.process && hooked.is_alive());
-        if registration.activity.is_none() && is_hooked_elsewhere {
-            return;
-        }
-        let unchanged =
-            self.registration.as_ref().filter(|known| known.activity == registration.activity);
-        let since = registration
-            .since
-            .map(|since| since.min(now))
-            .or(unchanged.and_then(|known| known.since))
-            .or(Some(now));
-        (self.process, self.began) =
-            (Some(registration.process), registration.began.max(self.began));
-        self.registration = Some(Registration { since, ..registration });
-    }
-
-    pub fn process_ended(&mut self, now: Timestamp) {
-        (self.process, self.registration, self.saved.hooked) = (None, None, None);
-        self.turn_closed_at = self.conversation().moved_at;
-        self.saved.died = Some(now.max(self.conversation().last_activity.unwrap_or(now)));
-    }
-
-    pub fn take_hint(&mut self, hint: Hint) {
-        self.saved.opened = self.saved.opened.or(Some(hint.at));
-        self.registration.take_if(|known| {
-            known.activity.is_none() && hint.process.is_some_and(|process| process != known.process)
-        });
-        if self.registration.as_ref().is_none_or(|known| known.activity.is_none())
-            && hint.process.is_some()
-        {
-            (self.process, self.saved.hooked) = (hint.process, hint.process);
-        }
-        self.pane = self.pane.take().or(hint.pane);
-        self.began = self.began.max(hint.resumes.then_some(hint.at));
-        match hint.wait {
-            // A reminder says less than the request that came before it.
-            Some((_, None)) if self.hook_wait().is_some() => {}
-            Some((reason, asking)) => {
-                self.saved.hook_wait = Some(HookWait {
-                    reason,
-                    asking,
-                    at: hint.at,
-                    progress: self.conversation().progress.map(|(offset, _)| offset),
-                })
-            }
-            None if hint.ends_wait => self.saved.hook_wait = None,
-            None => {}
-        }
-    }
-
-    fn hook_wait(&self) -> Option<&HookWait> {
-        self.saved.hook_wait.as_ref().filter(|wait| {
-            let written_late =
-                |at: Timestamp| at < wait.at && clock::elapsed(at, wait.at) < LATE_WRITE;
-            let moved_on = self.conversation().progress.is_some_and(|(offset, at)| {
-                Some(offset) != wait.progress && !at.is_some_and(written_late)
-            });
-            !moved_on
-                && self.registration.as_ref().is_none_or(|registration| {
-                    registration.activity.is_none() || registration.since <= Some(wait.at)
-                })
-        })
-    }
-
-    pub fn suggestion(&self) -> Option<&str> {
-        self.suggestion
-            .as_ref()
-            .filter(|(_, said_at)| *said_at == self.conversation().said_at)
-            .map(|(text, _)| text.as_str())
-    }
-
-    pub fn suggest(&mut self, text: String, said_at: Option<u64>) {
-        self.suggestion = Some((text, said_at));
-    }
-
-    pub fn typing(&self) -> Typing {
-        Typing(self.conversation().prompt_at, self.inputs_announced)
-    }
-
-    pub fn note(&self) -> Option<&str> {
-        self.note
-            .as_ref()
-            .filter(|(_, asked_at)| *asked_at == self.typing())
-            .map(|(text, _)| text.as_str())
-    }
-
-    /// Returns false if the user has typed since it was asked for.
-    pub fn set_note(&mut self, text: String, asked_at: Typing) -> bool {
-        self.note = Some((text, asked_at));
-        self.note().is_some()
-    }
-
-    pub fn user_typed(&mut self) {
-        self.inputs_announced += 1;
-        (self.suggestion, self.began, self.unseen) = (None, None, false);
-    }
-
-    pub fn is_continued(&self) -> bool {
-        self.conversation().digest.has_substance() && self.conversation().last_activity < self.began
-    }
-
-    pub fn is_turn_open(&self) -> bool {
-        self.conversation().phase.is_open() && self.turn_closed_at != self.conversation().moved_at
-    }
-
-    /// True once each time that a turn is over.
-    pub fn take_finished_turn(&mut self) -> bool {
-        let finished = self.conversation().said_at.filter(|_| !self.is_turn_open());
-        finished.is_some() && std::mem::replace(&mut self.turn_reported, finished) != finished
-    }
-
-    pub fn provider(&self) -> &str {
-        let read =
-            self.reading.head.as_ref().map(|head| head.format).or(self.spec().assumed_format());
-        self.spec().provider.as_deref().or(read.map(|format| format.provider)).unwrap_or("claude")
-    }
-
-    pub fn agent(&self) -> Option<&str> {
-        self.spec().project.as_deref().or(self.project.as_ref().map(|(agent, _)| agent.as_str()))
-    }
-
-    /// A host's block is a person's, however the host drives the CLI.
-    pub fn is_headless(&self) -> bool {
-        let registered = self.registration.as_ref().and_then(|registration| registration.headless);
-        self.spec().origin == Origin::Discovered
-            && registered.or(self.conversation().context.headless) == Some(true)
-    }
-
-    pub fn project_folder(&self) -> Option<&Path> {
-        project_folder(self.spec(), &self.reading)
-    }
-
-    /// Why this conversation leaves no trace, if it is to leave none.
-    fn kept_private(&self, settings: &crate::policy::Policy) -> Option<String> {
-        let source = self.spec().source(self.provider());
-        if self.is_headless() && !settings.source(source).headless {
-            return Some(format!(
-                "a script runs this session, and sources.{source}.headless is false"
-            ));
-        }
-        let mut folders = [self.project_folder(), self.conversation().context.cwd.as_deref()]
-            .into_iter()
-            .flatten();
-        folders
-            .any(|folder| settings.excludes(folder))
-            .then(|| "its folder is in privacy.exclude".into())
-    }
-
-    /// Why this conversation gets no model call, if it does not.
-    pub fn kept_from_model(&self, settings: &crate::policy::Policy) -> Option<String> {
-        let source = self.spec().source(self.provider());
-        if !settings.allows_model(source) {
-            return Some(format!("sources.{source}.model is false"));
-        }
-        self.kept_private(settings).or_else(|| {
-            (self.spec().cli.as_deref() == Some("")).then(|| "its host names no CLI".into())
-        })
-    }
-
-    /// What may go into the store.
-    pub fn storable(&self, settings: &crate::policy::Policy) -> Saved {
-        let titles = if self.kept_private(settings).is_some() {
-            self.saved.titles.only_the_users()
-        } else {
-            self.saved.titles.clone()
-        };
-        Saved { titles, ..self.saved.clone() }
-    }
-
-    /// `latest` is the last input that the host announced, with offset 0 if that was for another transcript.
-    pub fn secrecy(&self, latest: Option<&Announced>) -> Secrecy {
-        let conversation = self.conversation();
-        match (latest, conversation.hidden_from) {
-            (Some(input), hiding)
-                if input.hidden
-                    && (hiding.is_some() || conversation.input_at < Some(input.size)) =>
-            {
-                Secrecy::Everything
-            }
-            (Some(input), Some(from)) if input.size > from => Secrecy::None,
-            (_, Some(_)) => Secrecy::HostEntries,
-            (_, None) => Secrecy::None,
-        }
-    }
-
-    fn is_ended(&self, now: Timestamp, stale_after: Duration) -> bool {
-        let last_sign = self.reading.stat.map(|stat| stat.modified).max(self.saved.opened);
-        let stale = match last_sign {
-            Some(sign) => {
-                self.spec().transcript.is_some() && clock::elapsed(sign, now) >= stale_after
-            }
-            None => self.spec().origin == Origin::Discovered,
-        };
-        let stayed_dead = self.saved.died.is_some()
-            && self.saved.died >= self.conversation().last_activity.max(self.saved.opened);
-        self.saved.closed || (self.process.is_none() && (stale || stayed_dead))
-    }
-
-    /// Brings the state up to `now`. Returns when to call again even if nothing happens.
-    pub fn settle(&mut self, now: Timestamp, settings: &crate::policy::Policy) -> Option<Duration> {
-        let ended = self.is_ended(now, settings.sweep.stale_after.0);
-        let registry = self.registration.as_ref().and_then(|registration| registration.activity);
-        let idle_since = self
-            .registration
-            .as_ref()
-            .filter(|_| registry == Some(Activity::Idle))
-            .and_then(|registration| registration.since);
-        let written = self.reading.stat.map(|stat| stat.modified);
-        // A time far in the future, after the clock was set back, must not keep a turn open.
-        let quiet = written
-            .max(idle_since)
-            .map_or(Duration::ZERO, |last| now.duration_since(last).unsigned_abs());
-        let conversation = &self.reading.conversation;
-        let needed =
-            state::quiet_that_ends_turn(conversation.phase, conversation.has_open_tool(), registry);
-        let remaining = needed
-            .filter(|_| self.is_turn_open() && !self.reading.holding_back)
-            .map(|needed| needed.saturating_sub(quiet));
-        if ended || remaining == Some(Duration::ZERO) {
-            self.turn_closed_at = conversation.moved_at;
-        }
-        let hook_wait = self.hook_wait().map(|wait| wait.reason);
-        let (state, waiting_for) = state::decide(&Signals {
-            ended,
-            registry,
-            hook_wait,
-            turn_open: self.is_turn_open(),
-            ending: conversation.ending(),
-        });
-        let since = match self.state {
-            Some((old, old_reason, since)) if (old, old_reason) == (state, waiting_for) => since,
-            Some(_) => now,
-            None => self
-                .registration
-                .as_ref()
-                .and_then(|registration| registration.activity.and(registration.since))
-                .or(conversation.last_activity)
-                .or(written)
-                .map_or(now, |time| time.min(now)),
-        };
-        // A quick turn may begin and end within one read, so it is known by its words and not by a change of state.
-        let is_news = state == State::Idle
-            && std::mem::replace(&mut self.idle_at, conversation.said_at) != conversation.said_at;
-        let has_finished =
-            is_news && self.state.is_some() && conversation.ending() == Some(Ending::Statement);
-        self.unseen = state == State::Idle && (self.unseen || has_finished);
-        self.state = Some((state, waiting_for, if has_finished { now } else { since }));
-        remaining.filter(|wait| !wait.is_zero())
+    /// The session's id as its transcript gives it, which a host's block need not have as its own.
+    pub fn session(&self) -> Option<&str> {
+        self.conversation().context.session.as_deref()
     }
 
     pub fn state(&self) -> State {
-        self.state.map_or(State::Unknown, |(state, ..)| state)
+        self.machine.status.state
     }
 
-    pub fn member(&self, id: &str) -> Option<&Member> {
-        self.conversation().roster.members().find(|member| member.keys().any(|key| key == id))
+    pub fn is_turn_open(&self) -> bool {
+        self.machine.is_turn_open(self.conversation())
     }
 
-    pub fn name_of<'a>(&'a self, member: &'a Member) -> Option<&'a str> {
-        member
-            .name
-            .as_deref()
-            .or_else(|| self.model_name_of(member))
-            .filter(|name| !name.is_empty())
+    pub fn process(&self) -> Option<Process> {
+        self.liveness.process
     }
 
-    /// Empty if the model declined to give one.
-    pub fn model_name_of(&self, member: &Member) -> Option<&str> {
-        member.keys().find_map(|key| self.names.get(key)).map(String::as_str)
+    /// When a process took up the session, if the user has typed nothing through the host since.
+    pub fn began_at(&self) -> Option<Timestamp> {
+        self.liveness.began_at
     }
-}
 
-/// The folder in which the session began. It may `cd` later, but it stays the same agent's.
-fn project_folder<'a>(spec: &'a Spec, reading: &'a Reading) -> Option<&'a Path> {
-    let first = reading.head.as_ref().and_then(|head| head.context.cwd.as_deref());
-    if spec.origin == Origin::Discovered {
-        first.or(spec.cwd.as_deref())
-    } else {
-        spec.cwd.as_deref().or(first)
+    /// `None` until a transcript, or its host, has said which CLI it is.
+    pub fn provider(&self) -> Option<&str> {
+        let read = self.reading.head.as_ref().map(|head| head.format);
+        let of_format = || Some(read.or_else(|| self.spec().assumed_format())?.provider);
+        self.spec().provider.as_deref().or_else(of_format)
+    }
+
+    pub fn project(&self) -> Option<&str> {
+        self.spec().project.as_deref().or_else(|| self.checkout.as_ref()?.project.as_deref())
+    }
+
+    pub fn project_folder(&self) -> Option<&Path> {
+        policy::project_folder(self.spec(), self.reading.first_folder())
+    }
+
+    /// What to ask the policy about.
+    pub fn provenance(&self) -> Provenance<'_> {
+        let context = &self.conversation().context;
+        let headless = self.liveness.is_registered_as_headless().or(context.headless);
+        Provenance {
+            claims_headless: headless == Some(true),
+            folders: [self.project_folder(), context.cwd.as_deref()]
+                .into_iter()
+                .flatten()
+                .collect(),
+            ..Provenance::new(self.spec(), self.provider())
+        }
+    }
+
+    pub fn title(&self) -> Option<Title> {
+        self.saved.titles.current()
+    }
+
+    pub fn suggestion(&self) -> Option<&Redacted> {
+        self.annotations.suggestion(&self.conversation().offsets)
+    }
+
+    pub fn note(&self) -> Option<&Redacted> {
+        self.annotations.note(&self.conversation().offsets)
+    }
+
+    pub fn typing(&self) -> Typing {
+        self.annotations.typing(&self.conversation().offsets)
+    }
+
+    pub fn name_of<'a>(&'a self, member: &'a Member) -> Option<&'a Redacted> {
+        self.annotations.name_of(member)
+    }
+
+    /// The subagents and dispatches that a model would have to name, oldest first.
+    pub fn unnamed(&self) -> impl DoubleEndedIterator<Item = &Member> {
+        self.annotations.unnamed(&self.conversation().roster)
+    }
+
+    fn hook_wait(&self) -> Option<&HookWait> {
+        let wait = self.saved.hook_wait.as_ref()?;
+        let holds = wait.still_holds(&self.conversation().offsets, self.liveness.activity_since());
+        if holds { Some(wait) } else { None }
     }
 }

@@ -1,124 +1,140 @@
 //! What hosts are shown of a tracked block.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::state::IDLE_SETTLES;
 use super::tracker::Tracker;
+use crate::clock;
 use crate::conversation::Member;
-use crate::conversation::state::IDLE_SETTLES;
+use crate::policy::Policy;
 use crate::protocol::{Block, Dispatch, RunState, State, Subagent, WaitingFor};
-use crate::providers::registry::Activity;
-use crate::settings::Settings;
-use crate::sources::Origin;
-use crate::{clock, redact};
+use crate::redact::Redacted;
 
+/// A file counts as being edited for this long after its last change.
 const EDITING_LASTS: Duration = Duration::from_secs(30 * 60);
+const LONGEST_BRANCH: usize = 120;
+const UNKNOWN_PROVIDER: &str = "unknown";
+
+/// The public [`Block`] has plain strings. Every text in it comes through here, so none is unredacted.
+fn shown(text: Option<&Redacted>) -> Option<String> {
+    text.map(Redacted::to_string)
+}
 
 impl Tracker {
-    fn run_state(&self, member: &Member, now: Timestamp, stale_after: Duration) -> RunState {
-        let members = || self.conversation().roster.members();
-        let dispatch_end =
-            member.dispatch.as_deref().and_then(|id| members().find(|other| other.id() == id)?.end);
-        let heard = match member.is_dispatch {
-            true => members()
-                .filter(|other| other.dispatch.as_deref() == Some(member.id()))
-                .map(|other| other.heard)
-                .fold(member.heard, Ord::max),
-            false => member.heard,
+    /// Its collisions are left empty, since they depend on the other blocks.
+    pub fn view(&self, now: Timestamp, policy: &Policy) -> Block {
+        let conversation = self.conversation();
+        let title = self.title();
+        let branch = self.branch().map(|branch| policy.redactor.preview(branch, LONGEST_BRANCH));
+        let mut block = Block {
+            id: self.spec().id.clone(),
+            agent: self.project().map(str::to_owned),
+            provider: self.provider().unwrap_or(UNKNOWN_PROVIDER).to_owned(),
+            cwd: self.folder_shown(),
+            branch: shown(branch.as_ref()),
+            pid: self.process().map(|process| process.pid),
+            state: self.state(),
+            state_since: clock::whole_seconds(self.machine.since.unwrap_or(now)),
+            waiting_for: self.machine.status.waiting_for,
+            asking: shown(self.asking()),
+            ending: conversation.ending(),
+            unseen: self.machine.is_unseen,
+            title: shown(title.as_ref().map(|title| &title.text)),
+            title_source: title.map(|title| title.source),
+            last_prompt: shown(conversation.last_prompt.as_ref()),
+            last_activity: conversation.last_activity.map(clock::whole_seconds),
+            suggestion: shown(self.suggestion()),
+            continued: conversation.digest.has_substance()
+                && conversation.last_activity < self.began_at(),
+            note: shown(self.note()),
+            editing: self.files_being_edited(now),
+            headless: self.provenance().is_headless(),
+            unreadable: shown(self.unreadable.as_ref()),
+            ..Block::default()
         };
-        // The registry says busy for as long as anything runs in the background.
-        let outlived = self.registration.as_ref().is_some_and(|registration| {
-            let settled = registration
-                .since
-                .is_some_and(|since| since > heard && clock::elapsed(since, now) > IDLE_SETTLES);
-            (registration.activity == Some(Activity::Idle) && settled)
-                || registration.began > Some(heard)
-        });
-        let lost =
-            outlived || self.state() == State::Ended || clock::elapsed(heard, now) > stale_after;
-        member.end.or(dispatch_end).unwrap_or(if lost {
+        block.set_place(self.place.clone());
+        for member in conversation.roster.members() {
+            let id = member.id().to_owned();
+            let name = shown(self.name_of(member));
+            let state = self.run_state(member, policy.settings.sweep.stale_after.0, now);
+            if member.is_dispatch {
+                block.dispatches.push(Dispatch { id, name, state });
+            } else {
+                block.subagents.push(Subagent {
+                    id,
+                    name,
+                    state,
+                    dispatch: member.dispatch.clone(),
+                });
+            }
+        }
+        block
+    }
+
+    /// The folder that its host gave, else the one that the session is in now.
+    fn folder_shown(&self) -> Option<PathBuf> {
+        let given = self.spec().cwd.as_ref();
+        let current = self.conversation().context.cwd.as_ref();
+        if self.spec().is_discovered() {
+            current.or(given).cloned()
+        } else {
+            given.or(current).cloned()
+        }
+    }
+
+    fn branch(&self) -> Option<&str> {
+        let recorded = self.conversation().context.branch.as_deref();
+        recorded.or_else(|| self.checkout.as_ref()?.branch.as_deref())
+    }
+
+    fn asking(&self) -> Option<&Redacted> {
+        let reason = self.machine.status.waiting_for?;
+        let conversation = self.conversation();
+        let from_hook =
+            self.saved.hook_wait.as_ref().and_then(|wait| wait.asking(&conversation.offsets));
+        let pending = from_hook.or(conversation.pending());
+        if reason == WaitingFor::Question {
+            pending.or(conversation.digest.question())
+        } else {
+            pending
+        }
+    }
+
+    fn files_being_edited(&self, now: Timestamp) -> Vec<PathBuf> {
+        let edits = self.conversation().edits.iter();
+        let recent = edits.filter(|edit| clock::elapsed(edit.at, now) < EDITING_LASTS);
+        recent.map(|edit| edit.path.clone()).collect()
+    }
+
+    /// A subagent whose end was never reported has been abandoned once its parent has outlived it.
+    fn run_state(&self, member: &Member, stale_after: Duration, now: Timestamp) -> RunState {
+        let roster = &self.conversation().roster;
+        let end_of_dispatch = || {
+            let id = member.dispatch.as_deref()?;
+            roster.members().find(|other| other.id() == id)?.end
+        };
+        if let Some(end) = member.end.or_else(end_of_dispatch) {
+            return end;
+        }
+        let mut heard_at = member.last_heard_at;
+        if member.is_dispatch {
+            heard_at =
+                roster.members_of(member).map(|own| own.last_heard_at).fold(heard_at, Ord::max);
+        }
+        // A registry says busy for as long as anything runs in the background.
+        let has_gone_idle = self
+            .liveness
+            .idle_since()
+            .is_some_and(|since| since > heard_at && clock::elapsed(since, now) > IDLE_SETTLES);
+        let has_restarted = self.liveness.registered_at() > Some(heard_at);
+        let is_silent = clock::elapsed(heard_at, now) > stale_after;
+        if has_gone_idle || has_restarted || is_silent || self.state() == State::Ended {
             RunState::Abandoned
         } else {
             RunState::Running
-        })
-    }
-
-    pub fn block(&self, now: Timestamp, settings: &crate::policy::Policy) -> Block {
-        let conversation = self.conversation();
-        let (state, waiting_for, since) = self.state.unwrap_or((State::Unknown, None, now));
-        let from_hook = self.saved.hook_wait.as_ref().filter(|wait| {
-            wait.progress == conversation.progress.map(|(offset, _)| offset)
-                && conversation.hidden_from.is_none()
-        });
-        let question =
-            conversation.digest.question().filter(|_| waiting_for == Some(WaitingFor::Question));
-        let asking = from_hook
-            .and_then(|wait| wait.asking.as_deref())
-            .or(conversation.pending())
-            .or(question);
-        let (dispatches, subagents): (Vec<&Member>, Vec<&Member>) =
-            conversation.roster.members().partition(|member| member.is_dispatch);
-        let describe = |member: &Member| {
-            (
-                member.id().to_owned(),
-                self.name_of(member).map(str::to_owned),
-                self.run_state(member, now, settings.sweep.stale_after.0),
-            )
-        };
-        let title = self.saved.titles.current();
-        Block {
-            id: self.spec().id.clone(),
-            agent: self.agent().map(str::to_owned),
-            provider: self.provider().to_owned(),
-            cwd: self
-                .spec()
-                .cwd
-                .clone()
-                .filter(|_| self.spec().origin != Origin::Discovered)
-                .or(conversation.context.cwd.clone())
-                .or(self.spec().cwd.clone()),
-            branch: conversation
-                .context
-                .branch
-                .as_ref()
-                .or(self.project.as_ref().and_then(|(_, branch)| branch.as_ref()))
-                .map(|branch| redact::preview(branch, 120)),
-            pane: self.pane.as_ref().map(|(pane, _)| pane.clone()),
-            tmux_socket: self.pane.as_ref().map(|(_, socket)| socket.clone()),
-            pid: self.process.map(|process| process.pid),
-            state,
-            state_since: clock::whole_seconds(since),
-            waiting_for,
-            asking: asking.filter(|_| state == State::Waiting).map(str::to_owned),
-            ending: conversation.ending(),
-            unseen: self.unseen,
-            title: title.map(|(title, _)| title.to_owned()),
-            title_source: title.map(|(_, source)| source),
-            last_prompt: conversation.last_prompt.clone(),
-            last_activity: conversation.last_activity.map(clock::whole_seconds),
-            suggestion: self.suggestion().map(str::to_owned),
-            continued: self.is_continued(),
-            note: self.note().map(str::to_owned),
-            subagents: subagents
-                .into_iter()
-                .map(|member| (describe(member), member.dispatch.clone()))
-                .map(|((id, name, state), dispatch)| Subagent { id, name, state, dispatch })
-                .collect(),
-            dispatches: dispatches
-                .into_iter()
-                .map(describe)
-                .map(|(id, name, state)| Dispatch { id, name, state })
-                .collect(),
-            editing: conversation
-                .edits
-                .iter()
-                .filter(|(_, at)| clock::elapsed(*at, now) < EDITING_LASTS)
-                .map(|(file, _)| file.clone())
-                .collect(),
-            collisions: Vec::new(),
-            headless: self.is_headless(),
-            unreadable: self.unreadable.clone(),
         }
     }
 }

@@ -5,11 +5,10 @@ use clap::Args;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::Json;
 use super::block_text::{gist, project_and_branch, state_label, subagent_tree};
+use super::json_flag::Json;
 use super::output::{self, Cell, Colour};
-// SHIM: use `cli::resolve::resolve`.
-pub use super::resolve::resolve;
+use super::resolve::resolve;
 use crate::block::listing::{Listing, list_blocks};
 use crate::home::Home;
 use crate::protocol::{Block, State};

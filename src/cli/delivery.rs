@@ -103,7 +103,7 @@ fn gather_material(
 ) -> Result<Material> {
     let folder = std::env::current_dir()?;
     let memory = Memory::new(home, &policy.redactor);
-    MemoryIndex::new(&memory).refresh(&Owner::Agent(project.to_owned()))?;
+    MemoryIndex::new(&memory).refresh(&Owner::Project(project.to_owned()))?;
     let branch = policy::branch_of(&folder);
     let last_session = last_session::read(home);
     let session = StartingSession {
@@ -150,7 +150,7 @@ fn summary_of(home: &Home, policy: &Policy, block: &Block) -> Result<Option<Reda
     let store = Store::open_or_empty(&home.state_db())?;
     let memory = Memory::new(home, &policy.redactor);
     let project = block.agent.as_deref().unwrap_or(UNKNOWN_PROJECT);
-    MemoryIndex::new(&memory).refresh(&Owner::Agent(project.to_owned()))?;
+    MemoryIndex::new(&memory).refresh(&Owner::Project(project.to_owned()))?;
     let transcript = offline::transcript_of(policy, &store, &block.id)?;
     let request =
         SummaryRequest { project, session: Some(&block.id), transcript: transcript.as_ref() };

@@ -1,54 +1,62 @@
-//! `history`.
+//! `history`: what was last asked in each project.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::output::{self, Colour};
-use super::{Json, read_only, sidecar};
+use super::json_flag::Json;
+use super::output::{self, Cell, Colour};
 use crate::block::history::Memo;
-use crate::clock;
+use crate::client::Client;
 use crate::home::Home;
+use crate::protocol::methods::{GetHistory, Histories};
 use crate::protocol::{AgentHistory, HistoryStatus};
+use crate::store::Store;
+use crate::{clock, config};
 
-#[derive(Serialize, Deserialize)]
-struct Histories {
-    agents: BTreeMap<String, AgentHistory>,
-}
-
-pub fn history(home: &Home, agents: Vec<String>, format: Json) -> Result<()> {
-    let histories = match sidecar(home)? {
-        Some(mut client) => client.call("agent.history", json!({"agents": agents}))?,
-        None => {
-            let (settings, store) = read_only(home)?;
-            Histories { agents: Memo::default().histories(Some(agents), &settings, &store)? }
-        }
-    };
+pub fn history(home: &Home, projects: Vec<String>, format: Json) -> Result<()> {
+    let histories = histories(home, projects)?;
     if format.json {
         return output::json(&histories);
     }
-    if histories.agents.is_empty() {
-        output::hint("No agent has a transcript yet.");
+    if histories.projects.is_empty() {
+        output::hint("No project has a transcript yet.");
         return Ok(());
     }
-    let mut agents: Vec<_> = histories.agents.into_iter().collect();
-    agents.sort_by_key(|(_, history)| std::cmp::Reverse(history.last_activity));
-    let row = |(agent, history): (String, AgentHistory)| {
-        let said = match history.status {
-            HistoryStatus::Failed => {
-                (format!("failed: {}", history.reason.unwrap_or_default()), Colour::Red)
-            }
-            HistoryStatus::None => ("(no transcript)".into(), Colour::Dim),
-            _ => history
-                .last_prompt
-                .or(history.summary)
-                .map_or(("(no recent prompt)".into(), Colour::Dim), |text| (text, Colour::Plain)),
-        };
-        let age =
-            history.last_activity.map(|time| format!("{} ago", clock::age(time, clock::now())));
-        vec![(agent, Colour::Plain), (age.unwrap_or_default(), Colour::Dim), said]
-    };
-    output::table(&["AGENT", "ACTIVE", "LAST PROMPT"], agents.into_iter().map(row).collect())
+    let mut projects: Vec<_> = histories.projects.into_iter().collect();
+    projects.sort_by_key(|(_, history)| Reverse(history.last_activity));
+    let rows = projects.iter().map(|(project, history)| row(project, history)).collect();
+    output::table(&["PROJECT", "ACTIVE", "LAST PROMPT"], rows)
+}
+
+fn histories(home: &Home, projects: Vec<String>) -> Result<Histories> {
+    if let Some(mut client) = Client::if_running(home)? {
+        return Ok(client.request(&GetHistory { projects: Some(projects) })?);
+    }
+    let policy = config::load(home)?;
+    let store = Store::open_or_empty(&home.state_db())?;
+    Ok(Histories { projects: Memo::default().histories(projects, &policy, &store)? })
+}
+
+fn row(project: &str, history: &AgentHistory) -> Vec<Cell> {
+    let age = history.last_activity.map(|at| format!("{} ago", clock::age(at, clock::now())));
+    vec![
+        Cell::plain(project),
+        Cell::coloured(age.unwrap_or_default(), Colour::Dim),
+        last_prompt(history),
+    ]
+}
+
+fn last_prompt(history: &AgentHistory) -> Cell {
+    match history.status {
+        HistoryStatus::Failed => Cell::coloured(
+            format!("failed: {}", history.reason.as_deref().unwrap_or_default()),
+            Colour::Red,
+        ),
+        HistoryStatus::None => Cell::coloured("(no transcript)", Colour::Dim),
+        _ => match history.last_prompt.as_ref().or(history.summary.as_ref()) {
+            Some(text) => Cell::plain(text),
+            None => Cell::coloured("(no recent prompt)", Colour::Dim),
+        },
+    }
 }

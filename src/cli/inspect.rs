@@ -1,45 +1,66 @@
-//! `inspect`.
+//! `inspect`: what panewise makes of one transcript file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde::Serialize;
 
-use super::{Json, output, read_only};
-use crate::block::follow::{self, Reach};
+use super::json_flag::Json;
+use super::output;
+use crate::block::look_back::{Goal, LookBack};
+use crate::config;
 use crate::home::Home;
-use crate::transcript::{Head, Location, Transcript};
+use crate::protocol::Ending;
+use crate::redact::Redacted;
+use crate::sources::reading;
+use crate::store::Store;
+use crate::transcript::Location;
+
+#[derive(Serialize)]
+struct Inspection {
+    format: &'static str,
+    session: Option<String>,
+    cwd: Option<PathBuf>,
+    last_prompt: Option<Redacted>,
+    ending: Option<Ending>,
+    digest: Option<Redacted>,
+    skipped_lines: u64,
+}
 
 pub fn inspect(home: &Home, file: &Path, format: Json) -> Result<()> {
-    let (_, store) = read_only(home)?;
-    let transcript = crate::sources::reading::open(&Location::File(file.to_owned()))?;
-    let head = crate::sources::reading::head(&transcript, None)?.with_context(|| {
+    let found = read(home, file)?;
+    if format.json {
+        return output::json(&found);
+    }
+    let skipped_lines = Some(found.skipped_lines).filter(|count| *count > 0);
+    output::fields([
+        ("Format", Some(found.format.to_owned())),
+        ("Session", found.session),
+        ("Folder", found.cwd.map(|cwd| cwd.display().to_string())),
+        ("Last prompt", Some(found.last_prompt.map_or("(none recent)".into(), String::from))),
+        ("Ending", found.ending.map(|ending| ending.to_string())),
+        ("Skipped lines", skipped_lines.map(|count| count.to_string())),
+        ("Digest", found.digest.map(String::from)),
+    ])
+}
+
+fn read(home: &Home, file: &Path) -> Result<Inspection> {
+    let policy = config::load(home)?;
+    let store = Store::open_or_empty(&home.state_db())?;
+    let transcript = reading::open(&Location::File(file.to_owned()))?;
+    let head = reading::head(&transcript, None)?.with_context(|| {
         format!("{} holds no whole record, so it is in no known transcript format", file.display())
     })?;
-    let tail = follow::look_back(&transcript, &head, &store, Reach::DIGEST)?;
-    let (conversation, skipped_lines) = (&tail.conversation, tail.reader.skipped_lines());
-    let (context, digest) = (&conversation.context, conversation.digest.render());
-    if format.json {
-        return output::json(&json!({
-            "format": head.format.name,
-            "session": context.session,
-            "cwd": context.cwd,
-            "last_prompt": conversation.last_prompt,
-            "ending": conversation.ending(),
-            "digest": digest,
-            "skipped_lines": skipped_lines,
-        }));
-    }
-    output::fields([
-        ("Format", Some(head.format.name.to_owned())),
-        ("Session", context.session.clone()),
-        ("Folder", context.cwd.as_ref().map(|cwd| cwd.display().to_string())),
-        (
-            "Last prompt",
-            Some(conversation.last_prompt.clone().unwrap_or_else(|| "(none recent)".into())),
-        ),
-        ("Ending", conversation.ending().map(|ending| ending.to_string())),
-        ("Skipped lines", (skipped_lines > 0).then(|| skipped_lines.to_string())),
-        ("Digest", digest),
-    ])
+    let tail =
+        LookBack::once(Goal::FullDigest, &store, &policy.redactor).read(&transcript, &head)?;
+    let conversation = tail.conversation;
+    Ok(Inspection {
+        format: head.format.name,
+        ending: conversation.ending(),
+        digest: conversation.digest.render(),
+        session: conversation.context.session,
+        cwd: conversation.context.cwd,
+        last_prompt: conversation.last_prompt,
+        skipped_lines: tail.reader.skipped_lines(),
+    })
 }

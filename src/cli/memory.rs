@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 
 use super::json_flag::Json;
-use super::output::{self, Colour};
+use super::output::{self, Cell, Colour};
 use super::project_flag::ProjectFlag;
 use super::{delivery, import};
 use crate::client::Client;
@@ -33,9 +33,13 @@ pub enum MemoryCommand {
     /// Save stdin as a note that every session of this project is given
     Add(Add),
     /// Open a turn or a note in $VISUAL or $EDITOR
-    Edit { id: String },
+    Edit {
+        /// A turn's id or a unique prefix of it, or a note's name
+        id: String,
+    },
     /// Delete turns or notes; a forgotten turn is never recorded again
     Forget {
+        /// A turn's id or a unique prefix of it, or a note's name
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
     },
@@ -73,6 +77,7 @@ pub struct Show {
 
 #[derive(Args)]
 pub struct Add {
+    /// What to call the note
     name: String,
     /// Give it to the sessions of every project
     #[arg(long)]
@@ -135,10 +140,10 @@ fn ls(memory: &Memory, policy: &Policy, arguments: &Ls) -> Result<()> {
     let mut rows = Vec::new();
     for entry in entries {
         rows.push(vec![
-            (entry.id, Colour::Dim),
-            (clock::local_day(entry.created), Colour::Plain),
-            (entry.summary.unwrap_or_else(|| entry.kind.to_string()), Colour::Dim),
-            (entry.title.into(), Colour::Plain),
+            Cell::coloured(entry.id, Colour::Dim),
+            Cell::plain(clock::local_day(entry.created)),
+            Cell::coloured(entry.summary.unwrap_or_else(|| entry.kind.to_string()), Colour::Dim),
+            Cell::plain(entry.title.as_str()),
         ]);
     }
     output::table(&["ID", "DAY", "KIND", "TITLE"], rows)
@@ -158,7 +163,7 @@ fn add(memory: &Memory, policy: &Policy, arguments: &Add) -> Result<()> {
     let owner = if arguments.global {
         Owner::Global
     } else {
-        Owner::Agent(arguments.project.resolve(policy)?)
+        Owner::Project(arguments.project.resolve(policy)?)
     };
     let note = read_stdin("the note")?;
     let path = notes::save(memory, &owner, &arguments.name, &note, Author::User)?;

@@ -24,12 +24,9 @@ mod resolve;
 mod scratch;
 mod service;
 mod setup;
-mod shims;
+
 mod status;
 #[cfg(test)]
 mod tests;
 
 pub use dispatch::main;
-
-// SHIM
-use self::shims::{Json, read_only, sidecar};

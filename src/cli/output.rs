@@ -40,13 +40,6 @@ impl Cell {
     }
 }
 
-// SHIM: use `Cell::plain` or `Cell::coloured`.
-impl From<(String, Colour)> for Cell {
-    fn from((text, colour): (String, Colour)) -> Self {
-        Self::coloured(text, colour)
-    }
-}
-
 /// Unlike `print!`, this does not panic on a closed pipe.
 pub fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
@@ -116,9 +109,7 @@ pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, Option<String>)>) -
 
 /// Each row has a cell for every heading. On a terminal, rows are cut to fit. A column that is
 /// empty throughout is left out.
-pub fn table(headings: &[&str], rows: Vec<Vec<impl Into<Cell>>>) -> Result<()> {
-    let rows: Vec<Vec<Cell>> =
-        rows.into_iter().map(|row| row.into_iter().map(Into::into).collect()).collect();
+pub fn table(headings: &[&str], rows: Vec<Vec<Cell>>) -> Result<()> {
     print(&format_table(headings, &rows, terminal_columns().unwrap_or(usize::MAX)))
 }
 

@@ -62,7 +62,7 @@ pub fn recall(home: &Home, arguments: Recall) -> Result<()> {
     let project = arguments.project.resolve(&policy)?;
     let query = Query {
         text: arguments.query.join(" "),
-        agent: project.clone(),
+        project: project.clone(),
         everywhere: arguments.everywhere,
         file: arguments.file,
         branch: arguments.branch,

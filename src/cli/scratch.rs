@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use crate::api::sidecar;
+use crate::api::sidecar::{self, Sidecar};
+use crate::disk::Durability;
 use crate::home::Home;
 use crate::settings::{InForce, Model, Settings, SourceSettings};
 use crate::{config, disk, sources};
@@ -28,7 +29,11 @@ impl ScratchHome {
         let root = folder.path().join(provider);
         disk::create_private_dir(&root)?;
         let settings = settings_with_one_root(provider, &root, model);
-        disk::write_atomically(&home.config_file, toml::to_string(&settings)?.as_bytes())?;
+        disk::replace_file(
+            &home.config_file,
+            toml::to_string(&settings)?.as_bytes(),
+            Durability::Flushed,
+        )?;
         Ok(Self { home, root, _folder: folder })
     }
 
@@ -43,7 +48,8 @@ impl ScratchHome {
             let _ = ready_sender.send(());
         };
         std::thread::scope(|scope| {
-            let thread = scope.spawn(|| sidecar::run(home, &claim, policy, &stop, on_ready));
+            let sidecar = Sidecar { claim: &claim, policy, log: None, stop: stop.clone() };
+            let thread = scope.spawn(|| sidecar.run(on_ready));
             let result = {
                 // The guard stops the sidecar even if `work` panics.
                 let _stop_guard = stop.clone().drop_guard();

@@ -13,9 +13,10 @@ use semver::Version;
 use tokio_util::sync::CancellationToken;
 
 use super::output;
-use crate::api::sidecar;
+use crate::api::sidecar::{self, Sidecar};
 use crate::client::Client;
 use crate::home::Home;
+use crate::logging::Destination;
 use crate::protocol::Status;
 use crate::settings::InForce;
 use crate::{config, hosts, logging, platform};
@@ -53,8 +54,14 @@ pub fn run(mut home: Home, arguments: Run) -> Result<()> {
         leave_terminal()?;
     }
 
-    // SHIM: `logging::start_with`, once `sidecar::run` takes the handle by which the log is reloaded.
-    logging::start(&policy.settings.log, home.log_file(), !arguments.detached)?;
+    let destination =
+        if arguments.detached { Destination::File } else { Destination::FileAndStderr };
+    let log = logging::start(
+        &policy.settings.log,
+        policy.redactor.clone(),
+        home.log_file(),
+        destination,
+    )?;
     std::panic::set_hook(Box::new(log_panic));
     let policy = InForce::new(policy);
     let serve_hosts = || {
@@ -64,7 +71,8 @@ pub fn run(mut home: Home, arguments: Run) -> Result<()> {
     };
     // The scope waits for the hosts' thread, which clears the panes once the sidecar has stopped.
     thread::scope(|scope| {
-        sidecar::run(&home, &claim, policy.clone(), &CancellationToken::new(), || {
+        let stop = CancellationToken::new();
+        Sidecar { claim: &claim, policy: policy.clone(), log: Some(log), stop }.run(|| {
             scope.spawn(serve_hosts);
         })
     })

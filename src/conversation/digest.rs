@@ -3,108 +3,122 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::{PREVIEW, question};
+use super::question;
 use crate::protocol::Ending;
-use crate::transcript::hidden;
-use crate::{redact, text};
+use crate::redact::{Redacted, Redactor};
+use crate::transcript::hidden::{self, HostMessages};
 
-const ENTRIES: usize = 14;
-const ENTRY_CHARS: usize = 700;
+/// The most characters in a one-line view of a prompt or a question.
+pub const PREVIEW_CHARS: usize = 240;
+const MOST_LINES: usize = 14;
+const LINE_CHARS: usize = 700;
 const TOTAL_CHARS: usize = 6000;
-const PROMPT_HEAD_CHARS: usize = 200;
-const ERROR_CHARS: usize = 120;
+/// How much of a long prompt's start is kept. Of a message only the end is, since that has its conclusion.
+const PROMPT_START_CHARS: usize = 200;
+const TOOL_OR_ERROR_CHARS: usize = 120;
+/// In a host's entries, the tools that put something to the user.
+const ASKING_TOOLS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
 
 #[derive(Clone, Debug, PartialEq)]
-struct Entry {
-    position: u64,
-    line: Arc<str>,
+struct DigestLine {
+    /// Counts every line that there has been.
+    number: u64,
+    text: Arc<Redacted>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Digest {
-    newest: VecDeque<Entry>,
+    newest: VecDeque<DigestLine>,
     /// These two keep a place however many tools followed.
-    prompt: Option<Entry>,
-    message: Option<Entry>,
-    count: u64,
+    last_prompt: Option<DigestLine>,
+    last_message: Option<DigestLine>,
+    line_count: u64,
     ending: Option<Ending>,
-    question: Option<String>,
+    question: Option<Redacted>,
 }
 
 impl Digest {
     /// Entries that a host translated itself. Those in any other form, and hidden turns, are dropped.
-    pub fn of_entries<'a>(entries: impl IntoIterator<Item = &'a str>) -> Self {
-        let (mut digest, mut hiding) = (Self::default(), false);
+    pub fn of_entries<'a>(
+        entries: impl IntoIterator<Item = &'a str>,
+        host_messages: &HostMessages,
+        redactor: &Redactor,
+    ) -> Self {
+        let mut digest = Self::default();
+        let mut is_hiding = false;
         for entry in entries.into_iter().map(str::trim) {
-            match entry.split_once(char::is_whitespace).unwrap_or((entry, "")) {
-                ("[user]", text) if hidden::is_marked(text) => hiding = true,
-                ("[user]", text) if crate::sources::reading::host_messages().is_catch_up(text) => {
-                    hiding = false
+            let (tag, text) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
+            if tag != "[user]" {
+                if !is_hiding {
+                    digest.add_agents_entry(tag, text, redactor);
                 }
-                ("[user]", text)
-                    if !crate::sources::reading::host_messages().is_from_host(text)
-                        && !text.is_empty() =>
-                {
-                    hiding = false;
-                    digest.user(text);
-                }
-                _ if hiding => {}
-                ("[assistant]", text) => digest.assistant(text),
-                ("[tool]", name) if !name.is_empty() => {
-                    // Whatever follows the name is the tool's input.
-                    let name =
-                        name.trim_start().split([' ', '\n', '\t', '(']).next().unwrap_or_default();
-                    digest.tool(name);
-                    if matches!(name, "AskUserQuestion" | "ExitPlanMode") {
-                        digest.ending = Some(Ending::AskedUser);
-                    }
-                }
-                ("[error]", text) => digest.error(text),
-                ("[interrupted]", "") => digest.interrupted(),
-                _ => {}
+            } else if hidden::is_marked(text) {
+                is_hiding = true;
+            } else if host_messages.is_catch_up(text) {
+                is_hiding = false;
+            } else if !host_messages.is_from_host(text) && !text.is_empty() {
+                is_hiding = false;
+                digest.add_prompt(&redactor.redact(text));
             }
         }
         digest
     }
 
-    pub fn user(&mut self, prompt: &str) {
-        let line = long_entry("[user] ", &redact::redact(prompt), PROMPT_HEAD_CHARS);
+    fn add_agents_entry(&mut self, tag: &str, text: &str, redactor: &Redactor) {
+        match tag {
+            "[assistant]" => self.add_message(&redactor.redact(text), redactor),
+            "[tool]" if !text.is_empty() => {
+                // Whatever follows the name is the tool's input.
+                let name =
+                    text.trim_start().split([' ', '\n', '\t', '(']).next().unwrap_or_default();
+                self.add_tool(&redactor.redact(name));
+                if ASKING_TOOLS.contains(&name) {
+                    self.ending = Some(Ending::AskedUser);
+                }
+            }
+            "[error]" => self.add_error(&redactor.redact(text)),
+            "[interrupted]" if text.is_empty() => self.add_interrupt(),
+            _ => {}
+        }
+    }
+
+    pub fn add_prompt(&mut self, prompt: &Redacted) {
         self.ending = Some(Ending::UserLast);
-        if let Some(line) = line {
-            self.prompt = Some(self.push(line, Ending::UserLast));
+        if let Some(line) = long_line("[user] ", prompt, PROMPT_START_CHARS) {
+            self.last_prompt = Some(self.push(line, Ending::UserLast));
         }
     }
 
-    pub fn assistant(&mut self, message: &str) {
-        let message = redact::redact(message);
-        if let Some(line) = long_entry("[assistant] ", &message, 0) {
-            self.question = question::closing_question(&message)
-                .map(|question| text::one_line(&question, PREVIEW));
-            let ending =
-                if self.question.is_some() { Ending::AssistantAsked } else { Ending::Statement };
-            self.message = Some(self.push(line, ending));
-        }
+    pub fn add_message(&mut self, message: &Redacted, redactor: &Redactor) {
+        let Some(line) = long_line("[assistant] ", message, 0) else { return };
+        let question = question::closing_question(message);
+        self.question = question.map(|question| redactor.preview(&question, PREVIEW_CHARS));
+        let ending =
+            if self.question.is_some() { Ending::AssistantAsked } else { Ending::Statement };
+        self.last_message = Some(self.push(line, ending));
     }
 
-    pub fn tool(&mut self, name: &str) {
-        self.push(format!("[tool] {}", redact::preview(name, ERROR_CHARS)), Ending::MidTool);
+    pub fn add_tool(&mut self, name: &Redacted) {
+        self.push(tagged("[tool] ", &name.one_line(TOOL_OR_ERROR_CHARS)), Ending::MidTool);
     }
 
-    pub fn error(&mut self, message: &str) {
-        self.push(format!("[error] {}", redact::preview(message, ERROR_CHARS)), Ending::Failed);
+    pub fn add_error(&mut self, message: &Redacted) {
+        self.push(tagged("[error] ", &message.one_line(TOOL_OR_ERROR_CHARS)), Ending::Failed);
     }
 
-    pub fn interrupted(&mut self) {
-        self.push("[interrupted]".into(), Ending::Interrupted);
+    pub fn add_interrupt(&mut self) {
+        self.push(Redacted::literal("[interrupted]"), Ending::Interrupted);
     }
 
-    fn push(&mut self, line: String, ending: Ending) -> Entry {
-        let entry = Entry { position: self.count, line: line.into() };
-        self.count += 1;
+    fn push(&mut self, text: Redacted, ending: Ending) -> DigestLine {
+        let line = DigestLine { number: self.line_count, text: Arc::new(text) };
+        self.line_count += 1;
         self.ending = Some(ending);
-        self.newest.push_back(entry.clone());
-        self.newest.drain(..self.newest.len().saturating_sub(ENTRIES));
-        entry
+        if self.newest.len() == MOST_LINES {
+            self.newest.pop_front();
+        }
+        self.newest.push_back(line.clone());
+        line
     }
 
     pub fn ending(&self) -> Option<Ending> {
@@ -112,45 +126,58 @@ impl Digest {
     }
 
     /// What the newest message asks, if the conversation ends with it.
-    pub fn question(&self) -> Option<&str> {
-        self.question.as_deref().filter(|_| self.ending == Some(Ending::AssistantAsked))
+    pub fn question(&self) -> Option<&Redacted> {
+        if self.ending == Some(Ending::AssistantAsked) { self.question.as_ref() } else { None }
     }
 
+    /// Whether anybody has said anything. Tools and errors alone tell a model nothing.
     pub fn has_substance(&self) -> bool {
-        self.prompt.is_some() || self.message.is_some()
+        self.last_prompt.is_some() || self.last_message.is_some()
     }
 
     /// Whether older entries could no longer change it.
     pub fn is_full(&self) -> bool {
-        self.newest.len() == ENTRIES && self.prompt.is_some() && self.message.is_some()
+        self.newest.len() == MOST_LINES && self.last_prompt.is_some() && self.last_message.is_some()
     }
 
-    pub fn render(&self) -> Option<String> {
-        let mut chosen: Vec<&Entry> = Vec::new();
-        let mut room = TOTAL_CHARS + 1;
-        for entry in self.prompt.iter().chain(&self.message).chain(self.newest.iter().rev()) {
-            if !chosen.iter().any(|taken| taken.position == entry.position) {
-                let Some(left) = room
-                    .checked_sub(entry.line.chars().count() + 1)
-                    .filter(|_| chosen.len() < ENTRIES)
-                else {
-                    break;
-                };
-                room = left;
-                chosen.push(entry);
-            }
+    pub fn render(&self) -> Option<Redacted> {
+        if !self.has_substance() {
+            return None;
         }
-        chosen.sort_by_key(|entry| entry.position);
-        self.has_substance()
-            .then(|| chosen.iter().map(|entry| &*entry.line).collect::<Vec<_>>().join("\n"))
+        let by_importance =
+            self.last_prompt.iter().chain(&self.last_message).chain(self.newest.iter().rev());
+        let mut chosen: Vec<&DigestLine> = Vec::new();
+        let mut chars = 0;
+        for line in by_importance {
+            if chosen.iter().any(|taken| taken.number == line.number) {
+                continue;
+            }
+            chars += line.text.chars().count();
+            let newlines = chosen.len();
+            if chosen.len() == MOST_LINES || chars + newlines > TOTAL_CHARS {
+                break;
+            }
+            chosen.push(line);
+        }
+        chosen.sort_by_key(|line| line.number);
+        Some(Redacted::join(chosen.iter().map(|line| &*line.text), "\n"))
     }
 }
 
-/// On one line, so that no text can pass for another entry. The end of a message holds its conclusion.
-fn long_entry(tag: &str, redacted: &str, front: usize) -> Option<String> {
-    let line = text::one_line(redacted, usize::MAX / 8);
-    let back = ENTRY_CHARS - tag.len() - front - 1;
-    (!line.is_empty()).then(|| format!("{tag}{}", text::clip_middle(&line, front, back)))
+fn tagged(tag: &'static str, text: &Redacted) -> Redacted {
+    let mut line = Redacted::literal(tag);
+    line.push(text);
+    line
+}
+
+/// On one line, so that no text can pass for another entry. `None` if there is no text.
+fn long_line(tag: &'static str, text: &Redacted, start_chars: usize) -> Option<Redacted> {
+    let whole = text.one_line(text.len());
+    if whole.is_empty() {
+        return None;
+    }
+    let end_chars = LINE_CHARS - tag.len() - start_chars - "…".chars().count();
+    Some(tagged(tag, &whole.clip_middle(start_chars, end_chars)))
 }
 
 #[cfg(test)]
@@ -158,7 +185,11 @@ mod tests {
     use super::*;
 
     fn rendered(entries: &[String]) -> Vec<String> {
-        let digest = Digest::of_entries(entries.iter().map(String::as_str));
+        let digest = Digest::of_entries(
+            entries.iter().map(String::as_str),
+            &HostMessages::default(),
+            &Redactor::default(),
+        );
         digest.render().unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
@@ -166,7 +197,7 @@ mod tests {
     fn the_newest_prompt_and_message_outlast_any_number_of_tools() {
         let mut entries =
             vec!["[user] old".to_owned(), "[user] fix it".into(), "[assistant] On it.".into()];
-        entries.extend((0..40).map(|n| format!("[tool] T{n}")));
+        entries.extend((0..40).map(|number| format!("[tool] T{number}")));
         let lines = rendered(&entries);
         assert_eq!(lines.len(), 14);
         assert_eq!(lines[..3], ["[user] fix it", "[assistant] On it.", "[tool] T28"]);

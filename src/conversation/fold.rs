@@ -1,69 +1,74 @@
-//! Folds events into what is known of a conversation, in bounded memory. All text in it is redacted.
+//! Folds events into what is known of a conversation, in bounded memory.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::digest::{Digest, PREVIEW_CHARS};
+use super::offsets::{self, Offsets};
 use super::phase::Phase;
 use super::roster::Roster;
-use super::titles::{self, LONGEST_TITLE};
-use super::{Digest, PREVIEW};
+use super::titles::{self, LONGEST_TITLE, TitleCandidates};
 use crate::protocol::Ending;
+use crate::redact::{Redacted, Redactor};
 use crate::transcript::{Context, Event, Kind, Prompt, SubagentNews, ToolCall};
-use crate::{redact, text};
 
 const OPEN_TOOLS_KEPT: usize = 64;
 const EDITS_KEPT: usize = 64;
+/// How many prompts back a rewind can be followed. Past that, the digest starts empty.
 const REWINDS_KEPT: usize = 16;
 const PROMPTS_PER_TITLE: u64 = 3;
+const LONGEST_PATH: usize = 1024;
+const LONGEST_BACKGROUND_COMMAND: usize = 1000;
 
+/// Something in a conversation that may start a model task.
+#[derive(Debug, PartialEq)]
+pub enum TaskTrigger {
+    TitleDue { prompt: Redacted },
+    BackgroundCommand { call: String, command: Redacted },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct EditedFile {
+    /// Redacted.
+    pub path: PathBuf,
+    pub at: Timestamp,
+}
+
+/// A tool call that has no result yet.
 #[derive(Clone, Debug, PartialEq)]
 struct OpenTool {
     id: String,
-    summary: String,
-    asks: bool,
+    summary: Redacted,
+    asks_user: bool,
+    /// The files that it changes if it succeeds.
     edits: Vec<PathBuf>,
 }
 
-/// Something that may start a task.
-#[derive(Debug, PartialEq)]
-pub enum Happening {
-    TitleDue { message: String },
-    BackgroundCommand { call: String, command: String },
+/// What a rewind puts back.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Checkpoint {
+    digest: Digest,
+    last_prompt: Option<Redacted>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {
     pub context: Context,
     pub digest: Digest,
-    pub first_prompt: Option<String>,
-    pub last_prompt: Option<String>,
-    pub provider_title: Option<String>,
-    pub custom_title: Option<String>,
+    pub titles: TitleCandidates,
+    pub last_prompt: Option<Redacted>,
     pub last_activity: Option<Timestamp>,
     pub roster: Arc<Roster>,
-    /// Files that were changed, and when, oldest first.
-    pub edits: Vec<(PathBuf, Timestamp)>,
+    /// Oldest first.
+    pub edits: Vec<EditedFile>,
     pub phase: Phase,
-    /// Where the hidden turn that is under way began.
-    pub hidden_from: Option<u64>,
-    /// Where the newest ordinary input is.
-    pub input_at: Option<u64>,
-    /// The same, for what the person typed.
-    pub prompt_at: Option<u64>,
-    /// Where the newest thing was said or done. Results and end markers do not count.
-    pub said_at: Option<u64>,
-    /// Where the newest turn began.
-    pub turn_at: Option<u64>,
-    /// Where the newest part of the conversation is.
-    pub moved_at: Option<u64>,
-    /// The same, for what shows that a wait is over; with its time.
-    pub progress: Option<(u64, Option<Timestamp>)>,
+    pub offsets: Offsets,
     open_tools: Vec<OpenTool>,
     substantial_prompts: u64,
-    /// The digest and the last prompt as they were before each of the latest prompts.
-    before_prompts: Vec<Arc<(Digest, Option<String>)>>,
+    /// One from before each of the latest prompts, oldest first.
+    checkpoints: Vec<Arc<Checkpoint>>,
 }
 
 impl Conversation {
@@ -71,139 +76,161 @@ impl Conversation {
         Self { context, ..Self::default() }
     }
 
-    /// Takes over what was said in another transcript, but none of its positions.
+    /// Takes over what was said in another transcript, but none of its offsets.
     pub fn go_on_from(&mut self, before: Self) {
-        (self.digest, self.first_prompt, self.last_prompt) =
-            (before.digest, before.first_prompt, before.last_prompt);
+        self.digest = before.digest;
+        self.titles.first_prompt = before.titles.first_prompt;
+        self.last_prompt = before.last_prompt;
     }
 
-    /// `written` stands in for the time of a record that has none.
-    pub fn apply(&mut self, event: Event, written: Timestamp) -> Option<Happening> {
-        let at = event.at.unwrap_or(written);
-        if self.phase.advance(&event.kind) {
-            (self.turn_at, self.hidden_from) = (Some(event.offset), None);
+    /// `written_at` stands in for the time of a record that has none.
+    pub fn apply(
+        &mut self,
+        event: Event,
+        written_at: Timestamp,
+        redactor: &Redactor,
+    ) -> Option<TaskTrigger> {
+        let at = event.at.unwrap_or(written_at);
+        let opens_turn = self.phase.advance(&event.kind);
+        if opens_turn {
+            self.offsets.open_turn(event.offset);
+        }
+        if opens_turn || !self.phase.is_open() {
             self.open_tools.clear();
         }
-        if !matches!(
-            event.kind,
-            Kind::Context(_) | Kind::Title { .. } | Kind::Subagent(_) | Kind::Hidden
-        ) {
-            (self.moved_at, self.last_activity) = (Some(event.offset), Some(at));
-            if !matches!(event.kind, Kind::ToolResult { .. } | Kind::TurnEnd { .. }) {
-                self.said_at = Some(event.offset);
-            }
-            if !matches!(event.kind, Kind::ToolCall(_) | Kind::Text { .. }) {
-                self.progress = Some((event.offset, event.at));
-            }
+        self.offsets.advance(&event);
+        if offsets::moves_conversation(&event.kind) {
+            self.last_activity = Some(at);
         }
         match event.kind {
+            Kind::Prompt(prompt) => return self.add_prompt(&prompt, redactor),
+            Kind::ToolCall(call) => return self.add_tool_call(*call, redactor),
             Kind::Context(context) => self.context = context.or(std::mem::take(&mut self.context)),
-            Kind::Prompt(prompt) => {
-                (self.input_at, self.prompt_at) = (Some(event.offset), Some(event.offset));
-                return self.prompt(&prompt);
+            Kind::Text { text, .. } => self.digest.add_message(&redactor.redact(&text), redactor),
+            Kind::ToolResult { call, failed } => {
+                if let Some(tool) = self.close_tool(&call)
+                    && !failed
+                {
+                    self.note_edits(tool.edits, at);
+                }
             }
-            Kind::Notification(_) => self.input_at = Some(event.offset),
-            Kind::Text { text, .. } => self.digest.assistant(&text),
-            Kind::ToolCall(call) => return self.tool_call(*call),
-            Kind::ToolResult { call, failed } => self.tool_result(&call, failed, at),
-            Kind::Interrupt => self.digest.interrupted(),
-            Kind::Error(message) => self.digest.error(&message),
+            Kind::Interrupt => self.digest.add_interrupt(),
+            Kind::Error(message) => self.digest.add_error(&redactor.redact(&message)),
             Kind::Title { text, custom: true } => {
-                self.custom_title = Some(redact::preview(&text, LONGEST_TITLE))
+                self.titles.custom = Some(redactor.preview(&text, LONGEST_TITLE));
             }
             Kind::Title { text, custom: false } => {
-                self.provider_title = Some(redact::preview(&text, LONGEST_TITLE))
+                self.titles.provided = Some(redactor.preview(&text, LONGEST_TITLE));
             }
-            Kind::Subagent(news) => self.hear(news, at),
-            Kind::Rewind { prompts: 0 } => {}
-            Kind::Rewind { prompts } => {
-                let kept = self.before_prompts.len().checked_sub(prompts);
-                let undone = self
-                    .before_prompts
-                    .drain(kept.unwrap_or(0)..)
-                    .next()
-                    .filter(|_| kept.is_some());
-                (self.digest, self.last_prompt) =
-                    undone.map(Arc::unwrap_or_clone).unwrap_or_default();
-            }
-            Kind::Hidden => self.hidden_from = Some(event.offset),
-            Kind::Cleared => {
-                *self =
-                    Self { moved_at: self.moved_at, ..Self::starting_with(self.context.clone()) }
-            }
-            Kind::Shell(_) | Kind::TurnEnd { .. } | Kind::Input(_) => {}
-        }
-        if !self.phase.is_open() {
-            self.open_tools.clear();
+            Kind::Subagent(news) => self.add_subagent_news(news, at, redactor),
+            Kind::Rewind { prompts } => self.rewind(prompts),
+            Kind::Cleared => self.clear(),
+            Kind::Notification(_)
+            | Kind::Shell(_)
+            | Kind::Hidden
+            | Kind::TurnEnd { .. }
+            | Kind::Input(_) => {}
         }
         None
     }
 
-    pub fn hear(&mut self, news: SubagentNews, at: Timestamp) {
-        if self.roster.concerns(&news) {
-            Arc::make_mut(&mut self.roster).hear(news, at);
+    pub fn add_subagent_news(&mut self, news: SubagentNews, at: Timestamp, redactor: &Redactor) {
+        // Every tool's result comes as such news, and most must not cost a copy of the roster.
+        if self.roster.is_concerned_by(&news) {
+            Arc::make_mut(&mut self.roster).add_news(news, at, redactor);
         }
     }
 
-    fn prompt(&mut self, prompt: &Prompt) -> Option<Happening> {
+    fn add_prompt(&mut self, prompt: &Prompt, redactor: &Redactor) -> Option<TaskTrigger> {
         if !prompt.mid_turn {
-            self.before_prompts.push(Arc::new((self.digest.clone(), self.last_prompt.clone())));
-            self.before_prompts.drain(..self.before_prompts.len().saturating_sub(REWINDS_KEPT));
+            let checkpoint =
+                Checkpoint { digest: self.digest.clone(), last_prompt: self.last_prompt.clone() };
+            self.checkpoints.push(Arc::new(checkpoint));
+            keep_last(&mut self.checkpoints, REWINDS_KEPT);
         }
-        self.digest.user(&prompt.text);
-        let preview = redact::preview(prompt.own_words.as_ref().unwrap_or(&prompt.text), PREVIEW);
+        let whole = redactor.redact(&prompt.text);
+        self.digest.add_prompt(&whole);
+        let preview = match &prompt.own_words {
+            Some(own_words) => redactor.preview(own_words, PREVIEW_CHARS),
+            None => whole.one_line(PREVIEW_CHARS),
+        };
         if preview.is_empty() {
             return None;
         }
-        let substantial = titles::is_substantial(&preview);
-        self.substantial_prompts += u64::from(substantial);
-        self.first_prompt.get_or_insert_with(|| preview.clone());
+        let is_substantial = titles::is_substantial(&preview);
+        self.titles.first_prompt.get_or_insert_with(|| preview.clone());
         self.last_prompt = Some(preview);
-        let due = substantial && self.substantial_prompts.is_multiple_of(PROMPTS_PER_TITLE);
-        due.then(|| Happening::TitleDue {
-            message: text::clip_middle(&redact::redact(&prompt.text), 1200, 300).into_owned(),
-        })
+        if !is_substantial {
+            return None;
+        }
+        self.substantial_prompts += 1;
+        if !self.substantial_prompts.is_multiple_of(PROMPTS_PER_TITLE) {
+            return None;
+        }
+        Some(TaskTrigger::TitleDue { prompt: titles::excerpt_to_name(&whole) })
     }
 
-    fn tool_call(&mut self, call: ToolCall) -> Option<Happening> {
-        self.digest.tool(&call.name);
-        let summary = redact::preview(&call.summary(), PREVIEW);
-        let cwd = self.context.cwd.clone().unwrap_or_default();
-        let edits = call
-            .files
-            .iter()
-            .filter(|_| call.edits)
-            .take(EDITS_KEPT)
-            .map(|file| redact::preview(&cwd.join(file).to_string_lossy(), 1024).into())
-            .collect();
+    fn add_tool_call(&mut self, call: ToolCall, redactor: &Redactor) -> Option<TaskTrigger> {
+        self.digest.add_tool(&redactor.redact(&call.name));
+        let mut edits = Vec::new();
+        if call.edits {
+            let cwd = self.context.cwd.clone().unwrap_or_default();
+            for file in call.files.iter().take(EDITS_KEPT) {
+                let path = redactor.preview(&cwd.join(file).to_string_lossy(), LONGEST_PATH);
+                edits.push(PathBuf::from(path.as_str()));
+            }
+        }
         self.open_tools.push(OpenTool {
             id: call.id.clone(),
-            summary,
-            asks: call.question.is_some(),
+            summary: redactor.preview(&call.summary(), PREVIEW_CHARS),
+            asks_user: call.question.is_some(),
             edits,
         });
-        self.open_tools.drain(..self.open_tools.len().saturating_sub(OPEN_TOOLS_KEPT));
-        let command = call.command.filter(|_| call.unexplained)?;
-        Some(Happening::BackgroundCommand {
-            call: call.id,
-            command: redact::preview(&command, 1000),
-        })
+        keep_last(&mut self.open_tools, OPEN_TOOLS_KEPT);
+        if !call.unexplained {
+            return None;
+        }
+        let command = redactor.preview(&call.command?, LONGEST_BACKGROUND_COMMAND);
+        Some(TaskTrigger::BackgroundCommand { call: call.id, command })
     }
 
-    fn tool_result(&mut self, call: &str, failed: bool, at: Timestamp) {
-        let Some(open) = self.open_tools.iter().position(|tool| tool.id == call) else { return };
-        for file in self.open_tools.remove(open).edits.into_iter().filter(|_| !failed) {
-            self.edits.retain(|(known, _)| *known != file);
-            self.edits.push((file, at));
+    fn close_tool(&mut self, call: &str) -> Option<OpenTool> {
+        let position = self.open_tools.iter().position(|tool| tool.id == call)?;
+        Some(self.open_tools.remove(position))
+    }
+
+    fn note_edits(&mut self, paths: Vec<PathBuf>, at: Timestamp) {
+        for path in paths {
+            self.edits.retain(|known| known.path != path);
+            self.edits.push(EditedFile { path, at });
         }
-        self.edits.drain(..self.edits.len().saturating_sub(EDITS_KEPT));
+        keep_last(&mut self.edits, EDITS_KEPT);
+    }
+
+    fn rewind(&mut self, prompts: usize) {
+        if prompts == 0 {
+            return;
+        }
+        let mut restored = Checkpoint::default();
+        if let Some(kept) = self.checkpoints.len().checked_sub(prompts) {
+            restored = Checkpoint::clone(&self.checkpoints[kept]);
+            self.checkpoints.truncate(kept);
+        } else {
+            self.checkpoints.clear();
+        }
+        self.digest = restored.digest;
+        self.last_prompt = restored.last_prompt;
+    }
+
+    fn clear(&mut self) {
+        let moved = self.offsets.moved;
+        *self = Self::starting_with(self.context.clone());
+        self.offsets.moved = moved;
     }
 
     pub fn ending(&self) -> Option<Ending> {
         match self.digest.ending() {
-            Some(Ending::MidTool) if self.open_tools.iter().any(|tool| tool.asks) => {
-                Some(Ending::AskedUser)
-            }
+            Some(Ending::MidTool) if self.open_question().is_some() => Some(Ending::AskedUser),
             ending => ending,
         }
     }
@@ -213,8 +240,15 @@ impl Conversation {
     }
 
     /// The question or the call that the user would have to answer first.
-    pub fn pending(&self) -> Option<&str> {
-        let tool = self.open_tools.iter().find(|tool| tool.asks).or(self.open_tools.first());
-        tool.map(|tool| tool.summary.as_str())
+    pub fn pending(&self) -> Option<&Redacted> {
+        Some(&self.open_question().or(self.open_tools.first())?.summary)
     }
+
+    fn open_question(&self) -> Option<&OpenTool> {
+        self.open_tools.iter().find(|tool| tool.asks_user)
+    }
+}
+
+fn keep_last<T>(items: &mut Vec<T>, count: usize) {
+    items.drain(..items.len().saturating_sub(count));
 }

@@ -1,19 +1,16 @@
-//! Events to meaning: turns, the digest, the ending, and the state of a block.
+//! Events to meaning: turns, the digest, titles and subagents. It is pure, with no store and no clock.
 
 mod digest;
 mod fold;
+mod offsets;
 pub mod phase;
 mod question;
 mod roster;
-pub mod state;
 pub mod titles;
 pub mod turn;
 
-pub use digest::Digest;
-pub use fold::{Conversation, Happening};
+pub use digest::{Digest, PREVIEW_CHARS};
+pub use fold::{Conversation, TaskTrigger};
+pub use offsets::{EndOfWait, Offsets};
 pub use question::closing_question;
-pub use roster::Member;
-pub use titles::LONGEST_TITLE;
-
-/// The most characters in a one-line view of a prompt or a question.
-pub const PREVIEW: usize = 240;
+pub use roster::{Member, Roster};

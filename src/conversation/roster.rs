@@ -1,38 +1,67 @@
 //! A block's subagents and workflows, pieced together from its transcript and their own files.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use super::titles::LONGEST_TITLE;
+use super::titles::{self, LONGEST_TITLE};
 use crate::protocol::RunState;
+use crate::redact::{Redacted, Redactor};
+use crate::text;
 use crate::transcript::SubagentNews;
 use crate::transcript::subagent_files::LISTED;
-use crate::{redact, text};
 
-const WRITES_TRAIL_AN_END: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);
+/// A subagent's file may still be written this long after the news of its end.
+const WRITES_TRAIL_AN_END: SignedDuration = SignedDuration::from_secs(2);
+const LONGEST_KEY: usize = 128;
 
+/// A subagent, or a workflow (a dispatch) of them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Member {
     id: Option<String>,
+    /// The id of the call that started it.
     alias: Option<String>,
     /// The key by which it was first known, which stays when the other is learned.
     pub handle: String,
-    hidden: bool,
+    is_hidden: bool,
     pub is_dispatch: bool,
+    /// The dispatch that it belongs to.
     pub dispatch: Option<String>,
     /// The name that came with it.
-    pub name: Option<String>,
-    /// Redacted and clipped for a model. Kept only while there is a use for it.
-    pub task: Option<String>,
+    pub name: Option<Redacted>,
+    /// Kept only while a model may need it, to name this or its dispatch.
+    task: Option<Redacted>,
     task_hash: Option<u64>,
-    /// `None` while it runs.
+    /// How it ended, as far as that was reported.
     pub end: Option<RunState>,
-    pub heard: Timestamp,
-    pub first_heard: Timestamp,
+    pub first_heard_at: Timestamp,
+    pub last_heard_at: Timestamp,
     /// It was already there when its transcript was taken up.
     pub was_found: bool,
 }
 
 impl Member {
+    /// Here `end` may also be `Running`, which is news that it has not ended after all.
+    fn of_news(news: SubagentNews, at: Timestamp, redactor: &Redactor) -> Self {
+        let clean = |key: Option<String>| key.map(|key| text::one_line(&key, LONGEST_KEY));
+        let id = clean(news.id);
+        let alias = clean(news.alias);
+        let name = news.name.map(|name| redactor.preview(&name, LONGEST_TITLE));
+        Self {
+            handle: id.clone().or(alias.clone()).unwrap_or_default(),
+            id,
+            alias,
+            is_hidden: news.hidden,
+            is_dispatch: news.is_dispatch,
+            dispatch: clean(news.dispatch),
+            name: name.filter(|name| !name.is_empty()),
+            task_hash: news.task.as_deref().map(|task| text::quick_hash(task.trim())),
+            task: news.task.map(|task| titles::excerpt_to_name(&redactor.redact(&task))),
+            end: news.state,
+            first_heard_at: at,
+            last_heard_at: at,
+            was_found: false,
+        }
+    }
+
     pub fn id(&self) -> &str {
         self.keys().next().unwrap_or_default()
     }
@@ -41,124 +70,132 @@ impl Member {
         self.id.iter().chain(&self.alias).map(String::as_str)
     }
 
-    fn is(&self, other: &Self) -> bool {
-        // With no link between a call and a file, the task is what they share.
-        let unlinked = |call: &Self, file: &Self| {
-            call.id.is_none() && file.alias.is_none() && file.dispatch.is_none()
-        };
-        let same_task = self.task_hash.is_some() && self.task_hash == other.task_hash;
-        self.keys().any(|key| other.keys().any(|theirs| theirs == key))
-            || (same_task && (unlinked(self, other) || unlinked(other, self)))
+    pub fn has_key(&self, wanted: &str) -> bool {
+        self.keys().any(|key| key == wanted)
     }
 
-    fn merge(self, newer: Self) -> Self {
-        let is_later = newer.heard.duration_since(self.heard) > WRITES_TRAIL_AN_END;
-        let end = match (self.end, newer.end) {
+    fn is_same_as(&self, other: &Self) -> bool {
+        if other.keys().any(|key| self.has_key(key)) {
+            return true;
+        }
+        // With no link between a call and a file, the task is what they share.
+        let is_unlinked = |call: &Self, file: &Self| {
+            call.id.is_none() && file.alias.is_none() && file.dispatch.is_none()
+        };
+        let has_same_task = self.task_hash.is_some() && self.task_hash == other.task_hash;
+        has_same_task && (is_unlinked(self, other) || is_unlinked(other, self))
+    }
+
+    fn end_after(&self, newer: &Self) -> Option<RunState> {
+        let trails = newer.last_heard_at.duration_since(self.last_heard_at) <= WRITES_TRAIL_AN_END;
+        match (self.end, newer.end) {
             // Its file cannot show that it was stopped, and lags behind the news of its end.
             (Some(RunState::Abandoned), Some(RunState::Completed))
             | (Some(_), Some(RunState::Running))
-                if !is_later =>
+                if trails =>
             {
                 self.end
             }
+            (_, Some(RunState::Running)) => None,
             (known, news) => news.or(known),
-        };
-        let (name, dispatch) = (self.name.or(newer.name), self.dispatch.or(newer.dispatch));
+        }
+    }
+
+    fn merge(self, newer: Self) -> Self {
+        let end = self.end_after(&newer);
+        let name = self.name.or(newer.name);
+        let dispatch = self.dispatch.or(newer.dispatch);
+        let needs_task = name.is_none() || dispatch.is_some();
         Self {
             id: self.id.or(newer.id),
             alias: self.alias.or(newer.alias),
-            hidden: self.hidden || newer.hidden,
-            is_dispatch: self.is_dispatch || newer.is_dispatch,
-            task: newer.task.or(self.task).filter(|_| name.is_none() || dispatch.is_some()),
-            task_hash: newer.task_hash.or(self.task_hash),
-            end: end.filter(|end| *end != RunState::Running),
             handle: self.handle,
-            heard: self.heard.max(newer.heard),
-            first_heard: self.first_heard.min(newer.first_heard),
-            was_found: self.was_found || newer.was_found,
-            name,
+            is_hidden: self.is_hidden || newer.is_hidden,
+            is_dispatch: self.is_dispatch || newer.is_dispatch,
             dispatch,
+            name,
+            task: if needs_task { newer.task.or(self.task) } else { None },
+            task_hash: newer.task_hash.or(self.task_hash),
+            end,
+            first_heard_at: self.first_heard_at.min(newer.first_heard_at),
+            last_heard_at: self.last_heard_at.max(newer.last_heard_at),
+            was_found: self.was_found || newer.was_found,
         }
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Roster {
+    /// Oldest first, and the hidden ones too.
     members: Vec<Member>,
 }
 
 impl Roster {
-    pub fn concerns(&self, news: &SubagentNews) -> bool {
-        let is_named =
-            |key: &str| [&news.id, &news.alias].iter().any(|named| named.as_deref() == Some(key));
+    pub fn is_concerned_by(&self, news: &SubagentNews) -> bool {
+        let mut keys = news.id.iter().chain(&news.alias);
         news.introduces
             || news.hidden
-            || self.members.iter().any(|member| member.keys().any(is_named))
+            || keys.any(|key| self.members.iter().any(|member| member.has_key(key)))
     }
 
-    pub fn hear(&mut self, news: SubagentNews, heard: Timestamp) {
-        let key = |key: Option<String>| key.map(|key| text::one_line(&key, 128));
-        let mut member = Member {
-            handle: key(news.id.clone().or(news.alias.clone())).unwrap_or_default(),
-            id: key(news.id),
-            alias: key(news.alias),
-            hidden: news.hidden,
-            is_dispatch: news.is_dispatch,
-            dispatch: key(news.dispatch),
-            name: news
-                .name
-                .map(|name| redact::preview(&name, LONGEST_TITLE))
-                .filter(|name| !name.is_empty()),
-            task_hash: news.task.as_deref().map(|task| text::quick_hash(task.trim())),
-            task: news
-                .task
-                .map(|task| text::clip_middle(&redact::redact(&task), 1200, 300).into_owned()),
-            end: news.state,
-            heard,
-            first_heard: heard,
-            was_found: false,
-        };
-        let mut place = self.members.len();
-        while let Some(known) = self.members.iter().position(|known| known.is(&member)) {
+    pub fn add_news(&mut self, news: SubagentNews, at: Timestamp, redactor: &Redactor) {
+        let mut member = Member::of_news(news, at, redactor);
+        // News that has both keys can show two members to be one.
+        let mut position = self.members.len();
+        while let Some(known) = self.members.iter().position(|known| known.is_same_as(&member)) {
             member = self.members.remove(known).merge(member);
-            place = place.min(known);
+            position = position.min(known);
         }
-        member.end = member.end.filter(|end| *end != RunState::Running);
-        let is_dispatch = member.is_dispatch;
-        self.members.insert(place, member);
-        let alike = || {
-            self.members.iter().enumerate().filter(|(_, member)| member.is_dispatch == is_dispatch)
-        };
-        if let Some((oldest, _)) =
-            alike().min_by_key(|(_, member)| member.heard).filter(|_| alike().count() > LISTED)
+        if member.end == Some(RunState::Running) {
+            member.end = None;
+        }
+        self.members.insert(position, member);
+        self.drop_oldest_beyond_limit(position);
+    }
+
+    /// Subagents and dispatches each have their own limit.
+    fn drop_oldest_beyond_limit(&mut self, added: usize) {
+        let is_dispatch = self.members[added].is_dispatch;
+        let alike: Vec<usize> = (0..self.members.len())
+            .filter(|position| self.members[*position].is_dispatch == is_dispatch)
+            .collect();
+        let oldest = alike.iter().min_by_key(|position| self.members[**position].last_heard_at);
+        if let Some(oldest) = oldest
+            && alike.len() > LISTED
         {
-            self.members.remove(oldest);
+            self.members.remove(*oldest);
         }
     }
 
-    /// Oldest first.
-    pub fn members(&self) -> impl DoubleEndedIterator<Item = &Member> + Clone {
-        let is_hidden = |id: &String| self.hidden_keys().any(|key| key == id);
+    /// Those that may be shown, oldest first.
+    pub fn members(&self) -> impl DoubleEndedIterator<Item = &Member> {
+        let is_hidden = |dispatch: &String| self.hidden_keys().any(|key| key == dispatch);
         self.members.iter().filter(move |member| {
-            !member.hidden && !member.dispatch.as_ref().is_some_and(is_hidden)
+            !member.is_hidden && !member.dispatch.as_ref().is_some_and(is_hidden)
         })
     }
 
+    pub fn member(&self, key: &str) -> Option<&Member> {
+        self.members().find(|member| member.has_key(key))
+    }
+
+    pub fn members_of<'a>(&'a self, dispatch: &'a Member) -> impl Iterator<Item = &'a Member> {
+        self.members().filter(|member| member.dispatch.as_deref() == Some(dispatch.id()))
+    }
+
     pub fn hidden_keys(&self) -> impl Iterator<Item = &str> {
-        self.members.iter().filter(|member| member.hidden).flat_map(Member::keys)
+        self.members.iter().filter(|member| member.is_hidden).flat_map(Member::keys)
     }
 
     pub fn mark_all_as_found(&mut self) {
-        self.members.iter_mut().for_each(|member| member.was_found = true);
+        for member in &mut self.members {
+            member.was_found = true;
+        }
     }
 
     /// What a model is shown to name `member`: its task, or for a dispatch its first member's.
-    pub fn task_of<'a>(&'a self, member: &'a Member) -> Option<&'a str> {
-        let of_first = || {
-            self.members()
-                .filter(|other| other.dispatch.as_deref() == Some(member.id()))
-                .find_map(|other| other.task.as_deref())
-        };
-        member.task.as_deref().or_else(of_first)
+    pub fn task_of<'a>(&'a self, member: &'a Member) -> Option<&'a Redacted> {
+        let of_first_member = || self.members_of(member).find_map(|first| first.task.as_ref());
+        member.task.as_ref().or_else(of_first_member)
     }
 }

@@ -1,36 +1,80 @@
-//! Which title a block shows: the user's, else the provider's or a model's, else its first prompt.
+//! Which title a block shows: the user's, else the CLI's or a model's, else its first prompt.
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Conversation;
 use crate::protocol::TitleSource;
-use crate::{redact, text};
+use crate::redact::{Redacted, Redactor};
+use crate::text;
 
 pub const LONGEST_TITLE: usize = 120;
+/// How often a model is asked for a title that is missing, if it keeps giving none.
 const RECOVERY_ATTEMPTS: u8 = 3;
+/// How much of a long prompt or task a model is shown to name it.
+const EXCERPT_START_CHARS: usize = 1200;
+const EXCERPT_END_CHARS: usize = 300;
+const FEWEST_SUBSTANTIAL_WORDS: usize = 3;
+const FILLER_WORDS: &[&str] = &[
+    "yes", "no", "ok", "okay", "sure", "thanks", "thank", "you", "please", "go", "ahead", "on",
+    "do", "it", "that", "continue", "good", "great", "looks", "sounds", "and", "now", "try",
+    "again",
+];
 
+/// What a transcript offers as a title.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TitleCandidates {
+    /// The name that the user gave the session in its CLI.
+    pub custom: Option<Redacted>,
+    /// The title that the CLI made.
+    pub provided: Option<Redacted>,
+    pub first_prompt: Option<Redacted>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredTitle", into = "StoredTitle")]
+pub struct Title {
+    pub text: Redacted,
+    pub source: TitleSource,
+}
+
+/// In `state.db` a title is a JSON array.
+type StoredTitle = (Redacted, TitleSource);
+
+impl From<StoredTitle> for Title {
+    fn from((text, source): StoredTitle) -> Self {
+        Self { text, source }
+    }
+}
+
+impl From<Title> for StoredTitle {
+    fn from(title: Title) -> Self {
+        (title.text, title.source)
+    }
+}
+
+/// It is stored in `state.db`, so its JSON only ever gains fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Titles {
-    custom: Option<String>,
-    automatic: Option<(String, TitleSource)>,
-    /// The transcript repeats its titles. Only a change is acted on.
-    custom_seen: Option<String>,
-    provider_seen: Option<String>,
+    custom: Option<Redacted>,
+    automatic: Option<Title>,
+    /// The transcript repeats its titles, and only a change from these two is acted on.
+    custom_seen: Option<Redacted>,
+    provider_seen: Option<Redacted>,
     recoveries: u8,
     /// The transcript's size at the last try to recover a title.
-    recovery_tried_at: u64,
+    #[serde(rename = "recovery_tried_at")]
+    recovery_tried_offset: u64,
 }
 
 impl Titles {
-    pub fn current(&self) -> Option<(&str, TitleSource)> {
-        let custom = self.custom.as_deref().map(|title| (title, TitleSource::Custom));
-        custom.or(self.automatic.as_ref().map(|(title, source)| (title.as_str(), *source)))
+    pub fn current(&self) -> Option<Title> {
+        let custom = self.custom.clone().map(|text| Title { text, source: TitleSource::Custom });
+        custom.or_else(|| self.automatic.clone())
     }
 
-    pub fn rename(&mut self, title: Option<String>) {
+    pub fn rename(&mut self, title: Option<Redacted>) {
         self.custom = title.filter(|title| !title.is_empty());
     }
 
@@ -45,119 +89,141 @@ impl Titles {
 
     /// A new conversation in the same block keeps only the name that the user gave.
     pub fn start_over(&mut self) {
-        *self = Self { custom_seen: None, ..self.only_the_users() };
+        *self = Self { custom: self.custom.take(), ..Self::default() };
     }
 
-    pub fn observe(&mut self, conversation: &Conversation) {
+    pub fn observe(&mut self, candidates: &TitleCandidates, redactor: &Redactor) {
         // A text may have been scrubbed since any of these was first redacted.
-        let [mut custom, mut provided, mut prompt] =
-            [&conversation.custom_title, &conversation.provider_title, &conversation.first_prompt]
-                .map(Clone::clone);
-        let titles = [
-            &mut self.custom,
-            &mut self.custom_seen,
-            &mut self.provider_seen,
-            &mut custom,
-            &mut provided,
-            &mut prompt,
-        ]
-        .into_iter()
-        .flatten();
-        titles
-            .chain(self.automatic.as_mut().map(|(title, _)| title))
-            .for_each(|title| *title = redact::redact(title).into_owned());
+        let again = |text: &Option<Redacted>| text.as_ref().map(|text| redactor.redact(text));
+        self.custom = again(&self.custom);
+        self.custom_seen = again(&self.custom_seen);
+        self.provider_seen = again(&self.provider_seen);
+        if let Some(title) = &mut self.automatic {
+            title.text = redactor.redact(&title.text);
+        }
+
+        let custom = again(&candidates.custom);
         if custom.is_some() && custom != self.custom_seen {
             self.custom_seen.clone_from(&custom);
             self.rename(custom);
         }
-        if let Some(title) =
-            provided.as_ref().filter(|title| self.provider_seen.as_ref() != Some(title))
+        if let Some(provided) = again(&candidates.provided)
+            && self.provider_seen.as_ref() != Some(&provided)
         {
-            self.provider_seen = Some(title.clone());
-            self.offer(title, TitleSource::Provider);
+            self.provider_seen = Some(provided.clone());
+            self.offer(Title { text: provided, source: TitleSource::Provider });
         }
-        if let (None, Some(prompt)) = (&self.automatic, &prompt) {
+        if self.automatic.is_none()
+            && let Some(prompt) = again(&candidates.first_prompt)
+        {
             self.automatic =
-                Some((text::clip(prompt, LONGEST_TITLE).into_owned(), TitleSource::Prompt));
+                Some(Title { text: prompt.clip(LONGEST_TITLE), source: TitleSource::Prompt });
         }
     }
 
-    pub fn offer(&mut self, title: &str, source: TitleSource) {
-        let stands = self
-            .automatic
-            .as_ref()
-            .is_some_and(|(old, from)| *from != TitleSource::Prompt && !is_news(old, title));
-        if !stands && !title.is_empty() {
-            self.automatic = Some((title.to_owned(), source));
+    /// A title that says much the same as the last one is not taken, so that panes do not flicker.
+    pub fn offer(&mut self, new: Title) {
+        let old_stands = self.automatic.as_ref().is_some_and(|old| {
+            old.source != TitleSource::Prompt && share_most_words(&old.text, &new.text)
+        });
+        if !old_stands && !new.text.is_empty() {
+            self.automatic = Some(new);
         }
     }
 
+    /// Whether there is no title yet, or only the first prompt.
     pub fn is_stand_in(&self) -> bool {
-        self.current().is_none_or(|(_, source)| source == TitleSource::Prompt)
+        self.custom.is_none()
+            && self.automatic.as_ref().is_none_or(|title| title.source == TitleSource::Prompt)
     }
 
-    pub fn needs_recovery(&self, size: u64) -> bool {
-        self.is_stand_in() && self.recoveries < RECOVERY_ATTEMPTS && size != self.recovery_tried_at
+    /// Whether to ask a model for a title, with the transcript read up to `offset`.
+    pub fn needs_recovery(&self, offset: u64) -> bool {
+        self.is_stand_in()
+            && self.recoveries < RECOVERY_ATTEMPTS
+            && offset != self.recovery_tried_offset
     }
 
-    pub fn note_recovery(&mut self, size: u64, finished: bool) {
-        self.recovery_tried_at = size;
-        self.recoveries += u8::from(finished);
+    /// Nothing more is tried until the transcript has grown.
+    pub fn note_recovery_tried(&mut self, offset: u64) {
+        self.recovery_tried_offset = offset;
+    }
+
+    pub fn count_recovery_attempt(&mut self) {
+        self.recoveries = self.recoveries.saturating_add(1);
     }
 }
 
-/// Whether under half of the two titles' words are shared.
-fn is_news(old: &str, new: &str) -> bool {
-    let words = |title: &str| -> HashSet<String> {
-        let spaced: String = title
-            .to_lowercase()
-            .chars()
-            .flat_map(|c| [Some(c), text::is_unspaced(c).then_some(' ')])
-            .flatten()
-            .collect();
-        spaced
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .map(str::to_owned)
-            .collect()
-    };
-    let (old, new) = (words(old), words(new));
-    4 * old.intersection(&new).count() < old.len() + new.len()
+/// Whether at least half of the two titles' words are in both.
+fn share_most_words(old: &str, new: &str) -> bool {
+    let old = words_of(old);
+    let new = words_of(new);
+    let shared_words = 2 * old.intersection(&new).count();
+    2 * shared_words >= old.len() + new.len()
+}
+
+/// In a script without spaces, each character counts as a word.
+fn words_of(title: &str) -> HashSet<String> {
+    let mut spaced = String::new();
+    for character in title.to_lowercase().chars() {
+        spaced.push(if character.is_alphanumeric() { character } else { ' ' });
+        if text::is_unspaced(character) {
+            spaced.push(' ');
+        }
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
 }
 
 /// Whether a prompt can say anything about the goal, unlike "yes, go ahead".
 pub fn is_substantial(prompt: &str) -> bool {
-    const FILLER: &[&str] = &[
-        "yes", "no", "ok", "okay", "sure", "thanks", "thank", "you", "please", "go", "ahead", "on",
-        "do", "it", "that", "continue", "good", "great", "looks", "sounds", "and", "now", "try",
-        "again",
-    ];
-    let is_filler = |word: &str| {
-        FILLER.contains(&word.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase().as_str())
-    };
-    text::word_count(prompt) >= 3 && !prompt.split_whitespace().all(is_filler)
+    text::word_count(prompt) >= FEWEST_SUBSTANTIAL_WORDS
+        && !prompt.split_whitespace().all(is_filler)
+}
+
+fn is_filler(word: &str) -> bool {
+    let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
+    FILLER_WORDS.contains(&bare.to_lowercase().as_str())
+}
+
+/// As much of a prompt or a subagent's task as a model needs to give it a name.
+pub fn excerpt_to_name(text: &Redacted) -> Redacted {
+    text.clip_middle(EXCERPT_START_CHARS, EXCERPT_END_CHARS)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn title(text: &'static str, source: TitleSource) -> Title {
+        Title { text: Redacted::literal(text), source }
+    }
+
     #[test]
     fn a_title_is_replaced_only_by_news() {
         let mut titles = Titles::default();
-        titles.offer("Fix refund rounding", TitleSource::Provider);
-        titles.offer("Fix the refund rounding bug", TitleSource::Model);
-        assert_eq!(titles.current(), Some(("Fix refund rounding", TitleSource::Provider)));
-        titles.offer("Fix CSV export", TitleSource::Model);
-        assert_eq!(titles.current(), Some(("Fix CSV export", TitleSource::Model)));
-        assert!(
-            !is_news("修复退款舍入", "修复退款的舍入") && is_news("修复退款舍入", "导出月度报表")
-        );
+        titles.offer(title("Fix refund rounding", TitleSource::Provider));
+        titles.offer(title("Fix the refund rounding bug", TitleSource::Model));
+        assert_eq!(titles.current(), Some(title("Fix refund rounding", TitleSource::Provider)));
+        titles.offer(title("Fix CSV export", TitleSource::Model));
+        assert_eq!(titles.current(), Some(title("Fix CSV export", TitleSource::Model)));
+        assert!(share_most_words("修复退款舍入", "修复退款的舍入"));
+        assert!(!share_most_words("修复退款舍入", "导出月度报表"));
     }
 
     #[test]
     fn acknowledgements_are_not_substantial() {
         assert!(!is_substantial("Yes, go ahead please.") && !is_substantial("commit"));
         assert!(is_substantial("add CSV export") && is_substantial("修复退款的舍入错误"));
+    }
+
+    #[test]
+    fn the_stored_form_reads_and_writes_back_unchanged() {
+        let stored = serde_json::json!({
+            "custom": null, "automatic": ["Fix refunds", "model"], "custom_seen": null,
+            "provider_seen": "Refunds", "recoveries": 1, "recovery_tried_at": 700,
+        });
+        let titles: Titles = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(titles.current(), Some(title("Fix refunds", TitleSource::Model)));
+        assert_eq!(serde_json::json!(titles), stored);
     }
 }

@@ -25,7 +25,7 @@ impl HookLog {
     pub fn warn(&self, message: &str) {
         let load = || config::load(&self.home).unwrap_or_else(|_| config::defaults(&self.home));
         let policy = self.policy.get_or_init(load);
-        logging::warn_once_with(
+        logging::warn_once(
             &self.home.log_file(),
             policy.settings.log.format,
             &policy.redactor,

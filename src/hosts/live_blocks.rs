@@ -68,7 +68,7 @@ impl LiveBlocks {
     /// Those that need the user come first.
     pub fn ranked(&self) -> Vec<&Block> {
         let mut blocks: Vec<&Block> = self.by_id.values().collect();
-        blocks.sort_by_key(|block| block.rank());
+        blocks.sort_by(|one, other| one.cmp_by_need(other));
         blocks
     }
 

@@ -7,7 +7,7 @@ mod live_blocks;
 mod notify_command;
 mod placement;
 mod servers;
-pub mod tmux;
+mod tmux;
 mod update_loop;
 
 use anyhow::{Context, Result};

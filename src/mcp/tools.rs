@@ -55,7 +55,13 @@ impl Tools {
         if let Err(reason) = self.policy.may_remember_in(&self.caller.folder) {
             bail!("nothing is remembered for this session: {reason}");
         }
-        notes::save(&self.memory, &Owner::Agent(self.project.clone()), name, text, Author::Agent)?;
+        notes::save(
+            &self.memory,
+            &Owner::Project(self.project.clone()),
+            name,
+            text,
+            Author::Agent,
+        )?;
         let outcome = if text.trim().is_empty() { "Removed" } else { "Saved" };
         Ok(format!("{outcome} the note `{name}`."))
     }

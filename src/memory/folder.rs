@@ -26,11 +26,6 @@ impl Memory {
         Self { home: home.clone(), root: home.memory(), redactor: redactor.clone() }
     }
 
-    // SHIM
-    pub fn of(home: &Home) -> Self {
-        Self::new(home, &crate::redact::in_force())
-    }
-
     pub fn redactor(&self) -> &Redactor {
         &self.redactor
     }
@@ -46,7 +41,7 @@ impl Memory {
             if let Ok(project) = entry.file_name().into_string()
                 && !project.starts_with('.')
             {
-                owners.push(Owner::Agent(project));
+                owners.push(Owner::Project(project));
             }
         }
         owners.push(Owner::Global);

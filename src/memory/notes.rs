@@ -5,8 +5,10 @@ use std::{fs, io};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::files::document::Document;
+use super::files::redacted::RedactedDocument;
 use super::index::MemoryIndex;
-pub use super::note_text::text_of; // SHIM
+use crate::disk::Durability;
+
 use super::{LARGEST_FILE, Memory, Owner};
 use crate::{disk, text};
 
@@ -14,7 +16,7 @@ use crate::{disk, text};
 /// given all of it.
 const MOST_REMEMBERED_CHARS: usize = 6000;
 
-#[derive(Clone, Copy, PartialEq, strum::AsRefStr)]
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Author {
     User,
@@ -77,9 +79,9 @@ pub fn save(
         if author == Author::Agent {
             check_room(memory, owner, name, body.chars().count())?;
         }
-        let content = file_content(body, author);
-        ensure!(content.len() as u64 <= LARGEST_FILE, "the note is larger than 1 MiB");
-        writer.write(&path, &content)?;
+        let note = RedactedDocument::note(&redacted, author.into());
+        ensure!(note.sealed().len() as u64 <= LARGEST_FILE, "the note is larger than 1 MiB");
+        writer.save(&path, &note, Durability::Flushed)?;
     }
     MemoryIndex::new(memory).note_changes(std::slice::from_ref(&path));
     Ok(path)
@@ -89,15 +91,8 @@ fn path_of(owner: &Owner, name: &str) -> String {
     format!("{}/{name}.md", owner.notes_folder())
 }
 
-fn file_content(body: &str, author: Author) -> String {
-    let mut document = Document { body: format!("{body}\n"), ..Document::default() };
-    document.set_text("format", Some("1"));
-    document.set_text("author", Some(author.as_ref()));
-    document.sealed()
-}
-
 fn is_by_an_agent(note: &Document) -> bool {
-    note.get("author") == Some(Author::Agent.as_ref())
+    note.get("author") == Some(Author::Agent.into())
 }
 
 /// Nobody replaces a note that was edited by hand, and an agent does not replace the user's.

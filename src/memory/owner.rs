@@ -8,7 +8,7 @@ const GLOBAL_FOLDER: &str = "global";
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {
     Global,
-    Agent(String),
+    Project(String),
 }
 
 impl Owner {
@@ -17,7 +17,7 @@ impl Owner {
         if let Some((PROJECTS_FOLDER, rest)) = path.split_once('/')
             && let Some((project, _)) = rest.split_once('/')
         {
-            return Self::Agent(project.to_owned());
+            return Self::Project(project.to_owned());
         }
         Self::Global
     }
@@ -25,21 +25,21 @@ impl Owner {
     pub fn folder(&self) -> String {
         match self {
             Self::Global => GLOBAL_FOLDER.to_owned(),
-            Self::Agent(project) => format!("{PROJECTS_FOLDER}/{project}"),
+            Self::Project(project) => format!("{PROJECTS_FOLDER}/{project}"),
         }
     }
 
     pub fn notes_folder(&self) -> String {
         match self {
             Self::Global => self.folder(),
-            Self::Agent(_) => format!("{}/notes", self.folder()),
+            Self::Project(_) => format!("{}/notes", self.folder()),
         }
     }
 
     pub fn name(&self) -> &str {
         match self {
             Self::Global => GLOBAL_FOLDER,
-            Self::Agent(project) => project,
+            Self::Project(project) => project,
         }
     }
 }

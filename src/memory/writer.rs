@@ -51,17 +51,6 @@ impl Writer<'_> {
         self.replace_file(path, content, Durability::Flushed)
     }
 
-    // SHIM: use `save`.
-    pub fn write(&self, path: &str, content: &str) -> Result<()> {
-        self.replace(path, content, true)
-    }
-
-    // SHIM: use `save`.
-    pub(super) fn replace(&self, path: &str, content: &str, durable: bool) -> Result<()> {
-        let durability = if durable { Durability::Flushed } else { Durability::Unflushed };
-        self.replace_file(path, content.as_bytes(), durability)
-    }
-
     fn replace_file(&self, path: &str, content: &[u8], durability: Durability) -> Result<()> {
         let target = disk::behind_links(&self.memory.path(path));
         self.note_draft_folder(disk::folder_of(&target));

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::purposes::{self, Lane, Priority};
 use crate::protocol::Purpose;
 
 const LONGEST_LANE: usize = 256;
@@ -9,13 +10,6 @@ const LONGEST_LANE: usize = 256;
 const MOST_PER_OWNER: usize = 64;
 /// An owner that got none of this many slots is forgotten, and counts as never served.
 const SLOTS_REMEMBERED: u64 = 2 * LONGEST_LANE as u64;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Lane {
-    /// Somebody asked, and is waiting.
-    Interactive,
-    Background,
-}
 
 /// What a request is about. A newer request replaces an older one with the same key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -99,24 +93,13 @@ impl<T> Queue<T> {
 
     fn rank(&self, ticket: &Ticket) -> Rank {
         Rank {
-            is_summary: ticket.key.purpose == Purpose::Scribe,
+            priority: purposes::rules(ticket.key.purpose).priority,
             owners_last_slot: self.last_slots.get(&ticket.owner).copied(),
         }
     }
 
     pub fn take_matching(&mut self, matches: impl Fn(&Ticket) -> bool) -> Vec<Request<T>> {
         self.waiting.extract_if(.., |request| matches(&request.ticket)).collect()
-    }
-
-    // SHIM: use `take_next`.
-    pub fn pop(&mut self, lane: Lane) -> Option<(Ticket, T)> {
-        self.take_next(lane).map(|request| (request.ticket, request.job))
-    }
-
-    // SHIM: use `take_matching`.
-    pub fn withdraw(&mut self, is_void: impl Fn(&Ticket) -> bool) -> Vec<(Ticket, T)> {
-        let requests = self.take_matching(is_void);
-        requests.into_iter().map(|request| (request.ticket, request.job)).collect()
     }
 
     pub fn forget_generations(&mut self, owner: &str) {
@@ -131,7 +114,7 @@ impl<T> Queue<T> {
 /// The lowest goes first. The fields are compared in their order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
-    is_summary: bool,
+    priority: Priority,
     owners_last_slot: Option<u64>,
 }
 

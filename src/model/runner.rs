@@ -1,8 +1,8 @@
-//! Runs one `claude -p`, and leaves no process behind whatever happens.
+//! Runs one call of the model's CLI, and leaves no process behind whatever happens.
 
 use std::io;
-use std::path::PathBuf;
-use std::process::Stdio;
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -10,63 +10,71 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
-use super::{Account, Login, Reply, Trouble, prompts};
-use crate::platform;
+use super::prompts::{self, Prompt};
 use crate::protocol::Purpose;
 use crate::providers::MODEL_BACKEND;
-use crate::providers::backend::OneShotCall;
+use crate::providers::backend::{Account, Failure, Login, OneShotCall, Reply, Trouble};
+use crate::redact::Redactor;
 use crate::settings::Model;
+use crate::{platform, program};
 
 const LARGEST_OUTPUT: u64 = 1 << 20;
+/// How long a CLI is given to end by itself before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// The CLI that an account's calls run: the host's, else the one in the settings.
-pub fn command_of<'a>(account: &'a Account, model: &'a Model) -> &'a str {
-    account.cli.as_deref().unwrap_or(MODEL_BACKEND.about().command(model))
-}
-
-pub fn find_program(account: &Account, model: &Model) -> Option<PathBuf> {
+/// The CLI for an account's calls: the one that its host named, else the one in the settings.
+pub fn find_program(account: &Account, model: &Model) -> Result<PathBuf, Failure> {
+    let backend = MODEL_BACKEND.about();
+    let command = account.cli.as_deref().unwrap_or(backend.command(model));
     let mut search_path = account.variable("PATH").unwrap_or_default();
-    for folder in MODEL_BACKEND.about().install_folders {
+    for folder in backend.install_folders {
         search_path += &format!(":{folder}");
     }
-    crate::program::find(command_of(account, model), &search_path)
+    program::find(command, &search_path).ok_or_else(|| {
+        let message = format!(
+            "the CLI `{command}` was not found; install {}, correct model.command, or set model.enabled = false",
+            backend.title
+        );
+        Failure::new(Trouble::NoCli, message)
+    })
 }
 
 pub struct Invocation {
-    pub program: PathBuf,
     pub model: String,
     pub purpose: Purpose,
-    pub prompt: String,
+    pub prompt: Prompt,
     pub account: Account,
     pub login: Login,
     /// Empty and private.
     pub folder: PathBuf,
+    /// They would tie the call to the pane in which the sidecar was started.
+    pub pane_variables: Vec<&'static str>,
     pub timeout: Duration,
+    pub redactor: Redactor,
 }
 
 /// A process group that dies with this process, even by SIGKILL.
 ///
 /// Its leader is a shell that waits on a pipe from us, and kills the group when the pipe closes.
 /// The kernel's parent-death signal would miss grandchildren, and macOS has none.
-struct Group {
+struct GuardedGroup {
     leader: Child,
     id: Pid,
 }
 
-impl Group {
+impl GuardedGroup {
     fn start() -> io::Result<Self> {
-        let mut shell = Command::new("/bin/sh");
-        shell
+        let leader = Command::new("/bin/sh")
             .args(["-c", "trap '' TERM INT HUP; read -r line; kill -s KILL 0"])
             .env_clear()
-            .process_group(0);
-        let leader =
-            shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let id = leader
-            .id()
-            .and_then(platform::pid)
-            .ok_or_else(|| io::Error::other("the guard has no pid"))?;
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let Some(id) = leader.id().and_then(platform::pid) else {
+            return Err(io::Error::other("the guard has no pid"));
+        };
         Ok(Self { leader, id })
     }
 
@@ -78,40 +86,41 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for GuardedGroup {
     fn drop(&mut self) {
         self.signal(Signal::KILL);
     }
 }
 
-pub async fn run(invocation: &Invocation, cancel: &CancellationToken) -> Reply {
-    let (mut group, mut child) = match Group::start()
-        .and_then(|group| command(invocation, &group).spawn().map(|child| (group, child)))
-    {
-        Ok(started) => started,
+pub async fn run(program: &Path, invocation: &Invocation, cancel: &CancellationToken) -> Reply {
+    let mut call = match RunningCall::start(command(program, invocation)) {
+        Ok(call) => call,
         Err(error) => {
             return Reply::failure(
                 Trouble::Other,
-                format!("cannot start {}: {error}", invocation.program.display()),
+                format!("cannot start {}: {error}", program.display()),
             );
         }
     };
+    let prompt = invocation.prompt.render(&invocation.redactor);
+    let timeout = invocation.timeout;
     let reply = tokio::select! {
         biased;
         () = cancel.cancelled() => Reply::failure(Trouble::Cancelled, "cancelled"),
-        () = tokio::time::sleep(invocation.timeout) => Reply::failure(Trouble::Timeout, format!("the CLI did not answer within {:?}", invocation.timeout)),
-        reply = converse(&mut child, &group, &invocation.prompt) => reply.unwrap_or_else(|error| Reply::failure(Trouble::Other, error.to_string())),
+        () = tokio::time::sleep(timeout) => {
+            Reply::failure(Trouble::Timeout, format!("the CLI did not answer within {timeout:?}"))
+        }
+        output = call.exchange(&prompt) => match output {
+            Ok(output) => MODEL_BACKEND.read_reply(&output, &invocation.redactor),
+            Err(error) => Reply::failure(Trouble::Other, error.to_string()),
+        },
     };
-    group.signal(Signal::TERM);
-    let _ = tokio::time::timeout(GRACE, child.wait()).await;
-    group.signal(Signal::KILL);
-    let _ = child.kill().await;
-    let _ = group.leader.wait().await;
+    call.end().await;
     reply
 }
 
-fn command(invocation: &Invocation, group: &Group) -> Command {
-    let mut command = Command::new(&invocation.program);
+fn command(program: &Path, invocation: &Invocation) -> Command {
+    let mut command = Command::new(program);
     let call = OneShotCall {
         model: &invocation.model,
         system_prompt: prompts::SYSTEM,
@@ -119,34 +128,56 @@ fn command(invocation: &Invocation, group: &Group) -> Command {
         login: invocation.login,
     };
     MODEL_BACKEND.configure(command.as_std_mut(), &call);
-    for name in crate::hosts::pane_variables() {
+    for name in &invocation.pane_variables {
         command.env_remove(name);
     }
-    command.env("PANEWISE_TASK", invocation.purpose.as_str()).env("PWD", &invocation.folder);
-    command.current_dir(&invocation.folder).process_group(group.id.as_raw_pid()).kill_on_drop(true);
+    command.env("PANEWISE_TASK", invocation.purpose.as_str());
+    command.env("PWD", &invocation.folder).current_dir(&invocation.folder);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
 
-async fn converse(child: &mut Child, group: &Group, prompt: &str) -> io::Result<Reply> {
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let write = async {
-        if let Some(mut stdin) = stdin {
-            // A CLI that exits without reading is judged by what it printed.
-            let _ = stdin.write_all(prompt.as_bytes()).await;
-        }
-        Ok(())
-    };
-    let exit = async {
-        let status = child.wait().await;
-        // What it left running would hold the pipes open.
-        group.signal(Signal::KILL);
-        status
-    };
-    let ((), stdout, stderr, status) =
-        tokio::try_join!(write, read_capped(stdout), read_capped(stderr), exit)?;
-    Ok(MODEL_BACKEND
-        .read_reply(&std::process::Output { status, stdout, stderr }, &crate::redact::in_force()))
+struct RunningCall {
+    group: GuardedGroup,
+    child: Child,
+}
+
+impl RunningCall {
+    fn start(mut command: Command) -> io::Result<Self> {
+        let group = GuardedGroup::start()?;
+        let child = command.process_group(group.id.as_raw_pid()).kill_on_drop(true).spawn()?;
+        Ok(Self { group, child })
+    }
+
+    /// Writes and reads at once, since either pipe may fill while the CLI is busy with the other.
+    async fn exchange(&mut self, prompt: &str) -> io::Result<Output> {
+        let stdin = self.child.stdin.take();
+        let stdout = read_capped(self.child.stdout.take());
+        let stderr = read_capped(self.child.stderr.take());
+        let write = async {
+            if let Some(mut stdin) = stdin {
+                // A CLI that exits without reading is judged by what it printed.
+                let _ = stdin.write_all(prompt.as_bytes()).await;
+            }
+            Ok(())
+        };
+        let exit = async {
+            let status = self.child.wait().await;
+            // What it left running would hold the pipes open.
+            self.group.signal(Signal::KILL);
+            status
+        };
+        let ((), stdout, stderr, status) = tokio::try_join!(write, stdout, stderr, exit)?;
+        Ok(Output { status, stdout, stderr })
+    }
+
+    async fn end(mut self) {
+        self.group.signal(Signal::TERM);
+        let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
+        self.group.signal(Signal::KILL);
+        let _ = self.child.kill().await;
+        let _ = self.group.leader.wait().await;
+    }
 }
 
 async fn read_capped(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
@@ -155,8 +186,7 @@ async fn read_capped(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>
         pipe.take(LARGEST_OUTPUT + 1).read_to_end(&mut bytes).await?;
     }
     if bytes.len() as u64 > LARGEST_OUTPUT {
-        Err(io::Error::other("the CLI printed more than 1 MiB"))
-    } else {
-        Ok(bytes)
+        return Err(io::Error::other("the CLI printed more than 1 MiB"));
     }
+    Ok(bytes)
 }

@@ -1,3 +1,4 @@
+use std::cmp::Ordering;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -12,14 +13,15 @@ use super::Place;
 pub struct Block {
     /// The provider's session id, or the id that a host chose.
     pub id: String,
-    /// The identity that owns its memory.
+    /// Its project, which owns its memory.
     pub agent: Option<String>,
-    /// The CLI that writes its transcript.
+    /// The CLI that writes its transcript, or `unknown` until that is known.
     pub provider: String,
     pub cwd: Option<PathBuf>,
     pub branch: Option<String>,
-    /// The tmux pane that shows it, as in `%3`.
+    /// The pane that shows it, as in `%3`.
     pub pane: Option<String>,
+    /// The server that has the pane.
     pub tmux_socket: Option<PathBuf>,
     /// The agent's process, where that is known.
     pub pid: Option<u32>,
@@ -52,23 +54,39 @@ pub struct Block {
     pub unreadable: Option<String>,
 }
 
+/// How much a block needs the user, most first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    Decision,
+    Answer,
+    Repair,
+    Look,
+    NoneWhileWorking,
+    NoneWhileIdle,
+    NoneAnyMore,
+}
+
 impl Block {
-    /// Sorts the blocks that need the user most to the front, and the longest wait first among equals.
-    pub(crate) fn rank(&self) -> (u8, Timestamp, &str) {
-        let urgency = match self.state {
-            State::Waiting if self.waiting_for != Some(WaitingFor::Question) => 0,
-            State::Waiting => 1,
-            State::Failed => 2,
-            State::Idle if self.unseen => 3,
-            State::Working => 4,
-            State::Idle | State::Unknown => 5,
-            State::Ended => 6,
-        };
-        (urgency, self.state_since, &self.id)
+    fn need(&self) -> Need {
+        match self.state {
+            State::Waiting if self.waiting_for == Some(WaitingFor::Question) => Need::Answer,
+            State::Waiting => Need::Decision,
+            State::Failed => Need::Repair,
+            State::Idle if self.unseen => Need::Look,
+            State::Working => Need::NoneWhileWorking,
+            State::Idle | State::Unknown => Need::NoneWhileIdle,
+            State::Ended => Need::NoneAnyMore,
+        }
+    }
+
+    /// The block that needs the user more comes first, and among equals the one that has waited longer.
+    pub(crate) fn cmp_by_need(&self, other: &Self) -> Ordering {
+        let by_need = self.need().cmp(&other.need());
+        by_need.then(self.state_since.cmp(&other.state_since)).then_with(|| self.id.cmp(&other.id))
     }
 
     pub(crate) fn sort_by_need(blocks: &mut [Self]) {
-        blocks.sort_by(|one, other| one.rank().cmp(&other.rank()));
+        blocks.sort_by(Self::cmp_by_need);
     }
 
     pub(crate) fn place(&self) -> Option<Place> {
@@ -81,7 +99,7 @@ impl Block {
     }
 
     pub(crate) fn needs_user(&self) -> bool {
-        self.rank().0 <= 3
+        self.need() <= Need::Look
     }
 
     pub(crate) fn running_subagents(&self) -> usize {

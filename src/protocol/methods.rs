@@ -110,6 +110,11 @@ pub struct PlaceBlock {
     pub server: Option<PathBuf>,
 }
 
+impl PlaceBlock {
+    pub const EXPECTED: &str =
+        "give a `pane` such as %3 with an absolute `tmux_socket`, or neither";
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct MarkSeen {
     pub block: String,

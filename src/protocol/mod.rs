@@ -42,7 +42,7 @@ mod history;
 pub(crate) mod memory;
 pub(crate) mod method;
 pub(crate) mod methods;
-pub(crate) mod params;
+
 mod place;
 mod rpc;
 mod status;

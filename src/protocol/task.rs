@@ -13,20 +13,6 @@ pub struct Generated {
     pub reason: Option<String>,
 }
 
-impl Generated {
-    pub(crate) fn bare(outcome: Outcome) -> Self {
-        Self { outcome, ..Self::default() }
-    }
-
-    pub(crate) fn because(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self { outcome, reason: Some(reason.into()), ..Self::default() }
-    }
-
-    pub(crate) fn cached(text: String) -> Self {
-        Self { outcome: Outcome::Cached, text: Some(text), ..Self::default() }
-    }
-}
-
 /// What one call used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

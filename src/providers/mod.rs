@@ -12,7 +12,7 @@ pub mod shared;
 use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
-pub use provider::{DeliveryLimits, EarlierPart, Provider, StartupFiles, StartupSearch};
+pub use provider::{EarlierPart, Provider};
 
 use self::backend::Backend;
 use crate::transcript::Format;

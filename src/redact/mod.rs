@@ -9,10 +9,8 @@ mod redacted;
 mod redactor;
 pub mod scrubbed;
 mod shapes;
-mod shim;
 mod values;
 
 pub use mask::MASK;
 pub use redacted::Redacted;
 pub use redactor::Redactor;
-pub use shim::{in_force, json, preview, redact, set_in_force};

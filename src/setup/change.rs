@@ -8,6 +8,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::text_file;
 use crate::disk;
+use crate::disk::Durability;
 use crate::redact::{Redacted, Redactor};
 
 pub struct Change {
@@ -57,7 +58,7 @@ impl Change {
         match &self.action {
             Action::Write { old, new } => {
                 ensure_unchanged(path, old.as_deref())?;
-                disk::write_atomically(path, new.as_bytes())
+                disk::replace_file(path, new.as_bytes(), Durability::Flushed)
             }
             Action::Delete { old } => {
                 ensure_unchanged(path, Some(old))?;

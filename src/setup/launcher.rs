@@ -61,9 +61,6 @@ fn quote(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or_default()
 }
 
-// SHIM
-pub use crate::home::shown;
-
 #[cfg(test)]
 mod tests {
     use super::*;

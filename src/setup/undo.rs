@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::part::{self, Part};
 use super::target::Target;
 use super::{json, text_file};
+use crate::disk::Durability;
 use crate::home::Home;
 use crate::{disk, text};
 
@@ -32,7 +33,7 @@ pub fn save(home: &Home, record: &UndoRecord) -> Result<()> {
         let _ = fs::remove_file(path);
         return Ok(());
     }
-    disk::write_atomically(&path, &serde_json::to_vec_pretty(record)?)
+    disk::replace_file(&path, &serde_json::to_vec_pretty(record)?, Durability::Flushed)
 }
 
 /// How to give back one file.

@@ -11,7 +11,7 @@ mod source;
 mod spec;
 mod table;
 
-pub use source::{ENDED_KEPT, Found, Mirror, Mirrored, Search, Session, Source, Standing};
+pub use source::{ENDED_KEPT, Mirror, Mirrored, Search, Session, Source, Standing};
 pub use spec::{Origin, Spec};
 pub use table::SourceTable;
 

@@ -24,12 +24,7 @@ impl Store {
         Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
     }
 
-    pub fn save_block_with(
-        &self,
-        id: &str,
-        opened_by: OpenedBy,
-        saved: &impl Serialize,
-    ) -> Result<()> {
+    pub fn save_block(&self, id: &str, opened_by: OpenedBy, saved: &impl Serialize) -> Result<()> {
         let is_hosted = opened_by == OpenedBy::Host;
         let json = serde_json::to_string(saved)?;
         let values = params![id, is_hosted, clock::now().as_second(), json];

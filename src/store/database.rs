@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
-use rusqlite_migration::{M as Migration, Migrations};
+use rusqlite_migration::Migrations;
 
 use crate::disk;
 
@@ -124,7 +124,7 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
     ensure!(applied <= MIGRATIONS.len(), "a newer panewise wrote it; upgrade this one");
     if applied < MIGRATIONS.len() {
         let _lock = lock_folder_of(path)?;
-        Migrations::new(MIGRATIONS.iter().map(|sql| Migration::up(sql)).collect())
+        Migrations::new(MIGRATIONS.iter().map(|sql| rusqlite_migration::M::up(sql)).collect())
             .to_latest(connection)?;
     }
     Ok(())

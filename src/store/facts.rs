@@ -49,7 +49,7 @@ impl Store {
         self.write_fact(ROOT_TOPIC, &path.to_string_lossy(), provider)
     }
 
-    pub fn list_learned_roots(&self) -> Result<Vec<LearnedRoot>> {
+    pub fn learned_roots(&self) -> Result<Vec<LearnedRoot>> {
         let root_of = |fact: Fact| LearnedRoot { provider: fact.value, path: fact.key.into() };
         Ok(self.read_facts(ROOT_TOPIC, "")?.into_iter().map(root_of).collect())
     }
@@ -142,7 +142,7 @@ mod tests {
             ]
         );
         let root = LearnedRoot { provider: "cli".into(), path: "/root".into() };
-        assert_eq!(store.list_learned_roots().unwrap(), [root]);
+        assert_eq!(store.learned_roots().unwrap(), [root]);
         assert_eq!(store.host_servers("host_socket").unwrap(), [Path::new("/socket")]);
         assert_eq!(store.project_summary("shop").unwrap(), Some(["text".to_owned()]));
     }

@@ -7,13 +7,11 @@ mod hidden;
 mod jobs;
 mod ledger;
 mod scrub;
-mod shim;
 mod spend;
 
 pub use blocks::OpenedBy;
 pub use database::Store;
-pub use facts::LearnedRoot;
+
 pub use hidden::{Announced, WAIT_FOR_HIDDEN_INPUT};
 pub use jobs::{JobChange, QueuedJob};
 pub use ledger::{Cursor, LedgerUpdate, MovedCursor, Reservation, WrittenTurn};
-pub use shim::{Progress, Topic};

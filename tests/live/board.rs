@@ -47,7 +47,7 @@ fn every_key_does_its_job_and_the_board_outlives_the_sidecar() {
     rig.wait_for_screen(&board, "Memory: rounding");
     rig.wait_for_screen(&board, "It rounds to even.");
     keys(&rig, &["x", "r", "C-u", "Refund work", "Enter", "?"]);
-    rig.wait_for_screen(&board, "Search this agent's memory");
+    rig.wait_for_screen(&board, "Search this project's memory");
     rig.wait_for_block(json!({"id": "idler", "title": "Refund work"}));
     keys(&rig, &["x", "Enter"]);
     rig.wait_for_format(&idler, "#{window_active}", "1");

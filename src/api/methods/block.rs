@@ -1,136 +1,133 @@
+//! The methods that list, open and change blocks.
+
 use std::collections::HashSet;
-use std::path::Path;
-use std::rc::Rc;
 
-use anyhow::{Result, ensure};
-use serde_json::json;
+use super::answer::{Answer, live_block, unknown_block};
+use crate::actors::blocks::MOST_BLOCKS;
+use crate::actors::messages::{
+    CancelBlock, FindBlock, GetHistories, GetView, InputComing, ListViews, OpenHostedBlock,
+};
+use crate::actors::supervisor::Actors;
+use crate::block::offline::{self, Listing};
+use crate::block::{Edit, Scope, Signal};
+use crate::conversation::titles::LONGEST_TITLE;
+use crate::hosts;
+use crate::protocol::method::Done;
+use crate::protocol::methods::{
+    AnnounceInput, BlockList, CloseBlock, GetBlock, GetHistory, Histories, ListBlocks, MarkSeen,
+    OpenBlock, PlaceBlock, RenameBlock,
+};
+use crate::protocol::{Block, Place, RpcError, State};
+use crate::sources::{Origin, folders, hosted};
 
-use super::{Answer, find, unknown_block};
-use crate::actors::block_watcher::Tell;
-use crate::actors::blocks::{Find, Get, List, MOST_BLOCKS, Open};
-use crate::actors::reinjection_registry::Announce;
-use crate::actors::{Hub, admission, tasks};
-use crate::block::follow::Scope;
-use crate::block::offline;
-use crate::conversation::LONGEST_TITLE;
-use crate::protocol::{Block, RpcError, State, params};
-use crate::settings::Settings;
-use crate::sources::{Origin, Spec};
-use crate::store::Store;
-use crate::transcript::{Format, Location};
-use crate::{disk, redact, text};
-
-pub async fn list(hub: &Rc<Hub>, params: params::List) -> Answer {
-    let mut blocks = hub.blocks.send(List).await?;
-    if params.all == Some(true) {
-        let open: HashSet<String> = blocks.iter().map(|block| block.id.clone()).collect();
-        blocks.extend(ended(hub, move |id| !open.contains(id)).await?);
+pub async fn list(actors: &Actors, request: ListBlocks) -> Answer<BlockList> {
+    let mut blocks = actors.blocks.send(ListViews).await?;
+    if request.all == Some(true) {
+        let listed: HashSet<String> = blocks.iter().map(|block| block.id.clone()).collect();
+        blocks.extend(ended(actors, move |id| !listed.contains(id)).await?);
     } else {
         blocks.retain(|block| block.state != State::Ended);
     }
-    offline::sort(&mut blocks);
-    Ok(json!({"blocks": blocks}))
+    Block::sort_by_need(&mut blocks);
+    Ok(BlockList { blocks })
 }
 
+/// No watcher is kept for an ended block, so these are read from disk.
 async fn ended(
-    hub: &Rc<Hub>,
-    wanted: impl Fn(&str) -> bool + Send + 'static,
+    actors: &Actors,
+    is_wanted: impl Fn(&str) -> bool + Send + 'static,
 ) -> Answer<Vec<Block>> {
-    let blocks =
-        hub.on_disk(move |store, settings| offline::blocks(settings, store, true, wanted)).await;
-    Ok(blocks
-        .map_err(RpcError::internal)?
-        .into_iter()
-        .filter(|block| block.state == State::Ended)
-        .collect())
+    let read = actors.services.on_disk(move |store, policy| {
+        offline::blocks(policy, store, Listing::WithEnded, is_wanted)
+    });
+    let mut blocks = read.await.map_err(RpcError::internal)?;
+    blocks.retain(|block| block.state == State::Ended);
+    Ok(blocks)
 }
 
-pub async fn get(hub: &Rc<Hub>, id: &str) -> Answer<Block> {
-    if let Some(watcher) = hub.blocks.send(Find(id.to_owned())).await? {
-        let _ = watcher.refresh(Scope::Transcript).await;
+pub async fn get(actors: &Actors, request: GetBlock) -> Answer<Block> {
+    up_to_date_view(actors, &request.block).await
+}
+
+async fn up_to_date_view(actors: &Actors, id: &str) -> Answer<Block> {
+    if let Some(block) = actors.blocks.send(FindBlock { id: id.to_owned() }).await? {
+        // If it ends meanwhile, it is found among the ended.
+        let _ = block.catch_up(Scope::Transcript).await;
     }
-    if let Some(block) = hub.blocks.send(Get(id.to_owned())).await? {
-        return Ok(block);
+    if let Some(view) = actors.blocks.send(GetView { id: id.to_owned() }).await? {
+        return Ok(view);
     }
     let wanted = id.to_owned();
-    ended(hub, move |id| id == wanted).await?.pop().ok_or_else(|| unknown_block(id))
+    ended(actors, move |id| id == wanted).await?.pop().ok_or_else(|| unknown_block(actors, id))
 }
 
-pub async fn open(hub: &Rc<Hub>, params: crate::protocol::methods::OpenBlock) -> Answer<Block> {
-    let spec = hub
-        .on_disk(move |store, settings| {
-            crate::sources::hosted::spec_of(
-                params,
-                &crate::sources::folders::roots(settings, store)?,
-            )
-        })
-        .await
-        .map_err(RpcError::invalid)?;
-    let watcher = hub.blocks.send(Open(spec)).await?.ok_or_else(|| {
-        RpcError::invalid(format!("{MOST_BLOCKS} blocks are open already; close some"))
-    })?;
-    watcher.refresh(Scope::Subagents).await?;
-    get(hub, &watcher.id).await
-}
-
-pub async fn close(hub: &Rc<Hub>, params: params::OneBlock) -> Answer {
-    let watcher = find(hub, &params.block).await?;
-    if watcher.with(|tracker| tracker.spec().origin.clone()).await? != Origin::Host {
-        return Err(RpcError::invalid(format!(
-            "block {} was not opened by a host, and ends with its agent",
-            params.block
-        )));
-    }
-    hub.admission.send(admission::Forget(params.block, true)).await?;
-    watcher.tell(Tell::Closed);
-    let _ = watcher.refresh(Scope::Transcript).await;
-    Ok(json!({}))
-}
-
-pub async fn input(hub: &Rc<Hub>, params: params::Input) -> Answer {
-    let (watcher, hidden) = (find(hub, &params.block).await?, params.hidden == Some(true));
-    let transcript = watcher.with(move |tracker| {
-        if !hidden {
-            tracker.user_typed();
-        }
-        tracker.spec().transcript.clone()
+pub async fn open(actors: &Actors, request: OpenBlock) -> Answer<Block> {
+    let checked = actors.services.on_disk(move |store, policy| {
+        hosted::spec_of(request, &folders::roots(&policy.settings, store)?)
     });
-    let transcript = transcript.await?;
-    hub.registry
-        .send(Announce { watcher, transcript, text: params.text, hidden })
-        .await?
-        .map_err(RpcError::internal)?;
-    Ok(json!({}))
+    let spec = checked.await.map_err(RpcError::invalid)?;
+    let Some(block) = actors.blocks.send(OpenHostedBlock { spec }).await? else {
+        return Err(RpcError::invalid(format!(
+            "{MOST_BLOCKS} blocks are open already; close some"
+        )));
+    };
+    block.catch_up(Scope::Subagents).await?;
+    up_to_date_view(actors, &block.id).await
 }
 
-pub async fn activity(hub: &Rc<Hub>, params: params::Task) -> Answer {
-    let (digest, ending) =
-        tasks::activity(hub, &find(hub, &params.block).await?, &params).await.unzip();
-    Ok(json!({"digest": digest, "ending": ending}))
-}
-
-pub async fn rename(hub: &Rc<Hub>, params: params::Rename) -> Answer<Block> {
-    let title = params.title.map(|title| redact::preview(&title, LONGEST_TITLE));
-    find(hub, &params.block).await?.with(|tracker| tracker.saved.titles.rename(title)).await?;
-    get(hub, &params.block).await
-}
-
-pub async fn place(hub: &Rc<Hub>, params: params::Place) -> Answer {
-    let is_valid = params.pane.as_deref().is_none_or(params::is_pane_id)
-        && params.pane.is_some() == params.tmux_socket.as_deref().is_some_and(Path::is_absolute);
-    if !is_valid {
-        return Err(RpcError::invalid(
-            "give a `pane` such as %3 with an absolute `tmux_socket`, or neither",
-        ));
+pub async fn close(actors: &Actors, request: CloseBlock) -> Answer<Done> {
+    let block = live_block(actors, &request.block).await?;
+    if block.tracker().await?.spec().origin != Origin::Host {
+        let message =
+            format!("block {} was not opened by a host, and ends with its agent", block.id);
+        return Err(RpcError::invalid(message));
     }
-    find(hub, &params.block)
-        .await?
-        .with(|tracker| tracker.pane = params.pane.zip(params.tmux_socket))
-        .await?;
-    Ok(json!({}))
+    actors.admission.send(CancelBlock { block: request.block }).await?;
+    block.signal(Signal::ClosedByHost);
+    // Its watcher may have stopped already, which is as good.
+    let _ = block.catch_up(Scope::Transcript).await;
+    Ok(Done {})
 }
 
-pub async fn seen(hub: &Rc<Hub>, params: params::OneBlock) -> Answer {
-    find(hub, &params.block).await?.with(|tracker| tracker.unseen = false).await?;
-    Ok(json!({}))
+pub async fn announce_input(actors: &Actors, request: AnnounceInput) -> Answer<Done> {
+    let block = live_block(actors, &request.block).await?;
+    let is_hidden = request.hidden == Some(true);
+    if !is_hidden {
+        block.edit(Edit::UserTyped).await?;
+    }
+    let transcript = block.tracker().await?.spec().transcript.clone();
+    let input = InputComing { block, transcript, text: request.text, is_hidden };
+    actors.registry.send(input).await?.map_err(RpcError::internal)?;
+    Ok(Done {})
+}
+
+pub async fn rename(actors: &Actors, request: RenameBlock) -> Answer<Block> {
+    let title =
+        request.title.map(|title| actors.services.policy().redactor.preview(&title, LONGEST_TITLE));
+    live_block(actors, &request.block).await?.edit(Edit::Rename(title)).await?;
+    up_to_date_view(actors, &request.block).await
+}
+
+pub async fn place(actors: &Actors, request: PlaceBlock) -> Answer<Done> {
+    let takes_off_pane = request.pane.is_none()
+        && !request.server.as_ref().is_some_and(|server| server.is_absolute());
+    let place = Place::from_parts(request.server, request.pane).filter(hosts::is_valid_place);
+    if place.is_none() && !takes_off_pane {
+        return Err(RpcError::invalid(PlaceBlock::EXPECTED));
+    }
+    live_block(actors, &request.block).await?.edit(Edit::Place(place)).await?;
+    Ok(Done {})
+}
+
+pub async fn mark_seen(actors: &Actors, request: MarkSeen) -> Answer<Done> {
+    live_block(actors, &request.block).await?.edit(Edit::MarkSeen).await?;
+    Ok(Done {})
+}
+
+pub async fn history(actors: &Actors, request: GetHistory) -> Answer<Histories> {
+    let found = actors
+        .history
+        .send(GetHistories { projects: request.projects.unwrap_or_default() })
+        .await?;
+    Ok(Histories { projects: found.map_err(RpcError::internal)? })
 }

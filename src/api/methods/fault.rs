@@ -2,33 +2,63 @@
 
 use std::sync::atomic::Ordering;
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::{Answer, find};
-use crate::actors::Hub;
-use crate::actors::restart::fault::{Panic, target};
+use super::answer::{Answer, live_block};
+use crate::actors::messages::Panic;
+use crate::actors::supervisor::Actors;
 use crate::fault;
+use crate::protocol::method::{Done, methods};
 
-/// `actor` is an actor's name, or a block's id for its watcher.
-pub async fn panic(hub: &Hub, params: &Value) -> Answer {
-    let actor = params["actor"].as_str().unwrap_or_default();
-    let target = match target(hub, actor) {
-        Some(target) => target,
-        None => find(hub, actor).await?.address.recipient(),
-    };
-    Ok(json!({"panicked": target.send(Panic).await.is_err()}))
+methods! {
+    "fault.panic": MakePanic => Panicked,
+    "fault.set": SetFaults => Done,
 }
 
-/// Changes the faults that are given, and leaves the others as they are.
-pub fn set(params: &Value) -> Answer {
-    if let Some(seconds) = params["clock_ahead"].as_i64() {
+#[derive(Serialize, Deserialize)]
+pub struct MakePanic {
+    /// An actor's name, or a block's id for its watcher.
+    actor: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Panicked {
+    panicked: bool,
+}
+
+/// A fault that is not given stays as it is.
+#[derive(Serialize, Deserialize)]
+pub struct SetFaults {
+    clock_ahead: Option<i64>,
+    lose_events: Option<bool>,
+    no_watches: Option<bool>,
+}
+
+pub async fn panic(actors: &Actors, request: MakePanic) -> Answer<Panicked> {
+    let target = match request.actor.as_str() {
+        "Supervisor" => actors.supervisor.clone().recipient(),
+        "Publisher" => actors.publisher.clone().recipient(),
+        "Admission" => actors.admission.clone().recipient(),
+        "ReinjectionRegistry" => actors.registry.clone().recipient(),
+        "HistoryMemo" => actors.history.clone().recipient(),
+        "SubagentNaming" => actors.naming.clone().recipient(),
+        "Scribe" => actors.scribe.clone().recipient(),
+        "Blocks" => actors.blocks.clone().recipient(),
+        "ActivitySweep" => actors.sweep.clone().recipient(),
+        block => live_block(actors, block).await?.panic.clone(),
+    };
+    Ok(Panicked { panicked: target.send(Panic).await.is_err() })
+}
+
+pub fn set(_: &Actors, faults: SetFaults) -> impl Future<Output = Answer<Done>> {
+    if let Some(seconds) = faults.clock_ahead {
         fault::CLOCK_AHEAD_SECONDS.store(seconds, Ordering::Relaxed);
     }
-    if let Some(is_on) = params["lose_events"].as_bool() {
+    if let Some(is_on) = faults.lose_events {
         fault::LOSES_FILE_EVENTS.store(is_on, Ordering::Relaxed);
     }
-    if let Some(is_on) = params["no_watches"].as_bool() {
+    if let Some(is_on) = faults.no_watches {
         fault::WATCHES_EXHAUSTED.store(is_on, Ordering::Relaxed);
     }
-    Ok(json!({}))
+    std::future::ready(Ok(Done {}))
 }

@@ -1,48 +1,48 @@
-//! The methods that read memory: `memory.search`, `memory.map` and `memory.read`.
+//! The methods that read memory: search, map, read, and the fallback for hosts.
 
 use std::path::PathBuf;
 
-use crate::actors::{self, Hub};
+use super::answer::{Answer, live_block};
+use crate::actors::supervisor::Actors;
+use crate::block::Scope;
 use crate::memory::Memory;
+use crate::memory::delivery::fallback::{self, FallbackRequest};
 use crate::memory::search::browse::NotFound;
 use crate::memory::search::lookup;
 use crate::policy::Policy;
 use crate::protocol::RpcError;
 use crate::protocol::memory::{Hits, InProject, Map, MapPage, Read, Search, TextPage};
+use crate::protocol::methods::{Fallback, GetFallback};
 use crate::text;
 
-pub async fn search(hub: &Hub, params: InProject<Search>) -> Result<Hits, RpcError> {
-    look_up(hub, params, lookup::search).await
+pub async fn search(actors: &Actors, params: InProject<Search>) -> Answer<Hits> {
+    look_up(actors, params, lookup::search).await
 }
 
-pub async fn map(hub: &Hub, params: InProject<Map>) -> Result<MapPage, RpcError> {
-    look_up(hub, params, lookup::map).await
+pub async fn map(actors: &Actors, params: InProject<Map>) -> Answer<MapPage> {
+    look_up(actors, params, lookup::map).await
 }
 
-pub async fn read(hub: &Hub, params: InProject<Read>) -> Result<TextPage, RpcError> {
-    look_up(hub, params, lookup::read).await
+pub async fn read(actors: &Actors, params: InProject<Read>) -> Answer<TextPage> {
+    look_up(actors, params, lookup::read).await
 }
 
 /// Runs `lookup` off the actors' thread, since it reads the disk and may wait for the index.
 async fn look_up<Request: Send + 'static, Found: Send + 'static>(
-    hub: &Hub,
+    actors: &Actors,
     params: InProject<Request>,
     lookup: fn(&Memory, &str, Request) -> anyhow::Result<Found>,
-) -> Result<Found, RpcError> {
-    let policy = hub.settings.get();
-    let memory = Memory::new(&hub.home, &policy.redactor);
-    actors::blocking(move || {
-        let project = project_of(&policy, params.project.as_deref(), params.cwd)?;
-        lookup(&memory, &project, params.request).map_err(rpc_error)
-    })
-    .await
+) -> Answer<Found> {
+    actors
+        .services
+        .in_memory(move |memory, _, policy| {
+            let project = project_of(policy, params.project.as_deref(), params.cwd)?;
+            lookup(memory, &project, params.request).map_err(rpc_error)
+        })
+        .await
 }
 
-fn project_of(
-    policy: &Policy,
-    named: Option<&str>,
-    cwd: Option<PathBuf>,
-) -> Result<String, RpcError> {
+fn project_of(policy: &Policy, named: Option<&str>, cwd: Option<PathBuf>) -> Answer<String> {
     let folder = cwd.unwrap_or_default();
     // A relative folder would be taken from the sidecar's own, and not from the caller's.
     if named.is_none() && !folder.is_absolute() {
@@ -55,4 +55,26 @@ fn project_of(
 
 fn rpc_error(error: anyhow::Error) -> RpcError {
     if error.is::<NotFound>() { RpcError::invalid(error) } else { RpcError::internal(error) }
+}
+
+pub async fn fallback(actors: &Actors, request: GetFallback) -> Answer<Fallback> {
+    let Ok(reason) = request.reason.parse() else {
+        return Err(RpcError::invalid("`reason` is `compaction` or `fresh_session`"));
+    };
+    let block = live_block(actors, &request.block).await?;
+    block.catch_up(Scope::Subagents).await?;
+    let tracker = block.tracker().await?;
+    let composed = actors.services.in_memory(move |memory, store, policy| {
+        let request = FallbackRequest {
+            block: &request.block,
+            reason,
+            spec: tracker.spec(),
+            project: tracker.project(),
+            provider: tracker.provider(),
+            session: tracker.session(),
+            folder: tracker.project_folder(),
+        };
+        fallback::for_block(memory, store, policy, &request)
+    });
+    Ok(composed.await)
 }

@@ -1,105 +1,159 @@
+//! The methods that ask for a model task, or for what one would be shown.
+
 use std::cmp::Reverse;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use serde_json::{Value, json};
+use jiff::Timestamp;
+use serde_json::Value;
 
-use super::{Answer, find};
-use crate::actors::blocks::Watchers;
-use crate::actors::subagent_naming::{self, BACKLOG_BATCH, Name};
-use crate::actors::{Hub, tasks};
-use crate::block::follow::Scope;
-use crate::model::Lane;
-use crate::protocol::{Generated, RpcError, params};
-use crate::settings::When;
-use crate::{redact, text};
+use super::answer::{Answer, live_block, quoted};
+use crate::actors::messages::{BlockHandle, ListHandles, NameNow};
+use crate::actors::supervisor::Actors;
+use crate::actors::tasks::{Asked, ProjectLinks, TitleFrom};
+use crate::block::Scope;
+use crate::model::{Lane, purposes};
+use crate::protocol::methods::{
+    Activity, GetActivity, MakeContinuedNote, MakeSuggestion, MakeTitle, NameBacklog, NameDispatch,
+    NameSubagent, Narrate, Queued, SummariseProject,
+};
+use crate::protocol::{Generated, Purpose, RpcError};
+use crate::text;
 
-pub async fn about_block(hub: &Rc<Hub>, method: &str, params: params::Task) -> Answer<Generated> {
-    let (watcher, hub) = (find(hub, &params.block).await?, Rc::clone(hub));
-    Ok(match method {
-        "task.title" => tasks::title(hub, watcher, params, Lane::Interactive).await,
-        "task.suggest" => tasks::suggest(hub, watcher, params, Lane::Interactive).await,
-        _ => tasks::continued_note(hub, watcher, params, Lane::Interactive).await,
-    })
+/// How many names one `task.name_backlog` asks for.
+const BACKLOG_BATCH: usize = 20;
+
+/// An empty list means that the host has no translation of its own, so the transcript is used.
+fn host_entries(entries: Option<Vec<Value>>) -> Option<Vec<String>> {
+    let entries = entries.filter(|entries| !entries.is_empty())?;
+    Some(entries.iter().filter_map(Value::as_str).map(str::to_owned).collect())
 }
 
-pub async fn narrate(hub: &Rc<Hub>, params: params::Narrate) -> Answer<Generated> {
-    let action = (params.kind == "background_task").then(|| match params.context {
-        Value::String(text) => text,
-        Value::Null => String::new(),
-        other => redact::json(other).to_string(),
-    });
-    Ok(tasks::narrate(
-        Rc::clone(hub),
-        find(hub, &params.block).await?,
-        params.event,
-        action,
-        Lane::Interactive,
-    )
-    .await)
+pub async fn activity(actors: &Actors, request: GetActivity) -> Answer<Activity> {
+    let block = live_block(actors, &request.block).await?;
+    let entries = host_entries(request.entries);
+    let material = actors.tasks.material(&block).await;
+    match material.and_then(|material| material.digest(entries.as_deref())) {
+        Ok(digest) => Ok(Activity { digest: Some(digest.text), ending: digest.ending }),
+        Err(_) => Ok(Activity::default()),
+    }
 }
 
-pub async fn subagent_name(hub: &Rc<Hub>, params: params::SubagentName) -> Answer<Generated> {
-    name(hub, &params.block, params.subagent, false).await
+pub async fn title(actors: &Actors, request: MakeTitle) -> Answer<Generated> {
+    let block = live_block(actors, &request.block).await?;
+    let message = request.user_message.filter(|message| !message.trim().is_empty());
+    let from = match (message, host_entries(request.entries)) {
+        (Some(message), _) => TitleFrom::NewMessage(message),
+        (None, Some(entries)) => TitleFrom::HostEntries(entries),
+        (None, None) => TitleFrom::Transcript,
+    };
+    Ok(actors.tasks.title(&block, from, Asked::by_client(request.generation)).await.into())
 }
 
-pub async fn dispatch_name(hub: &Rc<Hub>, params: params::DispatchName) -> Answer<Generated> {
-    name(hub, &params.block, params.dispatch, true).await
+pub async fn suggest(actors: &Actors, request: MakeSuggestion) -> Answer<Generated> {
+    let block = live_block(actors, &request.block).await?;
+    let asked = Asked::by_client(request.generation);
+    Ok(actors.tasks.suggest(&block, host_entries(request.entries), asked).await.into())
 }
 
-async fn name(hub: &Rc<Hub>, block: &str, id: String, is_dispatch: bool) -> Answer<Generated> {
-    let watcher = find(hub, block).await?;
-    watcher.refresh(Scope::Everything).await?;
-    let unknown = format!(
-        "unknown {} `{}` in block {block}",
-        if is_dispatch { "dispatch" } else { "subagent" },
-        redact::preview(&id, 80)
-    );
-    let found = watcher.with(move |tracker| {
-        tracker
-            .member(&id)
-            .filter(|member| member.is_dispatch == is_dispatch)
-            .map(|member| member.handle.clone())
-    });
-    let id = found.await?.ok_or_else(|| RpcError::invalid(unknown))?;
-    Ok(hub.naming.send(Name(watcher, id, Lane::Interactive)).await?)
+pub async fn continued_note(actors: &Actors, request: MakeContinuedNote) -> Answer<Generated> {
+    let block = live_block(actors, &request.block).await?;
+    let asked = Asked::by_client(request.generation);
+    Ok(actors.tasks.continued_note(&block, request.record, asked).await.into())
 }
 
-pub async fn name_backlog(hub: &Rc<Hub>, params: params::Backlog) -> Answer {
-    let watchers = match params.block {
-        Some(block) => vec![find(hub, &block).await?],
-        None => hub.blocks.send(Watchers).await?,
+pub async fn narrate(actors: &Actors, request: Narrate) -> Answer<Generated> {
+    let block = live_block(actors, &request.block).await?;
+    let action = match request.context {
+        _ if request.kind != "background_task" => None,
+        Value::String(text) => Some(text),
+        Value::Null => Some(String::new()),
+        other => Some(actors.services.policy().redactor.json(other).to_string()),
+    };
+    Ok(actors.tasks.narrate(&block, request.event, action, Asked::by_client(None)).await.into())
+}
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum MemberKind {
+    Subagent,
+    Dispatch,
+}
+
+pub async fn name_subagent(actors: &Actors, request: NameSubagent) -> Answer<Generated> {
+    name(actors, &request.block, MemberKind::Subagent, &request.subagent).await
+}
+
+pub async fn name_dispatch(actors: &Actors, request: NameDispatch) -> Answer<Generated> {
+    name(actors, &request.block, MemberKind::Dispatch, &request.dispatch).await
+}
+
+async fn name(actors: &Actors, block: &str, kind: MemberKind, id: &str) -> Answer<Generated> {
+    let block = live_block(actors, block).await?;
+    block.catch_up(Scope::Everything).await?;
+    let tracker = block.tracker().await?;
+    let found = tracker.conversation().roster.member(id);
+    let Some(member) = found.filter(|member| member.is_dispatch == (kind == MemberKind::Dispatch))
+    else {
+        return Err(RpcError::invalid(format!(
+            "unknown {kind} `{}` in block {}",
+            quoted(actors, id),
+            block.id
+        )));
+    };
+    let request = NameNow { block, key: member.handle.clone(), lane: Lane::Interactive };
+    Ok(actors.naming.send(request).await?.into())
+}
+
+struct Unnamed {
+    first_heard_at: Timestamp,
+    request: NameNow,
+}
+
+pub async fn name_backlog(actors: &Actors, request: NameBacklog) -> Answer<Queued> {
+    let blocks = match request.block {
+        Some(id) => vec![live_block(actors, &id).await?],
+        None => actors.blocks.send(ListHandles).await?,
     };
     let mut backlog = Vec::new();
-    for watcher in &watchers {
-        let settings = hub.settings();
-        let _ = watcher.refresh(Scope::Subagents).await;
-        let unnamed = watcher.with(move |tracker| {
-            let may_name = settings.model.enabled
-                && settings.tasks.names != When::Off
-                && tracker.kept_from_model(&settings).is_none();
-            subagent_naming::unnamed(tracker)
-                .filter(|_| may_name)
-                .map(|member| (member.heard, member.handle.clone()))
-                .collect::<Vec<_>>()
-        });
-        backlog.extend(
-            unnamed
-                .await
-                .unwrap_or_default()
-                .into_iter()
-                .rev()
-                .map(|(heard, id)| (heard, watcher, id)),
-        );
+    for block in &blocks {
+        backlog.extend(unnamed_in(actors, block).await.unwrap_or_default());
     }
-    backlog.sort_by_key(|(heard, ..)| Reverse(*heard));
+    backlog.sort_by_key(|unnamed| Reverse(unnamed.first_heard_at));
     backlog.truncate(BACKLOG_BATCH);
-    for (_, watcher, id) in &backlog {
-        hub.naming.do_send(Name((*watcher).clone(), id.clone(), Lane::Background));
+    let queued = backlog.len();
+    for unnamed in backlog {
+        actors.naming.do_send(unnamed.request);
     }
-    Ok(json!({"queued": backlog.len()}))
+    Ok(Queued { queued })
 }
 
-pub async fn agent_summary(hub: &Rc<Hub>, params: params::OneAgent) -> Answer<Generated> {
-    text::check_name("agent", &params.agent).map_err(RpcError::invalid)?;
-    tasks::agent_summary(hub, params.agent).await.map_err(RpcError::internal)
+/// Newest first. It is empty if no model may name them.
+async fn unnamed_in(actors: &Actors, block: &Arc<BlockHandle>) -> Answer<Vec<Unnamed>> {
+    block.catch_up(Scope::Subagents).await?;
+    let tracker = block.tracker().await?;
+    let policy = actors.services.policy();
+    let is_off = !policy.settings.model.enabled
+        || purposes::rules(Purpose::SubagentName).is_off(&policy.settings);
+    if is_off || policy.may_send(&tracker.provenance()).is_err() {
+        return Ok(Vec::new());
+    }
+    let unnamed = tracker.unnamed().rev().map(|member| Unnamed {
+        first_heard_at: member.first_heard_at,
+        request: NameNow {
+            block: Arc::clone(block),
+            key: member.handle.clone(),
+            lane: Lane::Background,
+        },
+    });
+    Ok(unnamed.collect())
+}
+
+pub async fn summarise_project(actors: &Actors, request: SummariseProject) -> Answer<Generated> {
+    text::check_name("agent", &request.project).map_err(RpcError::invalid)?;
+    let links = ProjectLinks {
+        history: actors.history.clone().recipient(),
+        blocks: actors.blocks.clone().recipient(),
+    };
+    let result = actors.tasks.summarise_project(request.project, &links).await;
+    Ok(result.map_err(RpcError::internal)?.into())
 }

@@ -17,7 +17,7 @@ pub const HELP: [KeyHelp; 9] = [
     KeyHelp { keys: "j k ↓ ↑", effect: "Move" },
     KeyHelp { keys: "g G", effect: "First, last" },
     KeyHelp { keys: "/", effect: "Filter the list" },
-    KeyHelp { keys: "m", effect: "Search this agent's memory" },
+    KeyHelp { keys: "m", effect: "Search this project's memory" },
     KeyHelp { keys: "r", effect: "Rename; an empty name clears it" },
     KeyHelp { keys: "s", effect: "Type the suggestion, unsent" },
     KeyHelp { keys: "?", effect: "These keys" },

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use crate::cli::scratch::ScratchHome;
 use crate::client::Client;
@@ -34,14 +34,8 @@ pub fn check_by_calling(home: &Home, model: &Model) -> Result<String> {
 }
 
 fn find_program(model: &Model) -> Result<PathBuf> {
-    let backend = MODEL_BACKEND.about();
-    crate::model::find_program(&Account::default(), model).with_context(|| {
-        format!(
-            "`{}` was not found; install {}, correct model.command, or set model.enabled = false",
-            backend.command(model),
-            backend.title
-        )
-    })
+    crate::model::find_program(&Account::default(), model)
+        .map_err(|failure| anyhow::anyhow!(failure.message))
 }
 
 /// Has the home's sidecar title a block that is opened for the purpose. Returns who paid.

@@ -5,6 +5,7 @@ use toml_edit::DocumentMut;
 
 use super::prompt::{Answer, Prompt};
 use crate::cli::{import, output};
+use crate::disk::Durability;
 use crate::home::Home;
 use crate::model::Budget;
 use crate::providers::{MODEL_BACKEND, Provider};
@@ -113,5 +114,5 @@ fn save_switches(home: &Home, switches: &[Switch]) -> Result<()> {
         }
         *item = toml_edit::value(switch.answer == Answer::Yes);
     }
-    disk::write_atomically(&home.config_file, document.to_string().as_bytes())
+    disk::replace_file(&home.config_file, document.to_string().as_bytes(), Durability::Flushed)
 }

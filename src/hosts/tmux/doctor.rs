@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::setup;
 use crate::home::Home;
+use crate::home::shown;
 use crate::hosts::host::SidecarStart;
-use crate::setup::launcher::{Launcher, shown};
+use crate::setup::launcher::Launcher;
 
 pub fn check(home: &Home, launcher: &Launcher) -> Result<String> {
     let starting_sidecar = setup::user_config(home, launcher, SidecarStart::WithHost)?;

@@ -10,12 +10,13 @@ use super::settings::{self, TmuxSettings};
 use super::{doctor, panes, setup, sockets};
 use crate::disk;
 use crate::home::Home;
+use crate::home::shown;
 use crate::hosts::connection::Connection;
 use crate::hosts::host::{Arrival, FoundServer, Host, SidecarStart};
 use crate::protocol::Place;
 use crate::settings::{HostTable, Settings};
 use crate::setup::Target;
-use crate::setup::launcher::{Launcher, shown};
+use crate::setup::launcher::Launcher;
 use crate::store::Store;
 
 const PANE_VARIABLE: &str = "TMUX_PANE";

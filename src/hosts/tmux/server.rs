@@ -12,9 +12,6 @@ use anyhow::{Context, Result, ensure};
 
 use crate::program;
 
-// SHIM: use `hosts::own_place`.
-pub use super::sockets::own_socket;
-
 /// A server that is stopped or stuck must not hold up the others.
 const TIMEOUT: Duration = Duration::from_secs(3);
 /// tmux refuses a command line of about 16 KB.

@@ -110,7 +110,7 @@ fn apply_reply(
 ) -> Result<Option<WrittenTurn>> {
     let writer = memory.writer()?;
     let Some(file) = awaiting_file(memory, store, turn, job)? else { return Ok(None) };
-    let Ok(summary) = Summary::repair_with(reply, memory.redactor()) else { return Ok(None) };
+    let Ok(summary) = Summary::repair(reply, memory.redactor()) else { return Ok(None) };
     let Some(document) = record::add_summary(&file.document, &summary, &job.shown_text()) else {
         return Ok(None);
     };

@@ -40,7 +40,7 @@ pub fn material(
     report: &mut dyn FnMut(String),
 ) -> Material {
     let mut global = read_notes(memory, &Owner::Global, report);
-    let personal = read_notes(memory, &Owner::Agent(session.project.to_owned()), report);
+    let personal = read_notes(memory, &Owner::Project(session.project.to_owned()), report);
     let global_count = global.len();
     if session.source == Source::Startup && !global.is_empty() {
         let loaded = startup_files::read(session.provider, session.folder);

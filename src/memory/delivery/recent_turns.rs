@@ -95,7 +95,7 @@ fn read(memory: &Memory, project: &str) -> Vec<RecentTurn> {
 
 /// The slow way, for memory that was copied here and has not been indexed yet.
 fn read_unindexed(memory: &Memory, project: &str) -> Vec<RecentTurn> {
-    let turns_folder = format!("{}/turns", Owner::Agent(project.to_owned()).folder());
+    let turns_folder = format!("{}/turns", Owner::Project(project.to_owned()).folder());
     let months = list_newest_first(memory, &turns_folder);
     let paths = months.iter().flat_map(|month| list_newest_first(memory, month));
     paths.take(MOST_UNINDEXED_TURNS).filter_map(|path| read_turn_file(memory, path)).collect()

@@ -136,7 +136,7 @@ pub fn has_just_delivered(home: &Home, session: &str, source: Source) -> bool {
 }
 
 fn path_of(home: &Home, session: &str, source: Source) -> PathBuf {
-    home.derived("spool").join(format!("{:016x}.{}", text::quick_hash(session), source.name()))
+    home.spool().join(format!("{:016x}.{}", text::quick_hash(session), source.name()))
 }
 
 fn write_delivery(file: &File, delivery: &Delivery) -> Result<()> {

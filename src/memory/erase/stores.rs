@@ -7,8 +7,10 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
 use super::mask::Mask;
+use crate::disk::Durability;
 use crate::home::Home;
 use crate::memory::Memory;
+use crate::memory::Writer;
 use crate::memory::index::{self, MemoryIndex};
 use crate::protocol::memory::MemoryEntry;
 use crate::redact::scrubbed;
@@ -47,11 +49,11 @@ pub fn add_to_scrub_list(home: &Home, texts: &[&str]) -> Result<()> {
 /// A file that cannot be scrubbed does not stop the rest. The first such failure is returned.
 pub fn scrub(memory: &Memory, store: &Store, texts: &[&str]) -> Result<usize> {
     let mask = Mask::new(texts);
-    let _writer = memory.writer()?;
+    let writer = memory.writer()?;
     let mut changed_files = 0;
     let mut failures = Vec::new();
     for file in memory.owners().iter().flat_map(|owner| index::files_of(memory, owner)) {
-        match scrub_file(memory, store, &mask, &file.path) {
+        match scrub_file(memory, &writer, store, &mask, &file.path) {
             Ok(Content::Masked) => changed_files += 1,
             Ok(Content::Unchanged) => {}
             Err(error) => failures.push(error.context(format!("cannot scrub {}", file.path))),
@@ -75,12 +77,18 @@ enum Content {
     Unchanged,
 }
 
-fn scrub_file(memory: &Memory, store: &Store, mask: &Mask, path: &str) -> Result<Content> {
+fn scrub_file(
+    memory: &Memory,
+    writer: &Writer,
+    store: &Store,
+    mask: &Mask,
+    path: &str,
+) -> Result<Content> {
     let stored = fs::read(memory.path(path))?;
     let masked = mask.apply_to_file(&stored);
     let content = if masked == stored { Content::Unchanged } else { Content::Masked };
     if content == Content::Masked {
-        disk::write_atomically(&memory.path(path), &masked)?;
+        writer.save_scrubbed(path, &masked)?;
     }
     let is_in_name = mask.is_in_file_name(disk::name_of(path.as_ref()));
     ensure!(
@@ -113,7 +121,7 @@ fn scrub_logs(home: &Home, mask: &Mask) -> Result<()> {
         let stored = text::decode(&fs::read(&log).unwrap_or_default());
         let masked = mask.apply(&stored);
         if masked != stored {
-            disk::write_atomically(&log, masked.as_bytes())?;
+            disk::replace_file(&log, masked.as_bytes(), Durability::Flushed)?;
         }
     }
     Ok(())
@@ -121,7 +129,7 @@ fn scrub_logs(home: &Home, mask: &Mask) -> Result<()> {
 
 /// A delivery that waits there for its hooks may quote what is being erased.
 fn remove_spooled_deliveries(home: &Home) {
-    let _ = fs::remove_dir_all(home.derived("spool"));
+    let _ = fs::remove_dir_all(home.spool());
 }
 
 #[cfg(test)]

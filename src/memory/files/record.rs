@@ -58,12 +58,7 @@ fn slug_of(title: &str) -> String {
 }
 
 /// The turn in its own words. Its text is redacted already, and `redactor` cleans its context.
-pub fn plain_with(
-    turn: &Turn,
-    project: &str,
-    provider: &str,
-    redactor: &Redactor,
-) -> RedactedDocument {
+pub fn plain(turn: &Turn, project: &str, provider: &str, redactor: &Redactor) -> RedactedDocument {
     let title = title_of(turn);
     let clean = |text: &str| redactor.preview(text, CONTEXT_CHARS);
     let session = turn.context.session.as_deref().map(clean);
@@ -86,11 +81,6 @@ pub fn plain_with(
     document.set("files", Value::Many(turn.files.iter().map(ToString::to_string).collect()));
     document.set_text("summary", Some("plain"));
     RedactedDocument::from_redacted_parts(document)
-}
-
-// SHIM: use `plain_with`.
-pub fn plain(turn: &Turn, project: &str, provider: &str) -> Document {
-    plain_with(turn, project, provider, &crate::redact::in_force()).into()
 }
 
 fn trigger_name(trigger: Trigger) -> &'static str {
@@ -172,8 +162,7 @@ pub fn add_summary(
     Some(RedactedDocument::from_redacted_parts(summarised))
 }
 
-// SHIM: only its `pub`; use `add_summary`.
-pub fn with_summary(
+fn with_summary(
     document: &Document,
     summary: &Summary,
     unverified: Vec<String>,

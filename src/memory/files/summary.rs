@@ -49,7 +49,7 @@ pub enum BadReply {
 }
 
 impl Summary {
-    pub fn repair_with(reply: &str, redactor: &Redactor) -> Result<Self, BadReply> {
+    pub fn repair(reply: &str, redactor: &Redactor) -> Result<Self, BadReply> {
         let reply = redactor.redact(reply).replace(PLAIN_RECORD, "");
         let body = from_title_on(&reply).ok_or(BadReply::NoTitle)?;
         if body.chars().count() > LONGEST_CHARS {
@@ -82,30 +82,6 @@ impl Summary {
             }
         }
         unverified
-    }
-}
-
-// SHIM: use `Summary::repair_with`, and remove this type with `repair`.
-#[derive(Debug)]
-pub struct UntypedSummary {
-    pub markdown: String,
-    typed: Summary,
-}
-
-// SHIM
-impl std::ops::Deref for UntypedSummary {
-    type Target = Summary;
-
-    fn deref(&self) -> &Summary {
-        &self.typed
-    }
-}
-
-// SHIM
-impl Summary {
-    pub fn repair(reply: &str) -> Result<UntypedSummary, &'static str> {
-        let typed = Self::repair_with(reply, &crate::redact::in_force())?;
-        Ok(UntypedSummary { markdown: typed.markdown.to_string(), typed })
     }
 }
 
@@ -235,7 +211,7 @@ mod tests {
     const GOOD: &str = "# Refund rounding\n\nTopics: refunds, rounding, cents\n\n## Outcome\n\nChanged.\n\n### Tests\n\n```\n# not a heading\n```";
 
     fn repair(reply: &str) -> Result<Summary, BadReply> {
-        Summary::repair_with(reply, &Redactor::default())
+        Summary::repair(reply, &Redactor::default())
     }
 
     #[test]

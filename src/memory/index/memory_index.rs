@@ -38,7 +38,7 @@ impl<'a> MemoryIndex<'a> {
         match scope {
             Scope::ProjectAsIndexed(_) => Ok(()),
             Scope::Project(project) => {
-                self.refresh_owner(connection, &Owner::Agent(project.to_owned()))
+                self.refresh_owner(connection, &Owner::Project(project.to_owned()))
             }
             Scope::ProjectAndGlobal(project) => {
                 self.refresh_owner(connection, &Owner::Global)?;
@@ -231,7 +231,10 @@ mod tests {
             let folder = tempfile::tempdir().unwrap();
             let memory = Memory::new(&Home::at(folder.path()), &Redactor::default());
             let index = MemoryIndex::new(&memory);
-            let write = |path: &str| disk::write_disposable(&memory.path(path), b"Text").unwrap();
+            let write = |path: &str| {
+                disk::replace_file(&memory.path(path), b"Text", disk::Durability::Unflushed)
+                    .unwrap();
+            };
             let owners = ["global", "agents/near/notes", "agents/far/notes"];
             for owner in owners {
                 write(&format!("{owner}/first.md"));

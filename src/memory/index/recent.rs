@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::schema;
 use crate::disk;
+use crate::disk::Durability;
 use crate::memory::{Memory, Owner};
 use crate::redact::Redacted;
 
@@ -47,7 +48,7 @@ pub fn rewrite(connection: &Connection, memory: &Memory, owner: &Owner) -> Resul
         serde_json::to_writer(&mut lines, &turn)?;
         lines.push(b'\n');
     }
-    disk::write_disposable(&recent_file(memory, owner.name()), &lines)
+    disk::replace_file(&recent_file(memory, owner.name()), &lines, Durability::Unflushed)
 }
 
 pub fn remove_all(memory: &Memory) {

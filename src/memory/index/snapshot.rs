@@ -64,10 +64,10 @@ impl Snapshot {
         connection.execute_batch("BEGIN")?;
         let owners = match scope {
             Scope::Project(project) | Scope::ProjectAsIndexed(project) => {
-                Some(vec![Owner::Agent(project.to_owned())])
+                Some(vec![Owner::Project(project.to_owned())])
             }
             Scope::ProjectAndGlobal(project) => {
-                Some(vec![Owner::Agent(project.to_owned()), Owner::Global])
+                Some(vec![Owner::Project(project.to_owned()), Owner::Global])
             }
             Scope::EverythingFrom(_) | Scope::Everything => None,
         };
@@ -113,7 +113,7 @@ impl Snapshot {
 
     /// The turns of the project's session whose id is or starts with `session`, oldest first.
     pub fn turns_of_session(&self, project: &str, session: &str) -> Result<Vec<MemoryEntry>> {
-        let name = schema::conversation_name(&Owner::Agent(project.to_owned()), session);
+        let name = schema::conversation_name(&Owner::Project(project.to_owned()), session);
         let query = format!(
             "SELECT key FROM conversations
              WHERE name >= ?1 AND name < ?1 || {LAST_CHARACTER} AND turns > 0 ORDER BY name LIMIT 1"

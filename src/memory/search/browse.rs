@@ -47,14 +47,6 @@ pub fn list_everything(memory: &Memory) -> Result<Vec<MemoryEntry>> {
     list_in(memory, Scope::Everything)
 }
 
-// SHIM
-pub fn list(
-    memory: &Memory,
-    _everybody: Option<std::convert::Infallible>,
-) -> Result<Vec<MemoryEntry>> {
-    list_everything(memory)
-}
-
 fn list_in(memory: &Memory, scope: Scope) -> Result<Vec<MemoryEntry>> {
     MemoryIndex::new(memory).read(scope, Snapshot::newest_entries)
 }

@@ -18,7 +18,7 @@ const TEXT_PAGE_CHARS: usize = 12_000;
 pub fn search(memory: &Memory, project: &str, request: Search) -> Result<Hits> {
     let query = Query {
         text: request.query,
-        agent: project.to_owned(),
+        project: project.to_owned(),
         file: request.file,
         since: request.days.and_then(|days| days_before(clock::now(), days)),
         limit: request.limit.unwrap_or(DEFAULT_HITS).clamp(1, MOST_HITS),

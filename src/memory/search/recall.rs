@@ -27,7 +27,7 @@ const SCORE_SCALE: f64 = 1000.0;
 pub struct Query {
     pub text: String,
     /// The project whose memory is searched, together with Global Memory.
-    pub agent: String, // SHIM: becomes `project`.
+    pub project: String,
     /// Also search every other project.
     pub everywhere: bool,
     pub file: Option<String>,
@@ -40,9 +40,9 @@ pub struct Query {
 impl Query {
     fn scope(&self) -> Scope<'_> {
         if self.everywhere {
-            Scope::EverythingFrom(&self.agent)
+            Scope::EverythingFrom(&self.project)
         } else {
-            Scope::ProjectAndGlobal(&self.agent)
+            Scope::ProjectAndGlobal(&self.project)
         }
     }
 
@@ -132,11 +132,4 @@ fn read_hit(
         resume: resume_command(&entry),
         entry: with_full_path(memory, entry),
     })
-}
-
-// SHIM
-#[cfg(any(fuzzing, test))]
-#[expect(clippy::fn_params_excessive_bools, reason = "it keeps its signature for the fuzz target")]
-pub fn time_limit(written: &str, _is_upper: bool, now: Timestamp) -> Result<Timestamp> {
-    super::dates::parse_until(written, &Calendar::system(now))
 }

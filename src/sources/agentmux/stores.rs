@@ -110,7 +110,8 @@ impl Stores {
         }
         // A store of panes that cannot be read hides no agent's history, so it is no problem here.
         for block in self.blocks(&mut Vec::new()) {
-            if let (Some(project), Some(location)) = (block.project, block.transcript)
+            if let Some(project) = block.project
+                && let Some(location) = block.transcript
                 && zones.iter().all(|known| known.location != location)
             {
                 zones.push(AgentZone { project, location, recency: Recency::OfOpenPane });

@@ -44,8 +44,8 @@ pub fn roots(settings: &Settings, store: &Store) -> Result<Vec<Root>> {
             continue;
         }
         let mut paths = SourceTable::of_provider(provider).roots(settings);
-        let own = learned.iter().filter(|(name, _)| name == provider.name());
-        paths.extend(own.map(|(_, path)| path.clone()));
+        let own = learned.iter().filter(|root| root.provider == provider.name());
+        paths.extend(own.map(|root| root.path.clone()));
         let mut seen = HashSet::new();
         for path in paths {
             if seen.insert(disk::canonical(&path)) {

@@ -49,7 +49,9 @@ impl FoundSession {
 
     /// A session that moved, or that backtracked into a second file, goes on in its newest.
     fn add_transcript(&mut self, root: &Root, location: Location, stat: Stat) {
-        if let (Some(known), Some(known_location)) = (self.stat, &self.location) {
+        if let Some(known) = self.stat
+            && let Some(known_location) = &self.location
+        {
             let is_same = *known_location == location;
             // The path decides between equal times, so that every scan chooses the same.
             let is_newer =

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::roots::Root;
 use super::scan::Scan;
 use crate::disk;
-use crate::platform::{self, Process};
+use crate::platform::{self, OpenFile, Process};
 
 #[derive(Default)]
 pub struct TranscriptWriters {
@@ -46,7 +46,7 @@ impl TranscriptWriters {
 
         let mut writing_now: HashMap<PathBuf, Process> = HashMap::new();
         let mut busy_processes = Vec::new();
-        for (path, pid) in platform::files_being_written(as_configured) {
+        for OpenFile { path, pid } in platform::files_open_for_writing(as_configured) {
             let Some(process) = Process::find(pid) else { continue };
             busy_processes.push(process);
             // Of two writers, the one that was known before stays.

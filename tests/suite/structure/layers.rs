@@ -25,7 +25,7 @@ const LAYERS: &[&[&str]] = &[
     &["transcript"],
     &[
         "settings", "client", "protocol", "redact", "text", "disk", "home", "platform", "clock",
-        "program", "fault",
+        "program", "fault", "logging",
     ],
 ];
 

@@ -107,7 +107,7 @@ impl TailBuilder<'_> {
             return None;
         }
         let redactor = &self.policy.redactor;
-        Some(record::plain_with(turn, self.project, self.format.provider, redactor).into())
+        Some(record::plain(turn, self.project, self.format.provider, redactor).into())
     }
 }
 

@@ -5,6 +5,7 @@
 
 use super::{RankQuery, rank};
 use crate::disk;
+use crate::disk::Durability;
 use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::index::terms::Tokenizer;
@@ -25,7 +26,7 @@ fn write_turns(memory: &Memory, turns: &[&str]) {
         let session = &id[..1];
         let path = format!("agents/shop/turns/2025{month:02}01T120000Z-{id}.md");
         let content = format!("---\ntitle: {title}\nsession: {session}\n---\n{text}\n");
-        disk::write_disposable(&memory.path(path), content.as_bytes()).unwrap();
+        disk::replace_file(&memory.path(path), content.as_bytes(), Durability::Unflushed).unwrap();
     }
 }
 

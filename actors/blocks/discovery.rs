@@ -1,0 +1,225 @@
+//! The disk work of finding sessions and dead processes. It runs off the actors' thread, one request at a time.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use notify::RecursiveMode;
+
+use crate::actors::file_events::FileEvents;
+use crate::platform::Process;
+use crate::settings::Settings;
+use crate::sources::folders::{self, Root, Scan, TranscriptWriters};
+use crate::sources::{self, Mirror, Mirrored, catalog};
+use crate::store::Store;
+use crate::transcript::Location;
+use crate::{clock, disk};
+
+/// A routine scan of every folder waits this many times as long as the last one took, so that a long
+/// history costs no more of an idle core than a short one.
+const REST_PER_SCAN: u32 = 3000;
+const REST_PER_SCAN_WHEN_POLLING: u32 = 200;
+const LONGEST_REST: Duration = Duration::from_secs(5 * 60);
+const MOST_TRANSCRIPTS_REMEMBERED: usize = 10_000;
+
+/// How much to look at. Each takes in the one before it.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd, Eq, Ord)]
+pub enum Depth {
+    /// Only whether processes live and awaited folders exist.
+    #[default]
+    Pulse,
+    /// Also the registries and the watches.
+    Registries,
+    /// Also every folder, unless that was done too recently.
+    Routine,
+    Everything,
+}
+
+#[derive(Default)]
+pub struct DiscoveryRequest {
+    pub depth: Depth,
+    /// Paths that changed, and that belong to no block.
+    pub changed_paths: HashSet<PathBuf>,
+    /// What the open blocks have.
+    pub processes: Vec<Process>,
+    pub transcripts: Vec<PathBuf>,
+    pub subagent_folders: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct DiscoveryReport {
+    /// `None` after a mere pulse.
+    pub scan: Option<Scan>,
+    pub dead_processes: Vec<Process>,
+    pub newly_watched: Vec<PathBuf>,
+    /// From each mirror whose stores have changed.
+    pub mirrored: Vec<Mirrored>,
+    pub problems: Vec<String>,
+    pub watch_failure: Option<String>,
+    pub needs_polling: bool,
+}
+
+struct PolledMirror {
+    mirror: Box<dyn Mirror>,
+    /// From its last report.
+    problems: Vec<String>,
+}
+
+pub struct Discovery {
+    events: FileEvents,
+    roots: Vec<Root>,
+    /// What the last scan of every folder found.
+    session_folders: Vec<PathBuf>,
+    root_problems: Vec<String>,
+    next_routine_scan_at: Instant,
+    running_sessions: HashSet<String>,
+    writers: TranscriptWriters,
+    /// The transcripts whose writer has been looked for since they appeared.
+    searched_transcripts: HashSet<PathBuf>,
+    mirrors: Vec<PolledMirror>,
+}
+
+impl Discovery {
+    pub fn new(events: FileEvents) -> Self {
+        let mirrors = sources::ALL.iter().filter_map(|source| source.mirror());
+        Self {
+            events,
+            roots: Vec::new(),
+            session_folders: Vec::new(),
+            root_problems: Vec::new(),
+            next_routine_scan_at: Instant::now(),
+            running_sessions: HashSet::new(),
+            writers: TranscriptWriters::default(),
+            searched_transcripts: HashSet::new(),
+            mirrors: mirrors.map(|mirror| PolledMirror { mirror, problems: Vec::new() }).collect(),
+        }
+    }
+
+    pub fn run(
+        &mut self,
+        request: &DiscoveryRequest,
+        store: &Store,
+        settings: &Settings,
+    ) -> DiscoveryReport {
+        let dead_processes =
+            request.processes.iter().copied().filter(|process| !process.is_alive()).collect();
+        let mut report = DiscoveryReport { dead_processes, ..DiscoveryReport::default() };
+        let depth = self.depth_needed(request);
+        if depth >= Depth::Routine {
+            // If the store cannot be read just now, the roots stay as they were.
+            if let Ok(roots) = folders::roots(settings, store) {
+                self.roots = roots;
+            }
+            for polled in &mut self.mirrors {
+                polled.mirror.find_stores(settings);
+            }
+        }
+        if depth > Depth::Pulse {
+            report.scan = Some(self.scan(depth, &request.changed_paths, settings));
+            report.newly_watched = self.update_watches(request);
+        }
+        report.problems.clone_from(&self.root_problems);
+        for polled in &mut self.mirrors {
+            if let Some(mirrored) = polled.mirror.poll() {
+                polled.problems.clone_from(&mirrored.problems);
+                report.mirrored.push(mirrored);
+            }
+            report.problems.extend_from_slice(&polled.problems);
+        }
+        report.watch_failure.clone_from(&self.events.failure);
+        report.needs_polling = self.events.failure.is_some()
+            || self.mirrors.iter().any(|polled| polled.mirror.has_stores());
+        report
+    }
+
+    fn depth_needed(&self, request: &DiscoveryRequest) -> Depth {
+        let is_new_session_folder = |path: &PathBuf| {
+            self.roots.iter().any(|root| root.leads_to_sessions(path)) && path.is_dir()
+        };
+        if self.events.awaited_folder_appeared()
+            || request.changed_paths.iter().any(is_new_session_folder)
+        {
+            Depth::Everything
+        } else if self.events.failure.is_some() {
+            request.depth.max(Depth::Routine)
+        } else {
+            request.depth
+        }
+    }
+
+    fn scan(
+        &mut self,
+        depth: Depth,
+        changed_paths: &HashSet<PathBuf>,
+        settings: &Settings,
+    ) -> Scan {
+        let mut scan = Scan::of_registries(&self.roots);
+        let running_sessions = scan.running_sessions();
+        // A resumed session's file may be in any folder.
+        let has_newcomer = !running_sessions.is_subset(&self.running_sessions);
+        self.running_sessions = running_sessions;
+        let is_routine_due = depth == Depth::Routine && Instant::now() >= self.next_routine_scan_at;
+        if depth == Depth::Everything || has_newcomer || is_routine_due {
+            self.scan_every_folder(&mut scan, settings);
+        }
+        for path in changed_paths {
+            scan.add_path(&self.roots, path);
+        }
+        if self.note_unregistered_transcripts(&scan, changed_paths) > 0 {
+            self.writers.look(&self.roots);
+        }
+        self.writers.add_to(&mut scan, &self.roots);
+        scan
+    }
+
+    fn scan_every_folder(&mut self, scan: &mut Scan, settings: &Settings) {
+        let began_at = Instant::now();
+        let since = clock::now().checked_sub(settings.sweep.stale_after.0).unwrap_or_default();
+        for root in &self.roots {
+            scan.add_root(root, since);
+        }
+        self.writers.look(&self.roots);
+        self.session_folders = std::mem::take(&mut scan.folders);
+        self.root_problems = std::mem::take(&mut scan.problems);
+        self.root_problems.extend(catalog::missing_roots(settings, &self.roots));
+        let rest =
+            if self.events.failure.is_some() { REST_PER_SCAN_WHEN_POLLING } else { REST_PER_SCAN };
+        self.next_routine_scan_at = began_at + (began_at.elapsed() * rest).min(LONGEST_REST);
+    }
+
+    /// Returns how many of the changed transcripts are new, and of a CLI whose process no registry would name.
+    fn note_unregistered_transcripts(
+        &mut self,
+        scan: &Scan,
+        changed_paths: &HashSet<PathBuf>,
+    ) -> usize {
+        if self.searched_transcripts.len() > MOST_TRANSCRIPTS_REMEMBERED {
+            self.searched_transcripts.clear();
+        }
+        let known_before = self.searched_transcripts.len();
+        for found in scan.sessions.values().filter(|found| found.root.provider.registry().is_none())
+        {
+            if let Some(path) = found.location.as_ref().and_then(Location::file)
+                && changed_paths.contains(path)
+            {
+                self.searched_transcripts.insert(path.to_owned());
+            }
+        }
+        self.searched_transcripts.len() - known_before
+    }
+
+    /// Returns the folders that are newly watched.
+    fn update_watches(&mut self, request: &DiscoveryRequest) -> Vec<PathBuf> {
+        let mut wanted: HashMap<&Path, RecursiveMode> = HashMap::new();
+        for folder in self.session_folders.iter().chain(self.roots.iter().map(|root| &root.path)) {
+            wanted.insert(folder, RecursiveMode::NonRecursive);
+        }
+        for transcript in &request.transcripts {
+            wanted.insert(disk::folder_of(transcript), RecursiveMode::NonRecursive);
+        }
+        for folder in &request.subagent_folders {
+            wanted.insert(folder, RecursiveMode::Recursive);
+        }
+        self.events.watch_only(&wanted)
+    }
+}

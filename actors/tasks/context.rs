@@ -1,0 +1,186 @@
+//! What every task goes through on its way to Admission.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use actix::Recipient;
+
+use crate::actors::messages::{BlockHandle, Call, GetLatestInput, Publish, Submit};
+use crate::actors::services::Services;
+use crate::block::{Scope, Secrecy, Tracker};
+use crate::conversation::Digest;
+use crate::model::{Key, Lane, Prompt, TaskResult, Ticket, purposes};
+use crate::policy::Provenance;
+use crate::protocol::{Ending, Event, Outcome, Purpose};
+use crate::redact::{Redacted, Redactor};
+use crate::sources::reading;
+use crate::transcript::hidden;
+
+/// Runs model tasks. It has no state, and each task is a method in a file of its own.
+pub struct Tasks {
+    pub services: Rc<Services>,
+    pub admission: Recipient<Submit>,
+    pub latest_input: Recipient<GetLatestInput>,
+    pub events: Recipient<Publish>,
+}
+
+/// How a task was asked for.
+#[derive(Clone, Copy)]
+pub struct Asked {
+    pub lane: Lane,
+    pub generation: Option<u64>,
+}
+
+impl Asked {
+    pub const BY_NOBODY: Self = Self { lane: Lane::Background, generation: None };
+
+    pub fn by_client(generation: Option<u64>) -> Self {
+        Self { lane: Lane::Interactive, generation }
+    }
+
+    /// For a task about a whole block.
+    pub(super) fn ticket(self, purpose: Purpose, block: &BlockHandle) -> Ticket {
+        let key = Key { purpose, entity: block.id.clone() };
+        Ticket { key, owner: block.id.clone(), lane: self.lane, generation: self.generation }
+    }
+
+    /// For a task about one of a block's subagents or events.
+    pub(super) fn ticket_for_part(
+        self,
+        purpose: Purpose,
+        block: &BlockHandle,
+        part: &str,
+    ) -> Ticket {
+        let key = Key { purpose, entity: format!("{}/{part}", block.id) };
+        Ticket { key, ..self.ticket(purpose, block) }
+    }
+}
+
+/// A block as it is on disk now, and what a hidden turn forbids. An `Err` from its methods is the
+/// task's result, and means that no call is made.
+pub struct Material {
+    pub tracker: Arc<Tracker>,
+    pub secrecy: Secrecy,
+    pub redactor: Redactor,
+}
+
+pub struct RenderedDigest {
+    pub text: Redacted,
+    pub ending: Option<Ending>,
+}
+
+impl Material {
+    pub fn unless_hidden(&self, forbidden_at: Secrecy) -> Result<(), TaskResult> {
+        if self.secrecy >= forbidden_at { Err(TaskResult::bare(Outcome::Hidden)) } else { Ok(()) }
+    }
+
+    /// Of the host's entries if it sent any, else of the transcript.
+    pub fn digest(&self, host_entries: Option<&[String]>) -> Result<RenderedDigest, TaskResult> {
+        let rendered = |digest: &Digest, ending| match digest.render() {
+            Some(text) => Ok(RenderedDigest { text, ending }),
+            None => Err(TaskResult::bare(Outcome::Empty)),
+        };
+        let Some(entries) = host_entries else {
+            self.unless_hidden(Secrecy::Everything)?;
+            let conversation = self.tracker.conversation();
+            return rendered(&conversation.digest, conversation.ending());
+        };
+        self.unless_hidden(Secrecy::HostEntries)?;
+        let entries = entries.iter().map(String::as_str);
+        let digest = Digest::of_entries(entries, reading::host_messages(), &self.redactor);
+        rendered(&digest, digest.ending())
+    }
+
+    /// Text from outside the digest, unless there is nothing in it that may be sent.
+    pub fn loose_text(&self, text: &str) -> Result<Redacted, TaskResult> {
+        self.unless_hidden(Secrecy::Everything)?;
+        if text.contains(hidden::SIGNATURE) && text.contains(hidden::OPENING) {
+            return Err(TaskResult::bare(Outcome::Hidden));
+        }
+        let redacted = self.redactor.redact(text);
+        if redacted.trim().is_empty() {
+            Err(TaskResult::bare(Outcome::Empty))
+        } else {
+            Ok(redacted)
+        }
+    }
+}
+
+pub(super) struct Answered {
+    pub result: TaskResult,
+    /// `None` unless the model gave new text.
+    pub new: Option<NewText>,
+}
+
+pub(super) struct NewText {
+    pub text: Redacted,
+    /// The block as it was when the model was asked.
+    pub asked_of: Arc<Tracker>,
+}
+
+impl Tasks {
+    pub async fn material(&self, block: &BlockHandle) -> Result<Material, TaskResult> {
+        let has_ended = |_| TaskResult::because(Outcome::Superseded, "the block has ended");
+        block.catch_up(Scope::Transcript).await.map_err(has_ended)?;
+        let tracker = block.tracker().await.map_err(has_ended)?;
+        let request = GetLatestInput {
+            block: block.id.clone(),
+            transcript: tracker.spec().transcript.clone(),
+        };
+        let secrecy = match self.latest_input.send(request).await {
+            Ok(Ok(latest)) => Secrecy::of(&tracker.conversation().offsets, latest.as_ref()),
+            // A registry that cannot answer means hidden.
+            _ => Secrecy::Everything,
+        };
+        Ok(Material { tracker, secrecy, redactor: self.services.policy().redactor.clone() })
+    }
+
+    /// Submits the prompt that `write_prompt` makes of a block, or the reason why there is none.
+    pub(super) async fn ask(
+        &self,
+        block: &BlockHandle,
+        ticket: Ticket,
+        write_prompt: impl FnOnce(&Material) -> Result<Prompt, TaskResult>,
+    ) -> Answered {
+        let material = match self.material(block).await {
+            Ok(material) => material,
+            Err(result) => {
+                return Answered { result: self.submit(ticket, Err(result)).await, new: None };
+            }
+        };
+        let call = write_prompt(&material).and_then(|prompt| {
+            self.call(ticket.key.purpose, prompt, &material.tracker.provenance())
+        });
+        let result = self.submit(ticket, call).await;
+        let new = result.new_text().map(|text| NewText { text, asked_of: material.tracker });
+        Answered { result, new }
+    }
+
+    /// The only way to make a [`Call`], so that the policy is asked about every one.
+    pub(super) fn call(
+        &self,
+        purpose: Purpose,
+        prompt: Prompt,
+        text: &Provenance,
+    ) -> Result<Call, TaskResult> {
+        let policy = self.services.policy();
+        policy.may_send(text)?;
+        if purposes::rules(purpose).is_off(&policy.settings) {
+            return Err(TaskResult::gated("the task is off in [tasks]"));
+        }
+        Ok(Call { prompt, account: policy.account_for(text)? })
+    }
+
+    pub(super) async fn submit(
+        &self,
+        ticket: Ticket,
+        call: Result<Call, TaskResult>,
+    ) -> TaskResult {
+        let answer = self.admission.send(Submit { ticket, call }).await;
+        answer.unwrap_or_else(|_| TaskResult::lost_in_restart())
+    }
+
+    pub(super) fn publish(&self, event: Event) {
+        self.events.do_send(Publish { event });
+    }
+}

@@ -1,0 +1,81 @@
+//! The methods about the sidecar itself.
+
+use std::time::Duration;
+
+use super::answer::Answer;
+use crate::actors::health::{Area, MOST_PROBLEMS_PER_AREA};
+use crate::actors::messages::{
+    CallStatus, FinishRecording, GetCallStatus, ListViews, Reload, Sweep,
+};
+use crate::actors::supervisor::Actors;
+use crate::clock;
+use crate::model::Budget;
+use crate::protocol::method::Done;
+use crate::protocol::methods::{GetStatus, SubscribeToEvents, SyncWithDisk};
+use crate::protocol::{Block, PROTOCOL, Problem, RpcError, State, Status};
+
+/// `status` must answer even while an actor or the disk does not.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub async fn status(actors: &Actors, _: GetStatus) -> Answer<Status> {
+    let services = &actors.services;
+    let (calls, blocks, job_count) = tokio::join!(
+        actors.admission.send(GetCallStatus).timeout(PATIENCE),
+        actors.blocks.send(ListViews).timeout(PATIENCE),
+        tokio::time::timeout(PATIENCE, services.on_disk(|store, _| store.job_count().unwrap_or(0))),
+    );
+    let mut problems = services.health.problems();
+    if calls.is_err() {
+        problems.push(does_not_answer("Admission"));
+    }
+    if blocks.is_err() {
+        problems.push(does_not_answer("Blocks"));
+    }
+    let mut live = blocks.unwrap_or_default();
+    live.retain(|block| block.state != State::Ended);
+    problems.extend(live.iter().filter_map(unreadable_transcript).take(MOST_PROBLEMS_PER_AREA));
+
+    let status = Status {
+        version: env!("CARGO_PKG_VERSION").into(),
+        protocol: PROTOCOL,
+        pid: std::process::id(),
+        socket: services.home.socket(),
+        config: services.home.config_file.clone(),
+        started: clock::whole_seconds(services.started_at),
+        healthy: problems.is_empty(),
+        problems,
+        blocks: live.len(),
+        watching: if services.health.has_problem(Area::Watching) { "polling" } else { "events" }
+            .into(),
+        summaries_waiting: job_count.unwrap_or(0),
+        delivered_tokens: actors.delivered_tokens.get(),
+        restarts: services.health.restarts(),
+        budget: Budget::limits(&services.policy().settings.model),
+        ..Status::default()
+    };
+    let Ok(CallStatus { queue, outcomes, today, login, last_error }) = calls else {
+        return Ok(status);
+    };
+    Ok(Status { queue, outcomes, today, login, last_error, ..status })
+}
+
+fn does_not_answer(actor: &str) -> Problem {
+    Area::Actors.problem(format!("{actor} does not answer; see `panewise logs`"))
+}
+
+fn unreadable_transcript(block: &Block) -> Option<Problem> {
+    let reason = block.unreadable.as_ref()?;
+    Some(Area::Transcripts.problem(format!("block {}: {reason}", block.id)))
+}
+
+pub async fn sync(actors: &Actors, _: SyncWithDisk) -> Answer<Done> {
+    actors.supervisor.send(Reload::IfChanged).await?;
+    actors.blocks.send(Sweep::Thorough).await?;
+    actors.scribe.send(FinishRecording).await?.map_err(RpcError::internal)?;
+    Ok(Done {})
+}
+
+/// The subscription is the connection's, which has made it by the time that this answers.
+pub fn subscribe(_: &Actors, _: SubscribeToEvents) -> impl Future<Output = Answer<Done>> {
+    std::future::ready(Ok(Done {}))
+}

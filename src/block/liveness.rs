@@ -1,0 +1,117 @@
+//! Which process has a block's session, and whether the block has ended.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::follower::Reading;
+use super::saved::{Saved, SavedLife};
+use crate::clock;
+use crate::platform::Process;
+use crate::providers::registry::{Activity, Registration};
+
+/// A process is known from three places. A registry outranks a hook, and a hook outranks the
+/// process's merely having the transcript open. What must outlast a restart is in [`SavedLife`].
+#[derive(Clone, Default)]
+pub struct Liveness {
+    pub process: Option<Process>,
+    /// When a process took up the session, until the user types.
+    pub began_at: Option<Timestamp>,
+    registration: Option<Registration>,
+}
+
+impl Liveness {
+    pub fn resuming(saved: &SavedLife) -> Self {
+        Self { process: saved.hooked_process, ..Self::default() }
+    }
+
+    /// What the registry says that the process is doing.
+    pub fn activity(&self) -> Option<Activity> {
+        self.registration.as_ref()?.activity
+    }
+
+    /// When the registry's activity began; `None` if no registry speaks of this process.
+    pub fn activity_since(&self) -> Option<Timestamp> {
+        self.activity()?;
+        self.registration.as_ref()?.since
+    }
+
+    pub fn idle_since(&self) -> Option<Timestamp> {
+        if self.activity() == Some(Activity::Idle) { self.activity_since() } else { None }
+    }
+
+    /// When the process that has the session now took it up, by the registry's account.
+    pub fn registered_at(&self) -> Option<Timestamp> {
+        self.registration.as_ref()?.began
+    }
+
+    pub fn is_registered_as_headless(&self) -> Option<bool> {
+        self.registration.as_ref()?.headless
+    }
+
+    /// Whether a dead entry means that this block's process has ended. The entry of a killed process
+    /// stays for ever, so it may be older than the process that runs now.
+    pub fn is_ended_by(&self, dead: &Registration) -> bool {
+        self.process.is_none_or(|process| process.pid == dead.process.pid)
+    }
+
+    pub fn register(&mut self, mut registration: Registration, saved: &SavedLife, now: Timestamp) {
+        let is_hooked_elsewhere = saved
+            .hooked_process
+            .is_some_and(|hooked| hooked != registration.process && hooked.is_alive());
+        if registration.activity.is_none() && is_hooked_elsewhere {
+            return;
+        }
+        let unchanged =
+            self.registration.as_ref().filter(|known| known.activity == registration.activity);
+        let since = registration.since.or(unchanged.and_then(|known| known.since));
+        registration.since = Some(since.map_or(now, |since| since.min(now)));
+        self.process = Some(registration.process);
+        self.began_at = self.began_at.max(registration.began);
+        self.registration = Some(registration);
+    }
+
+    pub fn note_hooked_process(&mut self, process: Process, saved: &mut SavedLife) {
+        if self.activity().is_some() {
+            return;
+        }
+        if self.registration.as_ref().is_some_and(|writer| writer.process != process) {
+            self.registration = None;
+        }
+        self.process = Some(process);
+        saved.hooked_process = Some(process);
+    }
+
+    pub fn end_process(&mut self, saved: &mut SavedLife, at: Timestamp) {
+        self.process = None;
+        self.registration = None;
+        saved.hooked_process = None;
+        saved.died_at = Some(at);
+    }
+
+    /// A block with a process never ends by itself. One without ends when nothing has happened since
+    /// its process died, or for `stale_after`.
+    pub fn has_ended(
+        &self,
+        saved: &Saved,
+        reading: &Reading,
+        stale_after: Duration,
+        now: Timestamp,
+    ) -> bool {
+        let life = &saved.life;
+        if life.is_closed {
+            return true;
+        }
+        if self.process.is_some() {
+            return false;
+        }
+        let active_at = reading.conversation.last_activity.max(life.opened_at);
+        if life.died_at.is_some() && life.died_at >= active_at {
+            return true;
+        }
+        match reading.stat.map(|stat| stat.modified).max(life.opened_at) {
+            Some(at) => saved.spec.transcript.is_some() && clock::elapsed(at, now) >= stale_after,
+            None => saved.spec.is_discovered(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Takes up a transcript from its end, reading no more of it than is needed.
+
+use anyhow::Result;
+
+use crate::conversation::Conversation;
+use crate::redact::Redactor;
+use crate::sources::reading;
+use crate::transcript::hidden::Announcements;
+use crate::transcript::{Head, Reader, Start, Transcript};
+
+const FIRST_WINDOW_BYTES: u64 = 1 << 20;
+pub const WIDEST_WINDOW_BYTES: u64 = 64 << 20;
+const WINDOW_GROWTH: u64 = 4;
+/// How long a chain of transcripts, each going on from another, is followed back.
+const EARLIER_PARTS_FOLLOWED: usize = 8;
+
+/// What is being looked for.
+#[derive(Clone, Copy)]
+pub enum Goal {
+    FullDigest,
+    LastPrompt,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Afterwards {
+    /// The reader will go on, so a last line with no newline may still be being written.
+    ReadOn,
+    Stop,
+}
+
+#[derive(Clone, Copy)]
+pub struct LookBack<'a> {
+    pub goal: Goal,
+    pub afterwards: Afterwards,
+    pub first_window_bytes: u64,
+    pub announced: &'a dyn Announcements,
+    pub redactor: &'a Redactor,
+}
+
+pub struct Tail {
+    pub conversation: Conversation,
+    pub reader: Reader,
+    /// The window reached the transcript's first byte.
+    pub is_whole: bool,
+}
+
+impl<'a> LookBack<'a> {
+    /// For a transcript that is read once.
+    pub fn once(goal: Goal, announced: &'a dyn Announcements, redactor: &'a Redactor) -> Self {
+        let first_window_bytes = FIRST_WINDOW_BYTES;
+        Self { goal, afterwards: Afterwards::Stop, first_window_bytes, announced, redactor }
+    }
+
+    /// Widens a window from the end until it holds enough. Each window is decoded forwards, since only
+    /// what came before a record says whether it is hidden, a copy, or an answer.
+    pub fn read(&self, transcript: &Transcript, head: &Head) -> Result<Tail> {
+        self.widen(transcript, head, EARLIER_PARTS_FOLLOWED)
+    }
+
+    fn widen(&self, transcript: &Transcript, head: &Head, parts_left: usize) -> Result<Tail> {
+        let mut window = self.first_window_bytes;
+        loop {
+            let from = transcript.stat.size.saturating_sub(window);
+            let tail = self.read_from(from, transcript, head, parts_left)?;
+            let cannot_widen = from <= transcript.stat.start || window >= WIDEST_WINDOW_BYTES;
+            if cannot_widen || self.is_reached(&tail.conversation) {
+                tail.reader.check_understood()?;
+                return Ok(tail);
+            }
+            window = (window * WINDOW_GROWTH).min(WIDEST_WINDOW_BYTES);
+        }
+    }
+
+    fn read_from(
+        &self,
+        from: u64,
+        transcript: &Transcript,
+        head: &Head,
+        parts_left: usize,
+    ) -> Result<Tail> {
+        let is_whole = from == 0;
+        let mut conversation = Conversation::starting_with(head.context.clone());
+        if is_whole
+            && parts_left > 0
+            && let Some(earlier) = reading::earlier_part(transcript, head)
+            && let Ok(before) = self.widen(&earlier.into_kept(), head, parts_left - 1)
+        {
+            conversation.go_on_from(before.conversation);
+        }
+        let mut reader = reading::reader(transcript, head, Start::Within(from))?;
+        // What was written before anybody watched starts no task, so the triggers are not kept.
+        let mut fold = |event| {
+            conversation.apply(event, transcript.stat.modified, self.redactor);
+        };
+        reader.read(transcript, self.announced, u64::MAX, &mut fold)?;
+        if self.afterwards == Afterwards::Stop {
+            reader.finish(transcript, self.announced, &mut fold)?;
+        }
+        Ok(Tail { conversation, reader, is_whole })
+    }
+
+    fn is_reached(&self, conversation: &Conversation) -> bool {
+        match self.goal {
+            Goal::FullDigest => conversation.digest.is_full(),
+            Goal::LastPrompt => conversation.last_prompt.is_some(),
+        }
+    }
+}

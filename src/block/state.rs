@@ -1,0 +1,169 @@
+//! A block's state machine. It has no clock: the time is always given.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::conversation::Conversation;
+use crate::conversation::phase::Phase;
+use crate::protocol::{Ending, State, WaitingFor};
+use crate::providers::registry::Activity;
+use crate::transcript::Finality;
+
+/// A registry's idle flickers between chained turns, so it counts only once it has lasted this long.
+pub const IDLE_SETTLES: Duration = Duration::from_millis(500);
+/// A turn whose last text may not be its end is over after this much quiet.
+const QUIET_ENDS_TURN: Duration = Duration::from_secs(2);
+
+/// All that the state follows from.
+pub struct Evidence<'a> {
+    pub conversation: &'a Conversation,
+    pub has_ended: bool,
+    pub registry_activity: Option<Activity>,
+    pub registry_since: Option<Timestamp>,
+    pub hook_wait: Option<WaitingFor>,
+    /// When the transcript last changed.
+    pub written_at: Option<Timestamp>,
+    /// There are records that have not been read, so quiet means nothing.
+    pub is_holding_back: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Status {
+    pub state: State,
+    pub waiting_for: Option<WaitingFor>,
+}
+
+#[derive(Clone, Default)]
+pub struct StateMachine {
+    pub status: Status,
+    /// When the status began; `None` before it was first worked out.
+    pub since: Option<Timestamp>,
+    /// It has finished, and nobody has looked at it since.
+    pub is_unseen: bool,
+    /// The conversation's `moved` offset when a turn was closed that its transcript leaves open.
+    closed_turn_offset: Option<u64>,
+    /// Its `said` offset when a finished turn was last taken.
+    taken_turn_offset: Option<u64>,
+    /// Its `said` offset when the block was last idle.
+    idle_offset: Option<u64>,
+}
+
+impl StateMachine {
+    pub fn is_turn_open(&self, conversation: &Conversation) -> bool {
+        conversation.phase.is_open() && self.closed_turn_offset != conversation.offsets.moved
+    }
+
+    /// The turn stays closed until the conversation moves again.
+    pub fn close_turn(&mut self, conversation: &Conversation) {
+        self.closed_turn_offset = conversation.offsets.moved;
+    }
+
+    /// For a transcript that was read afresh, whose offsets may mean something else.
+    pub fn forget_closed_turn(&mut self) {
+        self.closed_turn_offset = None;
+    }
+
+    pub fn forget_taken_turn(&mut self) {
+        self.taken_turn_offset = None;
+    }
+
+    /// True once each time that a turn is over.
+    pub fn take_finished_turn(&mut self, conversation: &Conversation) -> bool {
+        let said = conversation.offsets.said;
+        if said.is_none() || said == self.taken_turn_offset || self.is_turn_open(conversation) {
+            return false;
+        }
+        self.taken_turn_offset = said;
+        true
+    }
+
+    /// Brings the state up to `now`. Returns how soon to call again even if nothing happens.
+    pub fn settle(&mut self, evidence: &Evidence, now: Timestamp) -> Option<Duration> {
+        let conversation = evidence.conversation;
+        let time_left = self.time_until_turn_ends(evidence, now);
+        if evidence.has_ended || time_left == Some(Duration::ZERO) {
+            self.close_turn(conversation);
+        }
+        let status = self.decide(evidence);
+        let is_first_look = self.since.is_none();
+        // A quick turn may begin and end within one read, so it is known by its words and not by a change of state.
+        let has_finished = !is_first_look
+            && status.state == State::Idle
+            && self.idle_offset != conversation.offsets.said
+            && conversation.ending() == Some(Ending::Statement);
+
+        if is_first_look {
+            let began_at =
+                evidence.registry_since.or(conversation.last_activity).or(evidence.written_at);
+            self.since = Some(began_at.map_or(now, |at| at.min(now)));
+        } else if has_finished || status != self.status {
+            self.since = Some(now);
+        }
+        if status.state == State::Idle {
+            self.idle_offset = conversation.offsets.said;
+            self.is_unseen |= has_finished;
+        } else {
+            self.is_unseen = false;
+        }
+        self.status = status;
+        time_left.filter(|left| !left.is_zero())
+    }
+
+    /// The first state that fits wins.
+    fn decide(&self, evidence: &Evidence) -> Status {
+        let plain = |state| Status { state, waiting_for: None };
+        let waiting = |reason| Status { state: State::Waiting, waiting_for: Some(reason) };
+        if evidence.has_ended {
+            return plain(State::Ended);
+        }
+        if let Some(Activity::Waiting(reason)) = evidence.registry_activity {
+            return waiting(reason);
+        }
+        if let Some(reason) = evidence.hook_wait {
+            return waiting(reason);
+        }
+        let ending = evidence.conversation.ending();
+        if ending == Some(Ending::AskedUser) {
+            return waiting(WaitingFor::Question);
+        }
+        if self.is_turn_open(evidence.conversation) {
+            return plain(State::Working);
+        }
+        match ending {
+            Some(Ending::Failed) => plain(State::Failed),
+            Some(Ending::AssistantAsked) => waiting(WaitingFor::Question),
+            _ => plain(State::Idle),
+        }
+    }
+
+    /// `None` if no turn is open, or no amount of quiet would end it.
+    fn time_until_turn_ends(&self, evidence: &Evidence, now: Timestamp) -> Option<Duration> {
+        if !self.is_turn_open(evidence.conversation) || evidence.is_holding_back {
+            return None;
+        }
+        let mut quiet_since = evidence.written_at;
+        if evidence.registry_activity == Some(Activity::Idle) {
+            quiet_since = quiet_since.max(evidence.registry_since);
+        }
+        // A time far in the future, after the clock was set back, must not keep a turn open.
+        let quiet =
+            quiet_since.map_or(Duration::ZERO, |since| now.duration_since(since).unsigned_abs());
+        Some(quiet_that_ends_turn(evidence)?.saturating_sub(quiet))
+    }
+}
+
+fn quiet_that_ends_turn(evidence: &Evidence) -> Option<Duration> {
+    let conversation = evidence.conversation;
+    let last_text = match conversation.phase {
+        Phase::Resting(finality) if !conversation.has_open_tool() => Some(finality),
+        _ => None,
+    };
+    match (last_text, evidence.registry_activity) {
+        (Some(Finality::Final), None | Some(Activity::Idle)) => Some(Duration::ZERO),
+        (_, Some(Activity::Idle)) => Some(IDLE_SETTLES),
+        // While the CLI is busy, a Stop hook may be about to make the agent go on.
+        (Some(Finality::Final), _) | (Some(_), None) => Some(QUIET_ENDS_TURN),
+        _ => None,
+    }
+}
