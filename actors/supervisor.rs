@@ -1,8 +1,9 @@
 //! Starts the actors, hands each the recipients that it needs and nothing more, and reloads the settings.
 
 use std::cell::Cell;
+use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use actix::prelude::*;
 use anyhow::Result;
@@ -176,11 +177,30 @@ struct Links {
     told_of_changes: Vec<Recipient<PolicyChanged>>,
 }
 
-/// The files that the policy is made from.
+/// When each of the files and folders that the policy is made from last changed.
 #[derive(Clone, Copy, PartialEq)]
 struct PolicyFiles {
     settings: Option<Stat>,
-    scrub_list: Option<Stat>,
+    erased: Erased,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Erased {
+    scrub_list: Option<SystemTime>,
+    scrubbed_texts: Option<SystemTime>,
+    forgotten_turns: Option<SystemTime>,
+}
+
+impl PolicyFiles {
+    fn of(home: &Home) -> Self {
+        let changed_at = |path: PathBuf| path.metadata().ok()?.modified().ok();
+        let erased = Erased {
+            scrub_list: changed_at(home.scrub_list()),
+            scrubbed_texts: changed_at(home.scrubbed_folder()),
+            forgotten_turns: changed_at(home.forgotten_folder()),
+        };
+        Self { settings: Stat::of_path(&home.config_file), erased }
+    }
 }
 
 struct Reloaded {
@@ -200,8 +220,8 @@ impl Supervisor {
     }
 
     fn adopt(&mut self, reloaded: Reloaded, reload: Reload) {
-        let known_scrub_list =
-            self.files_last_read.replace(reloaded.files).and_then(|known| known.scrub_list);
+        let known = self.files_last_read.replace(reloaded.files);
+        let known_erased = known.map(|known| known.erased).unwrap_or_default();
         let health = &self.links.services.health;
         let new = match reloaded.policy {
             Ok(policy) => policy,
@@ -215,8 +235,7 @@ impl Supervisor {
         };
         health.set(Area::Settings, None);
         let old = self.links.policy.get();
-        let may_mask_more =
-            reload == Reload::Always || known_scrub_list != reloaded.files.scrub_list;
+        let may_mask_more = reload == Reload::Always || known_erased != reloaded.files.erased;
         if new.settings == old.settings && !may_mask_more {
             return;
         }
@@ -249,10 +268,7 @@ impl Handler<Reload> for Supervisor {
         let home = self.links.services.home.clone();
         let known = self.files_last_read;
         let read = self.links.services.on_disk(move |_, _| {
-            let files = PolicyFiles {
-                settings: Stat::of_path(&home.config_file),
-                scrub_list: Stat::of_path(&home.scrub_list()),
-            };
+            let files = PolicyFiles::of(&home);
             if reload == Reload::IfChanged && known == Some(files) {
                 return None;
             }

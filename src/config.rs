@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 
 use crate::home::Home;
-use crate::policy::Policy;
+use crate::policy::{ForgottenTurns, Policy};
 use crate::providers::MODEL_BACKEND;
 use crate::redact::scrubbed::ScrubList;
 use crate::settings::{self, Schema, Settings};
@@ -24,12 +24,17 @@ pub fn load(home: &Home) -> Result<Policy> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         Err(error) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
     };
-    Ok(Policy::new(parse(&content, path)?, ScrubList::load(&home.scrub_list())))
+    Ok(policy_of(parse(&content, path)?, home))
 }
 
 /// The default settings, for the commands that must work while the file is broken.
 pub fn defaults(home: &Home) -> Policy {
-    Policy::new(Settings::default(), ScrubList::load(&home.scrub_list()))
+    policy_of(Settings::default(), home)
+}
+
+fn policy_of(settings: Settings, home: &Home) -> Policy {
+    let scrubbed = ScrubList::load(&home.scrub_list());
+    Policy { forgotten: ForgottenTurns::of(home), ..Policy::new(settings, scrubbed) }
 }
 
 fn parse(content: &str, path: &Path) -> Result<Settings> {

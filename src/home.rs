@@ -99,6 +99,16 @@ impl Home {
         self.data.join("scrubbed")
     }
 
+    /// The same, in the memory folder, where they outlive the rest.
+    pub fn scrubbed_folder(&self) -> PathBuf {
+        self.memory().join("erased/texts")
+    }
+
+    /// The ids of the turns that `memory forget` was given.
+    pub fn forgotten_folder(&self) -> PathBuf {
+        self.memory().join("erased/turns")
+    }
+
     /// A file or folder that can be deleted without loss.
     pub fn derived(&self, name: &str) -> PathBuf {
         self.state.join(name)

@@ -2,12 +2,14 @@
 //!
 //! Every reader, recorder, model task, hook and MCP tool asks here, and none decides for itself.
 
+mod forgotten;
 mod project;
 mod provenance;
 mod rules;
 #[cfg(test)]
 mod tests;
 
+pub use forgotten::ForgottenTurns;
 pub use project::{UNKNOWN_PROJECT, branch_of};
 pub use provenance::{Provenance, project_folder};
 pub use rules::{Policy, Refusal};

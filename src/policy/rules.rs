@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::forgotten::ForgottenTurns;
 use super::project;
 use super::provenance::{Provenance, project_folder};
 use crate::protocol::Block;
@@ -19,6 +20,7 @@ use crate::{disk, home};
 pub struct Policy {
     pub settings: Arc<Settings>,
     pub redactor: Redactor,
+    pub forgotten: ForgottenTurns,
 }
 
 /// Why not, in words for the user.
@@ -42,7 +44,11 @@ pub enum Refusal {
 impl Policy {
     pub fn new(settings: Settings, scrubbed: ScrubList) -> Self {
         let patterns = settings.privacy.redact.iter().map(|pattern| pattern.0.clone()).collect();
-        Self { settings: Arc::new(settings), redactor: Redactor::new(patterns, scrubbed) }
+        Self {
+            settings: Arc::new(settings),
+            redactor: Redactor::new(patterns, scrubbed),
+            forgotten: ForgottenTurns::default(),
+        }
     }
 
     /// The project that a command, a hook or an MCP server serves: the one it was given, else its folder's.
