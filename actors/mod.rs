@@ -9,6 +9,7 @@ pub mod blocks;
 pub mod file_events;
 pub mod health;
 pub mod history_memo;
+pub mod hook_order;
 pub mod messages;
 pub mod publisher;
 pub mod reinjection_registry;

@@ -31,7 +31,9 @@ impl Publisher {
 
 /// An event as it goes over the socket. It is serialised once, however many listen.
 pub fn line_of(event: &Event) -> Arc<str> {
-    json!({"jsonrpc": "2.0", "method": "event", "params": event}).to_string().into()
+    let event = serde_json::to_string(event)
+        .unwrap_or_else(|_| json!(Event::Lagged { missed: 1 }).to_string());
+    format!(r#"{{"jsonrpc":"2.0","method":"event","params":{event}}}"#).into()
 }
 
 impl Actor for Publisher {

@@ -15,6 +15,7 @@ use super::block_watcher;
 use super::blocks::{self, Blocks};
 use super::health::Area;
 use super::history_memo::HistoryMemo;
+use super::hook_order::HookOrder;
 use super::messages::{PolicyChanged, Reload, StopCalls};
 use super::publisher::Publisher;
 use super::reinjection_registry::ReinjectionRegistry;
@@ -48,6 +49,7 @@ pub struct Actors {
     pub sweep: Addr<ActivitySweep>,
     /// What the hooks have reported giving to agents since the start.
     pub delivered_tokens: Cell<u64>,
+    pub hook_order: tokio::sync::Mutex<HookOrder>,
 }
 
 impl Actors {
@@ -88,6 +90,7 @@ impl Actors {
             blocks: blocks.address(),
             sweep: sweep.address(),
             delivered_tokens: Cell::new(0),
+            hook_order: HookOrder::new().into(),
         };
         // Those who are told things start before those who tell them.
         actors.run(supervisor, Supervisor::new(actors.supervisor_links(policy, log)));

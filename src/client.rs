@@ -115,10 +115,18 @@ impl Client {
         params: impl Serialize,
     ) -> Result<T, ClientError> {
         self.last_id += 1;
-        let params = serde_json::to_value(params)?;
-        let request =
-            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
-        self.stream.get_mut().write_all(format!("{request}\n").as_bytes())?;
+        let params = serde_json::to_string(&params)?;
+        let request = format!(
+            r#"{{"jsonrpc":"2.0","id":{},"method":{},"params":{params}}}"#,
+            self.last_id,
+            json!(method)
+        );
+        // Raw JSON may have line breaks between its tokens, and a request is one line.
+        match self.stream.get_mut().write_all((request.replace('\n', " ") + "\n").as_bytes()) {
+            // A sidecar that has turned the connection away has said why first.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+            written => written?,
+        }
         loop {
             let Some(message) = self.read()? else {
                 return Err(io::Error::other("it closed the connection").into());

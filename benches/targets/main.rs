@@ -5,14 +5,16 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod clients;
 mod data;
 mod files;
 mod measure;
 mod sidecar;
 
 fn main() {
-    let benches: [(&str, fn()); 8] = [
+    let benches: &[(&str, fn())] = &[
         ("hook", files::hook),
+        ("clients", clients::clients),
         ("memory", sidecar::memory),
         ("idle", sidecar::idle),
         ("latency", sidecar::latency),

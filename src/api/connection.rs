@@ -11,10 +11,11 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{Semaphore, broadcast, mpsc};
+use tokio::sync::{broadcast, mpsc};
 use tokio_util::codec::FramedRead;
 use tokio_util::sync::CancellationToken;
 
+use super::allowance::Allowance;
 use super::dispatch;
 use super::framing::{Line, Lines, USUAL_BUFFER_BYTES};
 use super::json_rpc::{BadRequest, Request, response};
@@ -25,9 +26,7 @@ use crate::protocol::method::Method;
 use crate::protocol::methods::SubscribeToEvents;
 use crate::protocol::{Event, RpcError};
 
-/// Past this, a connection's further requests wait unread.
-const REQUESTS_AT_ONCE: usize = 512;
-const UNSENT_LINES: usize = 16;
+const UNSENT_LINES: usize = 4;
 const HANG_UP_CHECK: Duration = Duration::from_secs(1);
 
 type Outbox = mpsc::Sender<Arc<str>>;
@@ -76,27 +75,27 @@ fn has_hung_up(writing: &OwnedWriteHalf) -> bool {
 
 async fn read_requests(actors: Rc<Actors>, reading: OwnedReadHalf, outbox: Outbox) {
     let mut lines = FramedRead::with_capacity(reading, Lines::new(), USUAL_BUFFER_BYTES);
-    let room = Arc::new(Semaphore::new(REQUESTS_AT_ONCE));
+    let allowance = Rc::new(Allowance::new());
     let mut is_subscribed = false;
     while let Some(Ok(line)) = lines.next().await {
         if matches!(&line, Line::Whole(bytes) if bytes.trim_ascii().is_empty()) {
             continue;
         }
-        let Ok(turn) = Arc::clone(&room).acquire_owned().await else { return };
+        let line_bytes = if let Line::Whole(bytes) = &line { bytes.len() } else { 0 };
+        let Some(admitted) = allowance.admit(line_bytes).await else { return };
         let request = Request::parse(line);
         let subscribes = !is_subscribed
             && request.as_ref().is_ok_and(|request| request.method == SubscribeToEvents::NAME);
         is_subscribed |= subscribes;
         let actors = Rc::clone(&actors);
+        let allowance = Rc::clone(&allowance);
         let outbox = outbox.clone();
         actix::spawn(async move {
             // Subscribing comes before its answer, so that no event after the answer is missed.
             let events =
                 if subscribes { actors.publisher.send(Subscribe).await.ok() } else { None };
-            if let Some(answer) = answer(&actors, request).await {
-                let _ = outbox.send(answer).await;
-            }
-            drop(turn);
+            respond(&actors, request, &allowance, &outbox).await;
+            drop(admitted);
             if let Some(events) = events {
                 forward_events(events, &outbox).await;
             }
@@ -104,15 +103,33 @@ async fn read_requests(actors: Rc<Actors>, reading: OwnedReadHalf, outbox: Outbo
     }
 }
 
-async fn answer(actors: &Actors, request: Result<Request, BadRequest>) -> Option<Arc<str>> {
+async fn respond(
+    actors: &Actors,
+    request: Result<Request, BadRequest>,
+    allowance: &Allowance,
+    outbox: &Outbox,
+) {
     let Request { id, method, params } = match request {
         Ok(request) => request,
-        Err(BadRequest { id, error }) => return Some(response(&id, Err(error))),
+        Err(BadRequest { id, error }) => {
+            let _ = outbox.send(response(&id, Err(error))).await;
+            return;
+        }
+    };
+    let _place = match allowance.places_for(&method) {
+        // These methods only read, so there is no point in them once the client has gone.
+        Some(places) => match places.acquire().await {
+            Ok(place) if !outbox.is_closed() => Some(place),
+            _ => return,
+        },
+        None => None,
     };
     let outcome = AssertUnwindSafe(dispatch::call(actors, &method, params)).catch_unwind().await;
     let result = outcome
         .unwrap_or_else(|_| Err(RpcError::internal("the request panicked; see `panewise logs`")));
-    Some(response(&id?, result))
+    if let Some(id) = id {
+        let _ = outbox.send(response(&id, result)).await;
+    }
 }
 
 async fn forward_events(mut events: broadcast::Receiver<Arc<str>>, outbox: &Outbox) {

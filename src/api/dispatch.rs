@@ -1,7 +1,7 @@
 //! Which function answers each method. The types of its parameters and result come from `protocol`.
 
 use futures_util::future::LocalBoxFuture;
-use serde_json::{Value, json};
+use serde_json::value::RawValue;
 
 #[cfg(debug_assertions)]
 use super::methods::fault;
@@ -13,7 +13,8 @@ use crate::protocol::method::Method;
 const LONGEST_NAME_QUOTED: usize = 80;
 const LONGEST_ERROR_QUOTED: usize = 200;
 
-pub async fn call(actors: &Actors, method: &str, params: Value) -> Answer<Value> {
+/// Answers with JSON.
+pub async fn call(actors: &Actors, method: &str, params: Option<Box<RawValue>>) -> Answer<String> {
     let router = Router { actors, method, params, answer: None }
         .route(sidecar::status)
         .route(sidecar::sync)
@@ -54,9 +55,9 @@ pub async fn call(actors: &Actors, method: &str, params: Value) -> Answer<Value>
 struct Router<'a> {
     actors: &'a Actors,
     method: &'a str,
-    params: Value,
+    params: Option<Box<RawValue>>,
     /// `None` until a route has matched.
-    answer: Option<LocalBoxFuture<'a, Answer<Value>>>,
+    answer: Option<LocalBoxFuture<'a, Answer<String>>>,
 }
 
 impl<'a> Router<'a> {
@@ -71,22 +72,21 @@ impl<'a> Router<'a> {
             let params = parse(actors, self.params.take());
             self.answer = Some(Box::pin(async move {
                 let result = handler(actors, params?).await?;
-                serde_json::to_value(result).map_err(RpcError::internal)
+                serde_json::to_string(&result).map_err(RpcError::internal)
             }));
         }
         self
     }
 }
 
-fn parse<Params: Method>(actors: &Actors, params: Value) -> Answer<Params> {
-    let named = match params {
-        Value::Object(_) => params,
-        // Some clients send an empty list for a method that takes nothing.
-        Value::Array(list) if list.is_empty() => json!({}),
-        Value::Null => json!({}),
-        _ => return Err(RpcError::invalid("the parameters must be an object")),
-    };
-    serde_json::from_value(named).map_err(|error| {
+fn parse<Params: Method>(actors: &Actors, params: Option<Box<RawValue>>) -> Answer<Params> {
+    let text = params.as_deref().map_or("{}", RawValue::get);
+    // Some clients send an empty list for a method that takes nothing.
+    let text = if serde_json::from_str::<[(); 0]>(text).is_ok() { "{}" } else { text };
+    if !text.starts_with('{') {
+        return Err(RpcError::invalid("the parameters must be an object"));
+    }
+    serde_json::from_str(text).map_err(|error| {
         let error =
             actors.services.policy().redactor.preview(&error.to_string(), LONGEST_ERROR_QUOTED);
         RpcError::invalid(format!("bad parameters: {error}"))

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, getuid, setrlimit};
-use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Semaphore;
@@ -20,6 +20,7 @@ use crate::protocol::RpcError;
 use crate::{disk, home};
 
 const MOST_CONNECTIONS: usize = 2048;
+const TIME_TO_READ_REFUSAL: Duration = Duration::from_secs(2);
 /// A failed accept most likely means no free descriptor, which trying again at once would not mend.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
@@ -67,7 +68,16 @@ pub async fn serve(actors: Rc<Actors>, listener: UnixListener) {
 }
 
 async fn turn_away(mut stream: UnixStream) {
-    let error = RpcError::internal(format!("{MOST_CONNECTIONS} connections are open already"));
-    let line = json_rpc::response(&Value::Null, Err(error));
+    let error = RpcError::internal(format!(
+        "{MOST_CONNECTIONS} connections are open already, which is the limit"
+    ));
+    let line = json_rpc::response(RawValue::NULL, Err(error));
     let _ = stream.write_all(format!("{line}\n").as_bytes()).await;
+    let _ = stream.shutdown().await;
+    // Closing at once would fail the client's own write, and it would never read why.
+    let _ = tokio::time::timeout(
+        TIME_TO_READ_REFUSAL,
+        tokio::io::copy(&mut stream, &mut tokio::io::sink()),
+    )
+    .await;
 }

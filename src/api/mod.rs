@@ -1,5 +1,6 @@
 //! The socket API: JSON-RPC 2.0, one object a line. `docs/api.md` describes it.
 
+mod allowance;
 mod connection;
 mod dispatch;
 mod framing;

@@ -78,7 +78,9 @@ impl World {
             Error => self.append(Kind::Error("529".into())),
             TurnEnd => self.append(Kind::TurnEnd { sealed: false }),
             Registry(activity) => self.register(activity),
-            Hook(reason) => self.hook(WaitChange::Begins(Wait { reason, asking: None })),
+            Hook(reason) => {
+                self.hook(WaitChange::Begins(Wait { reason, asking: None, heard_at: self.now }))
+            }
             HookEndsWait => self.hook(WaitChange::Ends),
             ProcessEnds => self.tracker.signal(Signal::ProcessEnded, self.now),
             Seen => self.tracker.edit(Edit::MarkSeen),

@@ -17,6 +17,8 @@ pub struct Wait {
     pub reason: WaitingFor,
     /// The command or question. A reminder has none.
     pub asking: Option<Redacted>,
+    /// When the sidecar got the news, which may be long after the wait began.
+    pub heard_at: Timestamp,
 }
 
 /// What a hook says about waiting.
@@ -41,7 +43,10 @@ pub struct HookWait {
 
 impl HookWait {
     pub fn new(wait: Wait, at: Timestamp, offsets: &Offsets) -> Self {
-        let end_of_wait_offset = offsets.end_of_wait.map(|end| end.offset);
+        // What was written while the news was on its way has ended this wait, and not an earlier one.
+        let came_meanwhile = |end: &EndOfWait| end.at > Some(at) && end.at <= Some(wait.heard_at);
+        let earlier_end = offsets.end_of_wait.filter(|end| !came_meanwhile(end));
+        let end_of_wait_offset = earlier_end.map(|end| end.offset);
         Self { reason: wait.reason, asking: wait.asking, at, end_of_wait_offset }
     }
 

@@ -4,14 +4,13 @@ use std::io;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::output;
 use crate::client::{Client, ClientError};
 use crate::home::Home;
+use crate::protocol::MAX_REQUEST_BYTES;
 use crate::{disk, text};
-
-/// This is well over the socket's own limit, so that the sidecar is the one to refuse a long request.
-const MAX_STDIN_BYTES: u64 = 64 << 20;
 
 pub fn call(home: &Home, method: &str, params: Option<&str>) -> Result<()> {
     let params = read_params(params)?;
@@ -23,11 +22,11 @@ pub fn call(home: &Home, method: &str, params: Option<&str>) -> Result<()> {
     }
 }
 
-fn read_params(argument: Option<&str>) -> Result<Value> {
+fn read_params(argument: Option<&str>) -> Result<Box<RawValue>> {
     let json = match argument {
         None => "{}".to_owned(),
         Some("-") => {
-            let bytes = disk::read_stream_capped(io::stdin(), MAX_STDIN_BYTES)
+            let bytes = disk::read_stream_capped(io::stdin(), MAX_REQUEST_BYTES as u64)
                 .context("cannot read stdin")?;
             text::decode(&bytes)
         }

@@ -1,6 +1,7 @@
 //! Tells the sidecar what a hook has seen, and where.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use crate::home::Home;
 use crate::platform::Process;
@@ -14,7 +15,12 @@ use crate::{client, hosts, text};
 const ASKING_CHARS: usize = 16_000;
 
 /// It is no error if no sidecar runs.
-pub fn report(home: &Home, provider: &dyn Provider, payload: &HookPayload) -> Result<()> {
+pub fn report(
+    home: &Home,
+    provider: &dyn Provider,
+    payload: &HookPayload,
+    began_at: Timestamp,
+) -> Result<()> {
     let place = hosts::own_place();
     let event = HookEvent {
         provider: provider.name().to_owned(),
@@ -29,6 +35,7 @@ pub fn report(home: &Home, provider: &dyn Provider, payload: &HookPayload) -> Re
         server: place.map(|place| place.server),
         waiting_for: payload.waiting_for,
         asking: payload.asking.as_ref().map(|asking| text::head(asking, ASKING_CHARS).to_owned()),
+        at: Some(began_at),
     };
     client::notify(home, &event)
 }

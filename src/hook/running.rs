@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use super::arguments::{self, Action, Arguments};
 use super::log::HookLog;
 use super::{delivery, event};
-use crate::disk;
 use crate::home::Home;
+use crate::{clock, disk};
 
 /// With the time for logging and for starting the process, this stays under a second.
 const DEADLINE: Duration = Duration::from_millis(850);
@@ -54,6 +54,7 @@ fn give_up(log: Arc<HookLog>) {
 }
 
 fn act(home: &Home, log: &HookLog, words: &[String]) -> Result<()> {
+    let began_at = clock::now();
     // The payload is read even if the arguments are wrong, so that the agent's write does not fail.
     let stdin = disk::read_stream_capped(io::stdin().lock(), LARGEST_PAYLOAD)
         .context("cannot read the payload")?;
@@ -62,11 +63,11 @@ fn act(home: &Home, log: &HookLog, words: &[String]) -> Result<()> {
         .read_hook_payload(&stdin)
         .context("the payload is not a JSON object with a session_id")?;
     match action {
-        Action::Event => event::report(home, provider, &payload),
+        Action::Event => event::report(home, provider, &payload, began_at),
         Action::SessionStart { part } => {
             // A hook runs for each part, and the sidecar need hear of the start only once.
             if part == 1
-                && let Err(error) = event::report(home, provider, &payload)
+                && let Err(error) = event::report(home, provider, &payload, began_at)
             {
                 log.warn(&format!("{error:#}"));
             }

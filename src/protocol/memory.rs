@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 
 use super::method::methods;
 use crate::redact::Redacted;
@@ -15,13 +17,33 @@ methods! {
 }
 
 /// A request, and the project whose memory it is about: by its id, or by one of its folders.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 pub struct InProject<Request> {
     #[serde(rename = "agent")]
     pub project: Option<String>,
     pub cwd: Option<PathBuf>,
     #[serde(flatten)]
     pub request: Request,
+}
+
+#[derive(Deserialize)]
+struct ProjectFields {
+    agent: Option<String>,
+    cwd: Option<PathBuf>,
+}
+
+/// It reads the text twice, because `flatten` would parse and keep every unknown field.
+impl<'de, Request: DeserializeOwned> Deserialize<'de> for InProject<Request> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        let ProjectFields { agent, cwd } =
+            serde_json::from_str(raw.get()).map_err(Error::custom)?;
+        Ok(Self {
+            project: agent,
+            cwd,
+            request: serde_json::from_str(raw.get()).map_err(Error::custom)?,
+        })
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -5,9 +5,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
+use super::bounded::{self, HostEntries};
 use super::method::{Done, methods};
 use super::{AgentHistory, Block, DeliveredItem, Ending, Generated, Status, WaitingFor};
 use crate::redact::Redacted;
@@ -73,6 +75,7 @@ pub struct OpenBlock {
     pub project: Option<String>,
     pub cwd: Option<PathBuf>,
     pub cli: Option<String>,
+    #[serde(default, deserialize_with = "bounded::short")]
     pub env: Option<BTreeMap<String, String>>,
 }
 
@@ -91,8 +94,8 @@ pub struct AnnounceInput {
 #[derive(Default, Serialize, Deserialize)]
 pub struct GetActivity {
     pub block: String,
-    /// The host's own translation of the conversation. Items that are not strings are dropped.
-    pub entries: Option<Vec<Value>>,
+
+    pub entries: Option<HostEntries>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -132,14 +135,14 @@ pub struct RenameBlock {
 pub struct MakeTitle {
     pub block: String,
     pub user_message: Option<String>,
-    pub entries: Option<Vec<Value>>,
+    pub entries: Option<HostEntries>,
     pub generation: Option<u64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct MakeSuggestion {
     pub block: String,
-    pub entries: Option<Vec<Value>>,
+    pub entries: Option<HostEntries>,
     pub generation: Option<u64>,
 }
 
@@ -155,7 +158,7 @@ pub struct Narrate {
     pub block: String,
     pub event: String,
     pub kind: String,
-    pub context: Value,
+    pub context: Box<RawValue>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -189,7 +192,7 @@ pub struct SummariseProject {
 #[derive(Serialize, Deserialize)]
 pub struct GetHistory {
     /// With none, every project that has a transcript.
-    #[serde(rename = "agents")]
+    #[serde(rename = "agents", default, deserialize_with = "bounded::short")]
     pub projects: Option<Vec<String>>,
 }
 
@@ -231,6 +234,8 @@ pub struct HookEvent {
     pub server: Option<PathBuf>,
     pub waiting_for: Option<WaitingFor>,
     pub asking: Option<String>,
+    /// When it happened. Without it, events count in the order in which they arrive.
+    pub at: Option<Timestamp>,
 }
 
 impl HookEvent {
@@ -247,5 +252,6 @@ pub struct HookDelivered {
     pub source: String,
     pub parts: usize,
     pub tokens: u64,
+    #[serde(deserialize_with = "bounded::short")]
     pub items: Vec<DeliveredItem>,
 }

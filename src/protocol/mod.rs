@@ -36,6 +36,7 @@ macro_rules! string_enum {
 }
 
 mod block;
+pub(crate) mod bounded;
 mod delivery;
 mod event;
 mod history;

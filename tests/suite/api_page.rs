@@ -15,7 +15,7 @@ const MIN_EVENTS: usize = 8;
 const MIN_OUTCOMES_AND_PURPOSES: usize = 21;
 
 /// The names in every `methods! { "name": … }` table.
-fn declared_methods() -> BTreeSet<String> {
+pub fn declared_methods() -> BTreeSet<String> {
     let mut methods = BTreeSet::new();
     for file in files_under(&in_repository("src/protocol")) {
         for item in syn::parse_file(&read(file)).unwrap().items {
@@ -27,6 +27,10 @@ fn declared_methods() -> BTreeSet<String> {
         }
     }
     methods
+}
+
+pub fn declared_events() -> Vec<String> {
+    strings_on_lines_with("rename = ", "src/protocol/event.rs")
 }
 
 /// The names in the first column of every table that is headed "Method".
@@ -79,7 +83,7 @@ fn the_sidecar_has_every_declared_and_documented_method() {
 
 #[test]
 fn the_page_names_every_event_outcome_and_purpose() {
-    let events = strings_on_lines_with("rename = ", "src/protocol/event.rs");
+    let events = declared_events();
     assert!(events.len() >= MIN_EVENTS, "{events:?}");
     let values = strings_on_lines_with("\",", "src/protocol/task.rs");
     assert!(values.len() >= MIN_OUTCOMES_AND_PURPOSES, "{values:?}");

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use crate::assert_has;
 use crate::support::{Running, Sandbox};
 
-struct Server(Running, Lines<BufReader<ChildStdout>>);
+pub struct Server(Running, Lines<BufReader<ChildStdout>>);
 
 impl Server {
-    fn start(sandbox: &Sandbox) -> Self {
+    pub fn start(sandbox: &Sandbox) -> Self {
         let mut child =
             sandbox.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
@@ -25,12 +25,12 @@ impl Server {
         writeln!(self.0.0.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
 
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
         serde_json::from_str::<Value>(&self.1.next().unwrap().unwrap()).unwrap()["result"].take()
     }
 
-    fn tool(&mut self, name: &str, arguments: Value) -> Result<String, String> {
+    pub fn tool(&mut self, name: &str, arguments: Value) -> Result<String, String> {
         let result = self.ask("tools/call", json!({"name": name, "arguments": arguments}));
         let text = result["content"][0]["text"].as_str().unwrap().to_owned();
         if result["isError"] == true { Err(text) } else { Ok(text) }

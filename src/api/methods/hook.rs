@@ -1,12 +1,14 @@
 //! The methods by which hooks report.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::answer::Answer;
-use crate::actors::messages::{HookHeard, Publish};
+use crate::actors::hook_order::Arrival;
+use crate::actors::messages::{HookHeard, Publish, Sweep};
 use crate::actors::supervisor::Actors;
 use crate::block::{HookReport, Signal, Wait, WaitChange};
 use crate::conversation::PREVIEW_CHARS;
@@ -21,6 +23,12 @@ use crate::store::Store;
 use crate::transcript::Location;
 use crate::{clock, hosts, text};
 
+/// A state does not wait longer than this for a locked `state.db`.
+const TIME_TO_LEARN: Duration = Duration::from_millis(50);
+/// Events wait in memory for slow subscribers, so what a client puts in one is kept short.
+const LONGEST_WORD: usize = 200;
+const MOST_ITEMS_PUBLISHED: usize = 200;
+
 pub async fn event(actors: &Actors, event: HookEvent) -> Answer<Done> {
     text::check_name("session", &event.session).map_err(RpcError::invalid)?;
     let provider = providers::named(&event.provider)
@@ -28,62 +36,103 @@ pub async fn event(actors: &Actors, event: HookEvent) -> Answer<Done> {
     if !actors.services.policy().may_follow(provider.name(), event.cwd.as_deref()) {
         return Ok(Done {});
     }
-    let at = clock::now();
-    let heard =
-        actors.services.on_disk(move |store, policy| take_in(event, provider, at, store, policy));
-    actors.blocks.send(heard.await.map_err(RpcError::internal)?).await?;
-    Ok(Done {})
-}
-
-/// Remembers the root and the host's server that the event reveals, and says what it means for its block.
-fn take_in(
-    event: HookEvent,
-    provider: &'static dyn Provider,
-    at: Timestamp,
-    store: &Store,
-    policy: &Policy,
-) -> Result<HookHeard> {
-    let transcript = event.transcript.clone().filter(|path| path.is_absolute());
-    let root = root_of(provider, transcript.as_deref(), event.config_dir.as_deref());
-    let has_new_root = root.is_dir()
-        && folders::roots(&policy.settings, store)?.iter().all(|known| known.path != root);
-    if has_new_root {
-        store.learn_root(provider.name(), &root)?;
+    // The lock is fair, so events are handed on in the order in which they were read.
+    let mut order = actors.hook_order.lock().await;
+    let now = clock::now();
+    let at = event.at.map_or(now, |at| at.min(now));
+    let arrival = order.note(&event.session, at, now);
+    if arrival == Arrival::Overtaken && event.event == HookEvent::SESSION_END {
+        return Ok(Done {});
     }
     let place =
         Place::from_parts(event.server.clone(), event.pane.clone()).filter(hosts::is_valid_place);
-    if let Some(place) = &place {
+    let heard = Heard { event, provider, place: place.clone(), at, arrival };
+    let mut message = actors.services.on_disk(move |_, policy| heard.into_message(policy)).await;
+
+    let root = message.session.root.clone();
+    let mut learning = actix::spawn(
+        actors.services.on_disk(move |store, policy| learn(&root, place.as_ref(), store, policy)),
+    );
+    let learned_in_time = tokio::time::timeout(TIME_TO_LEARN, &mut learning).await;
+    message.has_new_root = matches!(learned_in_time, Ok(Ok(Ok(RootIs::New))));
+    actors.blocks.send(message).await?;
+    drop(order);
+
+    let learned = match learned_in_time {
+        Ok(learned) => learned,
+        Err(_) => {
+            let learned = learning.await;
+            if matches!(learned, Ok(Ok(RootIs::New))) {
+                actors.blocks.do_send(Sweep::Thorough);
+            }
+            learned
+        }
+    };
+    learned.map_err(RpcError::internal)?.map_err(RpcError::internal)?;
+    Ok(Done {})
+}
+
+enum RootIs {
+    Known,
+    New,
+}
+
+/// Remembers the root and the host's server that an event reveals.
+fn learn(root: &Root, place: Option<&Place>, store: &Store, policy: &Policy) -> Result<RootIs> {
+    if let Some(place) = place {
         hosts::learn_server(place, store)?;
     }
+    let is_known =
+        folders::roots(&policy.settings, store)?.iter().any(|known| known.path == root.path);
+    if is_known || !root.path.is_dir() {
+        return Ok(RootIs::Known);
+    }
+    store.learn_root(root.provider.name(), &root.path)?;
+    Ok(RootIs::New)
+}
 
-    // Where the registry knows the process, it also knows which session the process has now.
-    let is_registered =
-        |pid: &u32| provider.registry().is_some_and(|registry| registry.has_process(&root, *pid));
-    let process = event.pid.filter(|pid| !is_registered(pid)).and_then(Process::find);
-    let source = event.source.as_deref();
-    let signal = if event.event == HookEvent::SESSION_END {
-        Signal::ProcessEnded
-    } else {
-        let resumes = matches!(source, Some("resume" | "fork"));
-        Signal::Hook(Box::new(HookReport {
-            at,
-            process,
-            place,
-            wait: wait_change(&event, policy),
-            resumes,
-        }))
-    };
-    Ok(HookHeard {
-        moved_process: if source == Some("clear") { process } else { None },
-        session: FoundSession::new(
-            event.session,
-            Root { provider, path: root },
-            transcript.map(Location::File),
-        ),
-        cwd: event.cwd,
-        signal,
-        has_new_root,
-    })
+struct Heard {
+    event: HookEvent,
+    provider: &'static dyn Provider,
+    place: Option<Place>,
+    at: Timestamp,
+    arrival: Arrival,
+}
+
+impl Heard {
+    /// Says what the event means for its block. It reads the registry and the process table.
+    fn into_message(self, policy: &Policy) -> HookHeard {
+        let Self { event, provider, place, at, arrival } = self;
+        let wait = match arrival {
+            Arrival::InOrder => wait_change(&event, policy),
+            Arrival::Overtaken => WaitChange::Unchanged,
+        };
+        let transcript = event.transcript.filter(|path| path.is_absolute());
+        let root = root_of(provider, transcript.as_deref(), event.config_dir.as_deref());
+        // Where the registry knows the process, it also knows which session the process has now.
+        let is_registered = |pid: &u32| {
+            provider.registry().is_some_and(|registry| registry.has_process(&root, *pid))
+        };
+        let process = event.pid.filter(|pid| !is_registered(pid)).and_then(Process::find);
+        let source = event.source.as_deref();
+        let signal = if event.event == HookEvent::SESSION_END {
+            Signal::ProcessEnded
+        } else {
+            let resumes = matches!(source, Some("resume" | "fork"));
+            Signal::Hook(Box::new(HookReport { at, process, place, wait, resumes }))
+        };
+        HookHeard {
+            moved_process: if source == Some("clear") { process } else { None },
+            session: FoundSession::new(
+                event.session,
+                Root { provider, path: root },
+                transcript.map(Location::File),
+            ),
+            cwd: event.cwd,
+            signal,
+            has_new_root: false,
+        }
+    }
 }
 
 fn root_of(
@@ -101,7 +150,7 @@ fn wait_change(event: &HookEvent, policy: &Policy) -> WaitChange {
         Some(reason) => {
             let asking =
                 event.asking.as_ref().map(|asking| policy.redactor.preview(asking, PREVIEW_CHARS));
-            WaitChange::Begins(Wait { reason, asking })
+            WaitChange::Begins(Wait { reason, asking, heard_at: clock::now() })
         }
         None if event.event == HookEvent::REMINDER => WaitChange::Unchanged,
         None => WaitChange::Ends,
@@ -109,7 +158,16 @@ fn wait_change(event: &HookEvent, policy: &Policy) -> WaitChange {
 }
 
 pub async fn delivered(actors: &Actors, notice: HookDelivered) -> Answer<Done> {
-    let HookDelivered { session, project, source, parts, tokens, items } = notice;
+    let HookDelivered { parts, tokens, mut items, .. } = notice;
+    let redactor = &actors.services.policy().redactor;
+    let shortened = |text: &str| String::from(redactor.preview(text, LONGEST_WORD));
+    let session = shortened(&notice.session);
+    let project = shortened(&notice.project);
+    let source = shortened(&notice.source);
+    items.truncate(MOST_ITEMS_PUBLISHED);
+    for item in &mut items {
+        item.name = shortened(&item.name);
+    }
     actors.delivered_tokens.set(actors.delivered_tokens.get().saturating_add(tokens));
     tracing::info!(session, source, parts, tokens, "memory delivered");
     let event = Event::MemoryDelivered { session, agent: project, source, parts, tokens, items };

@@ -12,20 +12,32 @@ use crate::actors::supervisor::Actors;
 use crate::actors::tasks::{Asked, ProjectLinks, TitleFrom};
 use crate::block::Scope;
 use crate::model::{Lane, purposes};
+use crate::protocol::bounded::HostEntries;
 use crate::protocol::methods::{
     Activity, GetActivity, MakeContinuedNote, MakeSuggestion, MakeTitle, NameBacklog, NameDispatch,
     NameSubagent, Narrate, Queued, SummariseProject,
 };
 use crate::protocol::{Generated, Purpose, RpcError};
+use crate::redact::Redactor;
 use crate::text;
+use crate::transcript::hidden;
+use serde_json::value::RawValue;
 
 /// How many names one `task.name_backlog` asks for.
 const BACKLOG_BATCH: usize = 20;
+const LONGEST_CONTEXT_PARSED: usize = 64 << 10;
+/// It is published with the narration, and events wait in memory for slow subscribers.
+const LONGEST_EVENT_ID: usize = 1000;
 
 /// An empty list means that the host has no translation of its own, so the transcript is used.
-fn host_entries(entries: Option<Vec<Value>>) -> Option<Vec<String>> {
-    let entries = entries.filter(|entries| !entries.is_empty())?;
-    Some(entries.iter().filter_map(Value::as_str).map(str::to_owned).collect())
+fn host_entries(entries: Option<HostEntries>) -> Option<Vec<String>> {
+    let HostEntries { mut newest, has_lost_older, .. } =
+        entries.filter(|entries| entries.has_items)?;
+    if has_lost_older {
+        // The turn that they start in may be a hidden one, so it is marked as such.
+        newest.push_front(format!("[user] {}{}", hidden::OPENING, hidden::SIGNATURE));
+    }
+    Some(newest.into())
 }
 
 pub async fn activity(actors: &Actors, request: GetActivity) -> Answer<Activity> {
@@ -63,13 +75,27 @@ pub async fn continued_note(actors: &Actors, request: MakeContinuedNote) -> Answ
 
 pub async fn narrate(actors: &Actors, request: Narrate) -> Answer<Generated> {
     let block = live_block(actors, &request.block).await?;
-    let action = match request.context {
-        _ if request.kind != "background_task" => None,
-        Value::String(text) => Some(text),
-        Value::Null => Some(String::new()),
-        other => Some(actors.services.policy().redactor.json(other).to_string()),
+    let redactor = actors.services.policy().redactor.clone();
+    let action = if request.kind == "background_task" {
+        Some(action_in(&request.context, &redactor))
+    } else {
+        None
     };
-    Ok(actors.tasks.narrate(&block, request.event, action, Asked::by_client(None)).await.into())
+    let event = redactor.preview(&request.event, LONGEST_EVENT_ID).into();
+    Ok(actors.tasks.narrate(&block, event, action, Asked::by_client(None)).await.into())
+}
+
+/// A long object is left as text, which is redacted like any other.
+fn action_in(context: &RawValue, redactor: &Redactor) -> String {
+    let text = context.get();
+    if text.len() > LONGEST_CONTEXT_PARSED && !text.starts_with('"') {
+        return text.to_owned();
+    }
+    match serde_json::from_str(text).unwrap_or_default() {
+        Value::String(action) => action,
+        Value::Null => String::new(),
+        other => redactor.json(other).to_string(),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]

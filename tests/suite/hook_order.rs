@@ -1,0 +1,59 @@
+//! Hooks count in the order in which they ran, however late or mixed up their news arrives.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::{Sandbox, Session, merged, signal, wait_until};
+
+fn ask_permission(sandbox: &Sandbox, session: &Session) {
+    let request = json!({"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": "make"}});
+    sandbox.hook(&["event"], session, request);
+}
+
+#[test]
+fn no_wait_is_erased_by_the_prompt_before_it_while_the_sidecar_is_paused() {
+    let sandbox = Sandbox::started("model.enabled = false");
+    let sessions: Vec<Session> =
+        (0..30).map(|number| sandbox.session(&format!("s{number}"))).collect();
+    signal(sandbox.pid(), Signal::STOP);
+    for session in &sessions {
+        session.user("Build it");
+        sandbox.hook(&["event"], session, json!({"hook_event_name": "UserPromptSubmit"}));
+        ask_permission(&sandbox, session);
+    }
+    signal(sandbox.pid(), Signal::CONT);
+
+    let waiting = || sandbox.blocks().iter().filter(|block| block["state"] == "waiting").count();
+    wait_until("every wait", || waiting() == sessions.len());
+    sandbox.sync();
+    assert_eq!(waiting(), sessions.len());
+}
+
+#[test]
+fn an_event_that_was_overtaken_changes_no_wait_and_ends_no_session() {
+    let sandbox = Sandbox::started("model.enabled = false");
+    let session = sandbox.session("s");
+    session.user("Build it");
+    let earlier = json!({"provider": "claude", "session": "s", "transcript": session.path, "at": jiff::Timestamp::now()});
+    ask_permission(&sandbox, &session);
+    sandbox.wait_for_block(json!({"id": "s", "state": "waiting"}));
+
+    for event in ["UserPromptSubmit", "SessionEnd"] {
+        sandbox.call("hook.event", merged(&earlier, &json!({"event": event})));
+        assert_eq!(sandbox.block("s")["state"], "waiting", "{event}");
+    }
+}
+
+#[test]
+fn a_wait_that_was_answered_before_its_news_arrived_is_over() {
+    let sandbox = Sandbox::started("model.enabled = false");
+    let session = sandbox.session("s");
+    let call = session.user("Build it").call("Bash", json!({"command": "make"}));
+    let request = json!({
+        "provider": "claude", "session": "s", "transcript": session.path, "at": jiff::Timestamp::now(),
+        "event": "PermissionRequest", "waiting_for": "permission",
+    });
+    session.result(&call, json!({}));
+    sandbox.call("hook.event", request);
+    assert_eq!(sandbox.block("s")["state"], "working");
+}
