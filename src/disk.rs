@@ -10,6 +10,8 @@ use anyhow::{Context, Result};
 use rustix::fs::OFlags;
 use tempfile::NamedTempFile;
 
+const KIB: u64 = 1024;
+const MIB: u64 = 1024 * KIB;
 const PRIVATE_FOLDER_MODE: u32 = 0o700;
 const PRIVATE_FILE_MODE: u32 = 0o600;
 /// Most files are smaller, and so are read in one call.
@@ -68,9 +70,17 @@ pub fn read_stream_capped(stream: impl Read, limit: u64) -> io::Result<Vec<u8>> 
     let mut bytes = Vec::with_capacity(FIRST_READ_BYTES);
     stream.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
-        return Err(io::Error::other(format!("it is larger than {} KiB", limit / 1024)));
+        return Err(io::Error::other(format!("it is larger than {}", size_in_words(limit))));
     }
     Ok(bytes)
+}
+
+fn size_in_words(bytes: u64) -> String {
+    if bytes.is_multiple_of(MIB) {
+        format!("{} MiB", bytes / MIB)
+    } else {
+        format!("{} KiB", bytes / KIB)
+    }
 }
 
 /// Replaces `path` whole or not at all, by writing a draft beside it and renaming that.
