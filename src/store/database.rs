@@ -1,6 +1,7 @@
 //! Opens and migrates `state.db`, and runs statements on it.
 
 use std::fs::{File, OpenOptions};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -27,6 +28,21 @@ const PRAGMAS: &str = "
 pub struct Store {
     connection: Mutex<Connection>,
     path: PathBuf,
+    /// `None` for a store that is only in memory.
+    file: Option<FileIdentity>,
+}
+
+#[derive(PartialEq)]
+struct FileIdentity {
+    device: u64,
+    inode: u64,
+}
+
+impl FileIdentity {
+    fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        Some(Self { device: file.dev(), inode: file.ino() })
+    }
 }
 
 impl Store {
@@ -34,19 +50,27 @@ impl Store {
         let failure = || format!("cannot open {}", path.display());
         let mut connection = connect(path).with_context(failure)?;
         migrate(&mut connection, path).with_context(failure)?;
-        Ok(Self { connection: Mutex::new(connection), path: path.to_owned() })
+        let file = FileIdentity::of(path);
+        Ok(Self { connection: Mutex::new(connection), path: path.to_owned(), file })
     }
 
     /// For commands that only read, and should leave nothing behind where panewise never ran.
     pub fn open_or_empty(path: &Path) -> Result<Self> {
-        if path.exists() {
-            return Self::open(path);
-        }
+        if path.exists() { Self::open(path) } else { Self::empty() }
+    }
+
+    /// A store with no rows, which is only in memory.
+    pub fn empty() -> Result<Self> {
         let connection = Connection::open_in_memory()?;
         for migration in MIGRATIONS {
             connection.execute_batch(migration)?;
         }
-        Ok(Self { connection: Mutex::new(connection), path: path.to_owned() })
+        Ok(Self { connection: Mutex::new(connection), path: ":memory:".into(), file: None })
+    }
+
+    /// Whether the path still names the file that is open. If not, what is written is lost.
+    pub fn is_still_on_disk(&self) -> bool {
+        self.file.is_some() && self.file == FileIdentity::of(&self.path)
     }
 
     pub fn check_integrity(&self) -> Result<()> {

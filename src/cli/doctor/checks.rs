@@ -2,8 +2,6 @@
 //!
 //! Each gives what it found, or an error that says what is wrong and how to mend it.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::actors::file_events::FileEvents;
@@ -62,9 +60,9 @@ pub fn sources(home: &Home, settings: &Settings) -> Vec<Result<String>> {
 }
 
 /// A damaged store has a check of its own. An empty one stands in for it, so that the roots in the
-/// settings are still checked. No file has the empty path.
+/// settings are still checked.
 fn usable_store(home: &Home) -> Result<Store> {
-    intact_store(home).or_else(|_| Store::open_or_empty(Path::new("")))
+    intact_store(home).or_else(|_| Store::empty())
 }
 
 fn intact_store(home: &Home) -> Result<Store> {
