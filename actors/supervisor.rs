@@ -1,6 +1,7 @@
 //! Starts the actors, hands each the recipients that it needs and nothing more, and reloads the settings.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
@@ -49,6 +50,8 @@ pub struct Actors {
     pub sweep: Addr<ActivitySweep>,
     /// What the hooks have reported giving to agents since the start.
     pub delivered_tokens: Cell<u64>,
+    /// What each host last said is wrong with it.
+    pub host_problems: RefCell<BTreeMap<String, Vec<String>>>,
     pub hook_order: tokio::sync::Mutex<HookOrder>,
 }
 
@@ -90,6 +93,7 @@ impl Actors {
             blocks: blocks.address(),
             sweep: sweep.address(),
             delivered_tokens: Cell::new(0),
+            host_problems: RefCell::default(),
             hook_order: HookOrder::new().into(),
         };
         // Those who are told things start before those who tell them.

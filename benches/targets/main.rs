@@ -5,6 +5,7 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod border;
 mod clients;
 mod data;
 mod files;
@@ -15,6 +16,7 @@ fn main() {
     let benches: &[(&str, fn())] = &[
         ("hook", files::hook),
         ("clients", clients::clients),
+        ("border", border::border),
         ("memory", sidecar::memory),
         ("idle", sidecar::idle),
         ("latency", sidecar::latency),

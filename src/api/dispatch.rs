@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 #[cfg(debug_assertions)]
 use super::methods::fault;
-use super::methods::{Answer, block, hook, memory, sidecar, task};
+use super::methods::{Answer, block, hook, host, memory, sidecar, task};
 use crate::actors::supervisor::Actors;
 use crate::protocol::RpcError;
 use crate::protocol::method::Method;
@@ -41,6 +41,7 @@ pub async fn call(actors: &Actors, method: &str, params: Option<Box<RawValue>>) 
         .route(memory::map)
         .route(memory::read)
         .route(memory::fallback)
+        .route(host::report_problems)
         .route(hook::event)
         .route(hook::delivered);
     #[cfg(debug_assertions)]

@@ -1,6 +1,7 @@
 //! The words for a block that `ls`, `show`, `jump` and the board share.
 
 use crate::protocol::{Block, State, Subagent, WaitingFor};
+use crate::transcript::subagent_files::LISTED;
 use crate::{disk, text};
 
 const MAX_PROJECT_CHARS: usize = 80;
@@ -51,6 +52,9 @@ pub fn subagent_tree(block: &Block) -> Vec<String> {
             let branch = if members.peek().is_some() { "├ " } else { "└ " };
             lines.push(subagent_line(branch, member));
         }
+    }
+    if block.subagents.len() >= LISTED {
+        lines.push(format!("(no more than {LISTED} subagents are listed)"));
     }
     lines
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::json_flag::Json;
 use super::output;
-use crate::block::look_back::{Goal, LookBack};
+use crate::block::look_back::{Goal, LookBack, WIDEST_WINDOW_BYTES};
 use crate::config;
 use crate::home::Home;
 use crate::protocol::Ending;
@@ -15,6 +15,7 @@ use crate::redact::Redacted;
 use crate::sources::reading;
 use crate::store::Store;
 use crate::transcript::Location;
+use crate::transcript::lines::LONGEST_LINE;
 
 #[derive(Serialize)]
 struct Inspection {
@@ -33,13 +34,18 @@ pub fn inspect(home: &Home, file: &Path, format: Json) -> Result<()> {
         return output::json(&found);
     }
     let skipped_lines = Some(found.skipped_lines).filter(|count| *count > 0);
+    let no_prompt = format!("(none in the last {} MiB)", WIDEST_WINDOW_BYTES >> 20);
     output::fields([
         ("Format", Some(found.format.to_owned())),
         ("Session", found.session),
         ("Folder", found.cwd.map(|cwd| cwd.display().to_string())),
-        ("Last prompt", Some(found.last_prompt.map_or("(none recent)".into(), String::from))),
+        ("Last prompt", Some(found.last_prompt.map_or(no_prompt, String::from))),
         ("Ending", found.ending.map(|ending| ending.to_string())),
-        ("Skipped lines", skipped_lines.map(|count| count.to_string())),
+        (
+            "Skipped lines",
+            skipped_lines
+                .map(|count| format!("{count}, damaged or longer than {} MiB", LONGEST_LINE >> 20)),
+        ),
         ("Digest", found.digest.map(String::from)),
     ])
 }

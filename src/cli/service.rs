@@ -64,16 +64,12 @@ pub fn run(mut home: Home, arguments: Run) -> Result<()> {
     )?;
     std::panic::set_hook(Box::new(log_panic));
     let policy = InForce::new(policy);
-    let serve_hosts = || {
-        if let Err(error) = hosts::serve(&home, &policy) {
-            tracing::warn!("hosts are not served: {error:#}");
-        }
-    };
+
     // The scope waits for the hosts' thread, which clears the panes once the sidecar has stopped.
     thread::scope(|scope| {
         let stop = CancellationToken::new();
         Sidecar { claim: &claim, policy: policy.clone(), log: Some(log), stop }.run(|| {
-            scope.spawn(serve_hosts);
+            scope.spawn(|| hosts::serve(&home, &policy));
         })
     })
 }

@@ -23,6 +23,11 @@ pub trait Connection {
     fn clear(&mut self) -> Result<()>;
 }
 
+/// A socket often outlives its server. Unlike any other error of a connection, this is no problem.
+#[derive(Debug, thiserror::Error)]
+#[error("no server with panes is running there")]
+pub struct NotRunning;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pane {
     pub id: String,

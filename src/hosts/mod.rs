@@ -7,12 +7,14 @@ mod live_blocks;
 mod notify_command;
 mod placement;
 mod servers;
+mod supervision;
 mod tmux;
 mod update_loop;
 
 use anyhow::{Context, Result};
 pub use host::{Arrival, Host, SidecarStart};
 
+use crate::client::Client;
 use crate::home::Home;
 use crate::policy::Policy;
 use crate::protocol::{Block, Place};
@@ -27,8 +29,17 @@ pub static ALL: &[&dyn Host] = &[&tmux::Tmux];
 const MAX_TYPED_CHARS: usize = 1000;
 
 /// Runs the loop that serves every host, until the sidecar stops.
-pub fn serve(home: &Home, policy: &InForce<Policy>) -> Result<()> {
-    update_loop::run(ALL, home, policy)
+pub fn serve(home: &Home, policy: &InForce<Policy>) {
+    let report = |problem| {
+        if let Ok(Some(mut client)) = Client::if_running(home) {
+            update_loop::report_problems(&mut client, vec![problem]);
+        }
+    };
+    supervision::keep_running(
+        || update_loop::run(ALL, home, policy),
+        report,
+        || home.socket().exists(),
+    );
 }
 
 pub fn settings_tables() -> Vec<HostTable> {

@@ -21,29 +21,47 @@ const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub struct NotifyCommands {
-    running: Vec<JoinHandle<()>>,
+    running: Vec<JoinHandle<Result<()>>>,
+    /// Why the last one to end failed.
+    failure: Option<String>,
 }
 
 impl NotifyCommands {
     /// Runs `command` on a thread of its own, so that a slow one delays nothing.
     pub fn start(&mut self, command: &[String], block: &Block) {
         let Some((program, arguments)) = command.split_first() else { return };
-        self.running.retain(|thread| !thread.is_finished());
+        self.reap();
         if self.running.len() >= MAX_RUNNING {
-            tracing::warn!("notify.command is skipped: {MAX_RUNNING} are still running");
+            self.failure =
+                Some(format!("notify.command is skipped: {MAX_RUNNING} are still running"));
             return;
         }
         let program = program.clone();
         let arguments = arguments.to_vec();
         let block = block.clone();
-        let spawned = std::thread::Builder::new().spawn(move || {
-            if let Err(error) = run(&program, &arguments, &block) {
-                tracing::warn!("notify.command failed: {error:#}");
-            }
-        });
+        let spawned = std::thread::Builder::new().spawn(move || run(&program, &arguments, &block));
         match spawned {
             Ok(thread) => self.running.push(thread),
-            Err(error) => tracing::warn!("notify.command failed: {error}"),
+            Err(error) => self.failure = Some(format!("notify.command failed: {error}")),
+        }
+    }
+
+    pub fn failure(&mut self) -> Option<String> {
+        self.reap();
+        self.failure.clone()
+    }
+
+    pub fn forget_failure(&mut self) {
+        self.reap();
+        self.failure = None;
+    }
+
+    fn reap(&mut self) {
+        for thread in self.running.extract_if(.., |thread| thread.is_finished()) {
+            if let Ok(outcome) = thread.join() {
+                self.failure =
+                    outcome.err().map(|error| format!("notify.command failed: {error:#}"));
+            }
         }
     }
 }

@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::connection::{Connection, Overview, ShownBlock};
+use super::connection::{Connection, NotRunning, Overview, ShownBlock};
 use super::host::{FoundServer, Host};
 use super::placement::{ListedPane, ListedPanes};
 use crate::protocol::{Block, State};
 use crate::settings::Settings;
 use crate::store::Store;
+
+const PAUSE_AFTER_ONE_FAILURE: Duration = Duration::from_millis(200);
+const PAUSE_AFTER_FAILURES: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Servers {
@@ -23,6 +27,35 @@ struct Server {
     connection: Box<dyn Connection>,
     /// Whether it answered when it was last asked for its panes.
     answers: bool,
+    /// `None` if its last update went through.
+    failure: Option<Failure>,
+}
+
+struct Failure {
+    message: String,
+    /// A pane that closes during an update fails it, so one failure is no problem yet.
+    is_repeated: bool,
+    /// Until then it is left out, so that a stuck server does not hold up every update.
+    retry_at: Instant,
+}
+
+impl Server {
+    fn note(&mut self, outcome: Result<()>) {
+        self.failure = match outcome {
+            Ok(()) => None,
+            Err(error) if error.is::<NotRunning>() => None,
+            Err(error) => {
+                let is_repeated = self.failure.is_some();
+                let pause =
+                    if is_repeated { PAUSE_AFTER_FAILURES } else { PAUSE_AFTER_ONE_FAILURE };
+                Some(Failure {
+                    message: format!("{error:#}"),
+                    is_repeated,
+                    retry_at: Instant::now() + pause,
+                })
+            }
+        };
+    }
 }
 
 /// A block, and the listed pane that it is in.
@@ -43,12 +76,14 @@ impl Servers {
                     continue;
                 };
                 if let Some(known) = gone.remove(&found.address) {
-                    has_changed |= known.found != found;
-                    slot.insert(Server { found, ..known });
+                    let has_restarted = known.found != found;
+                    has_changed |= has_restarted;
+                    let failure = if has_restarted { None } else { known.failure };
+                    slot.insert(Server { found, failure, ..known });
                 } else {
                     has_changed = true;
                     let connection = host.connect(&found.address);
-                    slot.insert(Server { found, connection, answers: false });
+                    slot.insert(Server { found, connection, answers: false, failure: None });
                 }
             }
         }
@@ -60,15 +95,34 @@ impl Servers {
     pub fn list_panes(&mut self) -> ListedPanes {
         let mut listed = ListedPanes::default();
         for (address, server) in &mut self.by_address {
+            if server.failure.as_ref().is_some_and(|failure| failure.retry_at > Instant::now()) {
+                server.answers = false;
+                continue;
+            }
             let answer = server.connection.list_panes();
             server.answers = answer.is_ok();
             match answer {
                 Ok(Some(panes)) => listed.add(address, panes),
                 Ok(None) => {}
-                Err(error) => report(address, Err(error)),
+                Err(error) => server.note(Err(error)),
             }
         }
         listed
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        self.failures()
+            .filter(|failure| failure.is_repeated)
+            .map(|failure| failure.message.clone())
+            .collect()
+    }
+
+    pub fn next_retry_at(&self) -> Option<Instant> {
+        self.failures().map(|failure| failure.retry_at).min()
+    }
+
+    fn failures(&self) -> impl Iterator<Item = &Failure> {
+        self.by_address.values().filter_map(|server| server.failure.as_ref())
     }
 
     pub fn any_answers(&self) -> bool {
@@ -84,7 +138,8 @@ impl Servers {
         for (address, server) in &mut self.by_address {
             if server.answers {
                 let blocks = blocks.iter().map(|located| located.as_shown_on(address)).collect();
-                report(address, server.connection.show(&Overview { blocks, waiting, alert }));
+                let outcome = server.connection.show(&Overview { blocks, waiting, alert });
+                server.note(outcome);
             }
         }
     }
@@ -117,7 +172,7 @@ impl LocatedBlock<'_> {
     }
 }
 
-/// Every failure of a server ends here. A socket often outlives its server, so one is no warning.
+/// For what is not tried again. A server that fails at this fails its updates too.
 fn report(address: &Path, outcome: Result<()>) {
     if let Err(error) = outcome {
         tracing::debug!("the server at {} failed: {error:#}", address.display());

@@ -20,15 +20,19 @@ use crate::clock;
 use crate::home::Home;
 use crate::platform::Process;
 use crate::policy::Policy;
-use crate::protocol::methods::{MarkSeen, PlaceBlock};
+use crate::protocol::methods::{MarkSeen, PlaceBlock, ReportProblems};
 use crate::protocol::{Block, Event, Status};
 use crate::settings::{InForce, Settings};
 use crate::store::Store;
 
 /// Changes within this time of the last update go out together.
-const MIN_UPDATE_INTERVAL: Duration = Duration::from_millis(100);
+const MIN_UPDATE_INTERVAL: Duration = Duration::from_millis(50);
 /// How often to look for new servers and settings, which starts no process.
-const DISCOVERY_INTERVAL: Duration = Duration::from_secs(2);
+const DISCOVERY_INTERVAL: Duration = Duration::from_secs(5);
+/// An alert can also end with no call, as when a new day begins.
+const ALERT_CHECK_INTERVAL: Duration = Duration::from_secs(30);
+/// The name under which this loop reports its problems.
+const REPORTER: &str = "panewise";
 
 // No host says when the user looks at a pane, so panes are listed again at these intervals: most
 // often just after an agent has finished out of view, when the user is likeliest to go there.
@@ -47,8 +51,8 @@ pub fn run(
     policy: &InForce<Policy>,
 ) -> Result<()> {
     let events = subscribe(home)?;
-    let mut client = Client::connect_to(home.socket())?;
-    let blocks = LiveBlocks::starting_with(client.blocks().unwrap_or_default());
+    let Some(mut client) = Client::if_running(home)? else { return Ok(()) };
+    let blocks = LiveBlocks::starting_with(client.blocks()?);
     let mut updater = Updater {
         hosts,
         client,
@@ -58,6 +62,8 @@ pub fn run(
         servers: Servers::default(),
         notify_commands: NotifyCommands::default(),
         alert: None,
+        alert_due_at: Instant::now(),
+        reported: None,
     };
     updater.run(&events, policy);
     updater.servers.clear();
@@ -87,6 +93,9 @@ struct Updater {
     servers: Servers,
     notify_commands: NotifyCommands,
     alert: Option<&'static str>,
+    alert_due_at: Instant,
+    /// The problems that the sidecar is known to have been told.
+    reported: Option<Vec<String>>,
 }
 
 impl Updater {
@@ -98,6 +107,7 @@ impl Updater {
             let now = Instant::now();
             if now >= next_discovery_at {
                 is_stale |= self.discover(policy);
+                self.report();
                 next_discovery_at = now + DISCOVERY_INTERVAL;
             }
 
@@ -110,17 +120,28 @@ impl Updater {
             if let Some(attention_due_at) = self.blocks.attention.next_due_at() {
                 due_at = due_at.min(attention_due_at);
             }
+            if let Some(retry_at) = self.servers.next_retry_at() {
+                due_at = due_at.min(retry_at);
+            }
             if due_at <= now {
                 // A hook may have reported a new server a moment ago.
                 self.discover(policy);
                 self.update();
                 updated_at = Instant::now();
                 is_stale = false;
+                self.report();
                 continue;
             }
 
             match events.recv_timeout((due_at - now).min(DISCOVERY_INTERVAL)) {
-                Ok(event) => is_stale |= self.handle_event(event),
+                Ok(event) => {
+                    // Taking all that has come keeps an update from showing what is already out of date.
+                    for event in
+                        std::iter::once(event).chain(events.try_iter().take(MAX_QUEUED_EVENTS))
+                    {
+                        is_stale |= self.handle_event(event);
+                    }
+                }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
             }
@@ -131,6 +152,10 @@ impl Updater {
     fn discover(&mut self, policy: &InForce<Policy>) -> bool {
         let settings = Arc::clone(&policy.get().settings);
         let settings_changed = settings != self.settings;
+        if settings_changed {
+            self.notify_commands.forget_failure();
+            self.alert_due_at = Instant::now();
+        }
         self.settings = settings;
         let servers_changed = self.servers.refresh(self.hosts, &self.settings, &self.store);
         settings_changed || servers_changed
@@ -147,7 +172,10 @@ impl Updater {
                 true
             }
             // A call may have raised or ended an alert.
-            Event::CallFinished { .. } => true,
+            Event::CallFinished { .. } => {
+                self.alert_due_at = Instant::now();
+                true
+            }
             _ => false,
         }
     }
@@ -162,12 +190,25 @@ impl Updater {
         if !self.servers.any_answers() {
             return;
         }
-        if let Ok(status) = self.client.status() {
+        if Instant::now() >= self.alert_due_at
+            && let Ok(status) = self.client.status()
+        {
             self.alert = alert_for(&status);
+            self.alert_due_at = Instant::now() + ALERT_CHECK_INTERVAL;
         }
         let ranked = self.blocks.ranked();
         let located: Vec<_> = ranked.into_iter().map(|block| locate(block, &panes)).collect();
         self.servers.show(&located, self.alert);
+    }
+
+    fn report(&mut self) {
+        let mut problems = self.servers.problems();
+        problems.extend(self.notify_commands.failure());
+        if self.reported.as_ref() != Some(&problems)
+            && report_problems(&mut self.client, problems.clone())
+        {
+            self.reported = Some(problems);
+        }
     }
 
     fn place_blocks(&mut self, panes: &ListedPanes) {
@@ -214,6 +255,11 @@ impl Updater {
             self.notify_commands.start(&self.settings.notify.command, block);
         }
     }
+}
+
+/// Returns whether the sidecar has taken them.
+pub fn report_problems(client: &mut Client, problems: Vec<String>) -> bool {
+    client.request(&ReportProblems { host: REPORTER.into(), problems }).is_ok()
 }
 
 fn locate<'a>(block: &'a Block, panes: &'a ListedPanes) -> LocatedBlock<'a> {

@@ -37,6 +37,7 @@ methods! {
     "task.agent_summary": SummariseProject => Generated,
     "agent.history": GetHistory => Histories,
     "memory.fallback": GetFallback => Fallback,
+    "host.problems": ReportProblems => Done,
     "hook.event": HookEvent => Done,
     "hook.delivered": HookDelivered => Done,
 }
@@ -214,6 +215,14 @@ pub struct GetFallback {
 pub struct Fallback {
     pub text: Option<Redacted>,
     pub summary: Option<Redacted>,
+}
+
+/// It replaces what that host reported before.
+#[derive(Serialize, Deserialize)]
+pub struct ReportProblems {
+    pub host: String,
+    #[serde(deserialize_with = "bounded::short")]
+    pub problems: Vec<String>,
 }
 
 /// What an agent's hook or plugin has seen.

@@ -77,3 +77,20 @@ fn what_is_too_long_for_stdin_is_refused_with_its_limit() {
     assert!(sandbox.feed(&["hook", "event"], past(32)).status.success());
     assert_has!(sandbox.log(), "larger than 32 MiB");
 }
+
+#[test]
+fn what_a_transcript_has_too_much_of_is_named() {
+    let sandbox = Sandbox::new("");
+    let session = sandbox.session("s");
+    session.user("Start the helpers");
+    for number in 0..201 {
+        session.subagent(&format!("subagents/agent-a{number}.jsonl"), "Help");
+    }
+    assert_has!(sandbox.run(&["show", "s"]), "no more than 200 subagents");
+
+    session.say(&"x".repeat(16 << 20)).finish("Done.");
+    assert_has!(
+        sandbox.run(&["inspect", session.path.to_str().unwrap()]),
+        "1, damaged or longer than 16 MiB"
+    );
+}

@@ -16,6 +16,7 @@ mod hidden;
 mod history;
 mod hook_order;
 mod hooks;
+mod host_problems;
 mod limits;
 mod mcp;
 mod providers;

@@ -5,6 +5,7 @@ pub mod block;
 #[cfg(debug_assertions)]
 pub mod fault;
 pub mod hook;
+pub mod host;
 pub mod memory;
 pub mod sidecar;
 pub mod task;

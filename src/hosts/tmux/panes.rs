@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 
 use super::server::Server;
+use crate::hosts::connection::NotRunning;
 
 /// The fields that [`parse`] reads. A pane is in view if its window is the current one of an attached
 /// session, and no other pane is zoomed over it.
@@ -31,7 +32,13 @@ pub struct TmuxPane {
 
 impl PaneList {
     pub fn of(server: &Server) -> Result<Self> {
-        parse(&server.run(&["list-panes", "-a", "-F", FORMAT])?)
+        match server.run(&["list-panes", "-a", "-F", FORMAT]) {
+            Ok(printed) => parse(&printed),
+            Err(error) if error.is::<NotRunning>() || !server.is_listening() => bail!(NotRunning),
+            Err(error) => bail!(
+                "{error:#}. A tmux of another version than the server's fails like this; put the server's first in PATH, and restart panewise"
+            ),
+        }
     }
 
     pub fn find(&self, id: &str) -> Option<&TmuxPane> {
@@ -68,5 +75,9 @@ fn parse(printed: &str) -> Result<PaneList> {
             in_view,
         });
     }
+    ensure!(
+        printed.is_empty() || !list.panes.is_empty(),
+        "tmux lists its panes in a form that is not known"
+    );
     Ok(list)
 }

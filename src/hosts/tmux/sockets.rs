@@ -47,7 +47,7 @@ pub fn find(settings: &TmuxSettings, store: &Store) -> Vec<FoundServer> {
     servers
 }
 
-fn default_socket() -> PathBuf {
+pub fn default_socket() -> PathBuf {
     let folder = home::path_variable("TMUX_TMPDIR").unwrap_or_else(|| "/tmp".into());
     folder.join(format!("tmux-{}/default", rustix::process::getuid().as_raw()))
 }
