@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::block::Scope;
+use crate::block::{Scope, given_name};
 use crate::providers::{self, Provider};
 use crate::sources::Spec;
 use crate::transcript::Location;
@@ -14,7 +14,7 @@ pub struct Route {
     pub scope: Scope,
 }
 
-/// By transcript or subagent folder. Two blocks may share one.
+/// By transcript, file of names or subagent folder. Two blocks may share one.
 #[derive(Default)]
 pub struct Routes(HashMap<PathBuf, Vec<Route>>);
 
@@ -22,7 +22,9 @@ impl Routes {
     pub fn add(&mut self, spec: &Spec) {
         let Some(transcript) = transcript_of(spec) else { return };
         let route = |scope| Route { block: spec.id.clone(), scope };
-        self.0.entry(transcript.to_owned()).or_default().push(route(Scope::Transcript));
+        for file in files_of(spec, transcript) {
+            self.0.entry(file).or_default().push(route(Scope::Transcript));
+        }
         for folder in subagent_folders(spec, transcript) {
             self.0.entry(folder).or_default().push(route(Scope::Subagents));
         }
@@ -30,7 +32,8 @@ impl Routes {
 
     pub fn remove(&mut self, spec: &Spec) {
         let Some(transcript) = transcript_of(spec) else { return };
-        for path in subagent_folders(spec, transcript).into_iter().chain([transcript.to_owned()]) {
+        for path in subagent_folders(spec, transcript).into_iter().chain(files_of(spec, transcript))
+        {
             let Some(routes) = self.0.get_mut(&path) else { continue };
             routes.retain(|route| route.block != spec.id);
             if routes.is_empty() {
@@ -58,6 +61,10 @@ impl Routes {
 
 pub fn transcript_of(spec: &Spec) -> Option<&Path> {
     spec.transcript.as_ref().and_then(Location::file)
+}
+
+fn files_of(spec: &Spec, transcript: &Path) -> impl Iterator<Item = PathBuf> {
+    given_name::names_file(spec).into_iter().chain([transcript.to_owned()])
 }
 
 /// A host need not say which CLI writes its transcript, and then every CLI's folder is watched for.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::given_name::GivenName;
 use super::look_back::{Afterwards, Goal, LookBack, WIDEST_WINDOW_BYTES};
 use super::saved::Saved;
 use crate::conversation::{Conversation, TaskTrigger};
@@ -88,6 +89,7 @@ pub struct Follower {
     /// What [`reading::stat`] said just before the last read.
     stat_before_read: Option<Stat>,
     subagent_files: SideFiles,
+    given_name: GivenName,
 }
 
 impl Follower {
@@ -151,6 +153,11 @@ impl Follower {
             self.read_subagent_files(location, Reach::SharedFoldersToo, redactor);
         } else if scope == Scope::Subagents {
             self.read_subagent_files(location, Reach::OwnFolder, redactor);
+        }
+        let conversation = &mut self.reading.conversation;
+        if let Some(session) = &conversation.context.session {
+            self.given_name.refresh(&block.spec, session);
+            self.given_name.offer_to(&mut conversation.titles, &block.spec, redactor);
         }
         Ok(Some(step))
     }

@@ -5,6 +5,7 @@
 mod annotations;
 pub mod collisions;
 mod follower;
+pub mod given_name;
 pub mod history;
 pub mod listing;
 mod liveness;

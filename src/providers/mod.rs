@@ -4,6 +4,7 @@
 
 pub mod backend;
 pub mod demo;
+pub mod names;
 mod provider;
 pub mod registry;
 pub mod sessions;

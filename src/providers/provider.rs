@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::demo::Demo;
+use super::names::SessionNames;
 use super::registry::Registry;
 use super::sessions::SessionStore;
 use super::shared::hook_json::{self, HookPayload};
@@ -47,9 +48,19 @@ pub trait Provider: Sync {
     /// How its sessions are found below a root, and opened.
     fn sessions(&self) -> &dyn SessionStore;
 
+    /// Where it moves the sessions that the user puts away. They are recorded, but are never blocks.
+    fn archive(&self) -> Option<&dyn SessionStore> {
+        None
+    }
+
     /// Where its running processes say what they are doing. Without one, a session's process is
     /// known only from a hook, or by its having the transcript open.
     fn registry(&self) -> Option<&dyn Registry> {
+        None
+    }
+
+    /// Where it keeps its sessions' names, if not in their transcripts.
+    fn session_names(&self) -> Option<&dyn SessionNames> {
         None
     }
 

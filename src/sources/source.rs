@@ -95,7 +95,7 @@ pub struct Session {
 pub enum Standing {
     /// The conversation goes on in this transcript, if it goes on at all.
     Current,
-    /// Its host has closed it.
+    /// Its host has closed it, or the user has archived it.
     Closed,
     /// The conversation has moved on to another transcript.
     Superseded,

@@ -12,6 +12,7 @@ mod api_page;
 mod commands;
 mod delivery;
 mod events;
+mod following;
 mod hidden;
 mod history;
 mod hook_order;

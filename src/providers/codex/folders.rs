@@ -16,6 +16,9 @@ pub static LAYOUT: FileLayout = FileLayout {
     read_document: None,
 };
 
+/// Archiving moves a rollout here, under the same name.
+pub static ARCHIVE: FileLayout = FileLayout { folders: &["archived_sessions"], ..LAYOUT };
+
 static FIRST_RECORD: FirstRecord =
     FirstRecord { formats: &FORMATS, read_document: |_| None, id_in_name };
 

@@ -4,12 +4,14 @@ mod backtrack;
 mod decoder;
 mod folders;
 mod formats;
+mod names;
 mod setup;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::names::SessionNames;
 use super::provider::{DeliveryLimits, EarlierPart, Provider, StartupFiles};
 use super::sessions::SessionStore;
 use crate::home;
@@ -42,6 +44,14 @@ impl Provider for Codex {
 
     fn sessions(&self) -> &dyn SessionStore {
         &folders::LAYOUT
+    }
+
+    fn session_names(&self) -> Option<&dyn SessionNames> {
+        Some(&names::SessionIndex)
+    }
+
+    fn archive(&self) -> Option<&dyn SessionStore> {
+        Some(&folders::ARCHIVE)
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

@@ -34,17 +34,15 @@ impl Source for ProviderFolders {
     }
 
     fn transcripts(&self, search: &Search) -> Result<Found> {
-        let scan = scan_all(&roots(search.settings, search.store)?, search);
-        let mut sessions = Vec::new();
-        for found in scan.sessions.values().filter(|found| found.stat.is_some()) {
-            let current = current_session(found);
-            sessions.push(current.clone());
-            for location in &found.older {
-                let spec = Spec { transcript: Some(location.clone()), ..current.spec.clone() };
-                sessions.push(Session { spec, standing: Standing::Superseded, ..current.clone() });
-            }
+        let roots = roots(search.settings, search.store)?;
+        let mut archive = Scan::default();
+        for root in &roots {
+            archive.add_archive(root, search.since.unwrap_or(Timestamp::MIN));
         }
-        Ok(Found { sessions, problems: scan.problems })
+        let mut all = Found::default();
+        add_transcripts(&mut all, scan_all(&roots, search), Standing::Current);
+        add_transcripts(&mut all, archive, Standing::Closed);
+        Ok(all)
     }
 
     fn check(&self, search: &Search) -> Vec<Result<String>> {
@@ -65,6 +63,19 @@ fn scan_all(roots: &[Root], search: &Search) -> Scan {
         scan.add_root(root, search.since.unwrap_or(Timestamp::MIN));
     }
     scan
+}
+
+/// `standing` is that of each session's newest transcript.
+fn add_transcripts(all: &mut Found, scan: Scan, standing: Standing) {
+    for found in scan.sessions.values().filter(|found| found.stat.is_some()) {
+        let newest = Session { standing, ..current_session(found) };
+        all.sessions.push(newest.clone());
+        for location in &found.older {
+            let spec = Spec { transcript: Some(location.clone()), ..newest.spec.clone() };
+            all.sessions.push(Session { spec, standing: Standing::Superseded, ..newest.clone() });
+        }
+    }
+    all.problems.extend(scan.problems);
 }
 
 fn current_session(found: &FoundSession) -> Session {

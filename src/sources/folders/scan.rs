@@ -121,6 +121,16 @@ impl Scan {
         self.problems.extend(listing.problems);
     }
 
+    /// Adds every archived transcript that changed at or after `since`.
+    pub fn add_archive(&mut self, root: &Root, since: Timestamp) {
+        let Some(archive) = root.provider.archive() else { return };
+        let listing = archive.list(&root.path, since, &HashSet::new());
+        for session in listing.sessions {
+            self.add(root, session);
+        }
+        self.problems.extend(listing.problems);
+    }
+
     /// Adds the sessions at `path`, if it is one of these roots' transcripts.
     pub fn add_path(&mut self, roots: &[Root], path: &Path) {
         let Some(root) = roots.iter().find(|root| root.has_transcript_at(path)) else { return };

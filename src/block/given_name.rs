@@ -1,0 +1,58 @@
+//! Follows a session's name, where its CLI keeps that outside the transcript.
+
+use std::path::{Path, PathBuf};
+
+use crate::conversation::titles::{LONGEST_TITLE, TitleCandidates};
+use crate::providers;
+use crate::providers::names::{SessionName, SessionNames};
+use crate::redact::{Redacted, Redactor};
+use crate::sources::Spec;
+use crate::transcript::Stat;
+
+/// The file that changes when the block's session is named.
+pub fn names_file(spec: &Spec) -> Option<PathBuf> {
+    let (names, root) = names_of(spec)?;
+    Some(names.file(root))
+}
+
+/// A host need not say which CLI writes its transcript, but the transcript's path tells.
+fn names_of(spec: &Spec) -> Option<(&'static dyn SessionNames, &Path)> {
+    let transcript = spec.transcript.as_ref()?.file()?;
+    providers::ALL.iter().find_map(|provider| {
+        Some((provider.session_names()?, provider.sessions().root_of(transcript)?))
+    })
+}
+
+#[derive(Default)]
+pub struct GivenName {
+    /// The session that `name` was read for, and its names' file as it was then.
+    read_for: Option<(String, Stat)>,
+    name: Option<SessionName>,
+}
+
+impl GivenName {
+    /// Reads the name again if it may have changed.
+    pub fn refresh(&mut self, spec: &Spec, session: &str) {
+        let Some((names, root)) = names_of(spec) else { return };
+        let now = Stat::of_path(&names.file(root)).map(|stat| (session.to_owned(), stat));
+        if now != self.read_for {
+            self.read_for = now;
+            self.name = names.name_of(root, session);
+        }
+    }
+
+    pub fn offer_to(&self, titles: &mut TitleCandidates, spec: &Spec, redactor: &Redactor) {
+        let Some(name) = &self.name else { return };
+        let text = redactor.preview(&name.text, LONGEST_TITLE);
+        if name.is_custom {
+            titles.custom = Some(text);
+            return;
+        }
+        // A name that was made up may quote a hidden turn, which only hosts send. One that is
+        // just the start of the prompt is no better than the prompt.
+        let adds_to = |prompt: &Redacted| !prompt.starts_with(text.as_str());
+        if spec.is_discovered() && titles.first_prompt.as_ref().is_some_and(adds_to) {
+            titles.provided = Some(text);
+        }
+    }
+}
