@@ -74,6 +74,7 @@ impl Digest {
                 self.add_tool(&redactor.redact(name));
                 if ASKING_TOOLS.contains(&name) {
                     self.ending = Some(Ending::AskedUser);
+                    self.question = None;
                 }
             }
             "[error]" => self.add_error(&redactor.redact(text)),
@@ -110,6 +111,12 @@ impl Digest {
         self.push(Redacted::literal("[interrupted]"), Ending::Interrupted);
     }
 
+    /// The question is the CLI's and not the agent's, so it adds no line.
+    pub fn end_asking(&mut self, question: Redacted) {
+        self.ending = Some(Ending::AskedUser);
+        self.question = Some(question);
+    }
+
     fn push(&mut self, text: Redacted, ending: Ending) -> DigestLine {
         let line = DigestLine { number: self.line_count, text: Arc::new(text) };
         self.line_count += 1;
@@ -125,9 +132,10 @@ impl Digest {
         self.ending
     }
 
-    /// What the newest message asks, if the conversation ends with it.
+    /// What the newest message or the CLI asks, if the conversation ends with that.
     pub fn question(&self) -> Option<&Redacted> {
-        if self.ending == Some(Ending::AssistantAsked) { self.question.as_ref() } else { None }
+        let asks = matches!(self.ending, Some(Ending::AssistantAsked | Ending::AskedUser));
+        if asks { self.question.as_ref() } else { None }
     }
 
     /// Whether anybody has said anything. Tools and errors alone tell a model nothing.

@@ -114,6 +114,7 @@ impl Conversation {
                     self.note_edits(tool.edits, at);
                 }
             }
+            Kind::Question(text) => self.digest.end_asking(redactor.preview(&text, PREVIEW_CHARS)),
             Kind::Interrupt => self.digest.add_interrupt(),
             Kind::Error(message) => self.digest.add_error(&redactor.redact(&message)),
             Kind::Title { text, custom: true } => {

@@ -91,6 +91,11 @@ impl Turn {
         if response.is_empty() { self.narration.clone() } else { response }
     }
 
+    /// Whether the last thing in it that the agent did was to speak.
+    pub fn ends_in_text(&self) -> bool {
+        !self.trailing_text.is_empty()
+    }
+
     /// Whether it is only the end of a turn, as a fork copies after a compaction. That shows in a
     /// session file by the missing opener, but a stream may lack openers anyway.
     pub fn is_fragment(&self, format: &Format) -> bool {
@@ -113,6 +118,7 @@ impl Turn {
             }
             Kind::Text { text, finality } => self.add_text(&redactor.redact(&text), finality),
             Kind::ToolCall(call) => self.add_call(&call, redactor),
+            Kind::Question(_) => self.ending = Some(Ending::AskedUser),
             Kind::Interrupt => self.ending = Some(Ending::Interrupted),
             Kind::Error(message) => {
                 self.ending = Some(Ending::Failed);

@@ -43,6 +43,8 @@ pub enum Kind {
         call: String,
         failed: bool,
     },
+    /// The turn ends with the CLI putting this to the user, in a dialog of its own.
+    Question(String),
     /// The user stopped the turn.
     Interrupt,
     /// The turn failed, usually because the model's API did.
@@ -70,6 +72,11 @@ impl Kind {
     /// A prompt that starts a turn, and has nothing pasted into it.
     pub fn prompt(text: impl Into<String>) -> Self {
         Self::Prompt(Prompt { text: text.into(), own_words: None, mid_turn: false })
+    }
+
+    /// Whether it is a prompt that starts a turn, which is what a rewind counts.
+    pub fn is_opening_prompt(&self) -> bool {
+        matches!(self, Self::Prompt(Prompt { mid_turn: false, .. }))
     }
 }
 

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::assert_has;
 use crate::support::{Sandbox, Session, write};
 
 /// Writes what Codex would.
@@ -74,4 +75,44 @@ fn an_archived_codex_session_is_recorded_once_and_is_no_block() {
     sandbox.run(&["memory", "import"]);
     assert_eq!(sandbox.turns().len(), 2);
     assert!(!sandbox.run(&["ls"]).contains("Tidy"));
+}
+
+#[test]
+fn a_codex_goal_is_the_last_prompt_and_each_of_its_turns_is_recorded() {
+    let sandbox = Sandbox::started("");
+    let rollout = Rollout::new(&sandbox, "t1");
+    let goal = json!({"objective": "Make the nightly job pass", "status": "active"});
+    rollout.event(json!({"type": "thread_goal_updated", "goal": goal}));
+    for turn in ["first", "second"] {
+        let text = "<codex_internal_context source=\"goal\">Go on.</codex_internal_context>";
+        let context = json!({"type": "message", "role": "user", "content": [{"text": text}]});
+        rollout.start(turn).record("response_item", context);
+        let block = sandbox.block("t1");
+        assert_eq!(
+            [&block["state"], &block["last_prompt"]],
+            [&json!("working"), &goal["objective"]]
+        );
+        rollout.finish(turn);
+    }
+    let turns = sandbox.wait_for_turns(2);
+    assert_has!(turns[0], "> Make the nightly job pass");
+    assert_has!(turns[1], "continues: ");
+}
+
+#[test]
+fn a_codex_plan_waits_for_the_user_and_is_recorded() {
+    let sandbox = Sandbox::started("");
+    let rollout = Rollout::new(&sandbox, "t1");
+    let plan = json!({"type": "Plan", "text": "# Stream the export\n\n- Use a buffer\n"});
+    rollout.prompt("Plan the export").event(json!({"type": "item_completed", "item": plan}));
+    rollout.finish("I looked at the exporter.");
+    sandbox.wait_for_block(
+        json!({"state": "waiting", "ending": "asked_user", "asking": "Implement this plan?"}),
+    );
+    let turn = sandbox.wait_for_turns(1).remove(0);
+    assert_has!(turn, "> - Use a buffer");
+    assert!(!turn.contains("stopped before"), "{turn}");
+
+    rollout.prompt("Implement the plan.").finish("Done.");
+    sandbox.wait_for_block(json!({"state": "idle", "asking": null}));
 }

@@ -105,7 +105,7 @@ fn plain_body(turn: &Turn, title: &str) -> String {
     }
     let commands: Vec<String> = turn.commands.iter().map(|command| indented(command)).collect();
     add_section(&mut sections, COMMANDS, &commands.join("\n\n"));
-    format!("# {title}\n\n{PLAIN_RECORD}\n\n{}{}", ending_notice(turn.ending), sections.join("\n"))
+    format!("# {title}\n\n{PLAIN_RECORD}\n\n{}{}", ending_notice(turn), sections.join("\n"))
 }
 
 fn add_section(sections: &mut Vec<String>, heading: &str, text: &str) {
@@ -115,8 +115,9 @@ fn add_section(sections: &mut Vec<String>, heading: &str, text: &str) {
 }
 
 /// A paragraph that says how the turn was cut short, or nothing.
-fn ending_notice(ending: Option<Ending>) -> &'static str {
-    match ending {
+fn ending_notice(turn: &Turn) -> &'static str {
+    match turn.ending {
+        Some(Ending::AskedUser) if turn.ends_in_text() => "",
         Some(Ending::Interrupted) => "The developer interrupted this turn.\n\n",
         Some(Ending::Failed) => "This turn failed with an API error.\n\n",
         Some(Ending::MidTool | Ending::UserLast | Ending::AskedUser) => {

@@ -23,6 +23,7 @@ fields! {
         message,
         origin,
         prompt_source = "promptSource",
+        turn_origin = "turnOrigin",
         /// The CLI wrote this message for the model, and does not show it to the user.
         is_meta = "isMeta",
         /// The stream's mark for a message that the CLI wrote.

@@ -61,6 +61,7 @@ fn line(kind: &Kind) -> String {
         Kind::ToolCall(call) => call_line(call),
         Kind::ToolResult { call, failed: false } => format!("result {call}"),
         Kind::ToolResult { call, failed: true } => format!("failed {call}"),
+        Kind::Question(text) => format!("question: {text}"),
         Kind::Interrupt => "interrupt".to_owned(),
         Kind::Error(text) => format!("error: {text}"),
         Kind::TurnEnd { sealed: false } => "end".to_owned(),

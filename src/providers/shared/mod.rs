@@ -8,5 +8,6 @@ pub mod hook_json;
 pub mod parts;
 pub mod recent_ids;
 pub mod record_history;
+pub mod relayed;
 pub mod session_ids;
 pub mod tools;

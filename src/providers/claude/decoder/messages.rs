@@ -4,7 +4,7 @@ use super::queue::InputQueue;
 use super::tasks;
 use crate::providers::claude::records::{Attachment, Content, Message, Record};
 use crate::providers::claude::user_text::{self, UserText};
-use crate::providers::shared::tools;
+use crate::providers::shared::{relayed, tools};
 use crate::transcript::format::Output;
 use crate::transcript::{Event, Finality, Kind, Prompt};
 
@@ -141,6 +141,7 @@ impl Messages {
 
     /// Only prompts and notifications can join a turn that is running.
     fn push_queued_text(&mut self, text: UserText, out: &mut Output) {
+        let text = unless_relayed(text);
         if matches!(text, UserText::Prompt(_) | UserText::Notification(_)) {
             self.push_user_text(text, Arrival { is_from_person: true, is_mid_turn: true }, out);
         }
@@ -199,7 +200,21 @@ fn classify_record(record: &Record, content: &Content, origin: &str) -> UserText
     if is_meta || record.is_synthetic.is_true() {
         return UserText::Scaffolding;
     }
-    text
+    let is_scheduled = record.turn_origin.word() == "scheduled";
+    match text {
+        UserText::Prompt(prompt) if is_scheduled => UserText::Notification(prompt.text),
+        _ if origin == "human" => text,
+        _ => unless_relayed(text),
+    }
+}
+
+fn unless_relayed(text: UserText) -> UserText {
+    match text {
+        UserText::Prompt(prompt) if relayed::is_relayed(&prompt.text) => {
+            UserText::Notification(prompt.text)
+        }
+        other => other,
+    }
 }
 
 /// The stream gives no reason for stopping, and older session files seldom do.

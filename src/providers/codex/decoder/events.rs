@@ -2,11 +2,14 @@
 //!
 //! A legacy rollout has `user_message` and `agent_message` events. A paginated one has items instead.
 
-use super::items;
 use super::records::EventMessage;
 use super::turn::TurnState;
+use super::{goal, items};
 use crate::transcript::format::Output;
 use crate::transcript::{Kind, SubagentNews};
+
+/// Codex asks this after a turn that has proposed a plan.
+const PLAN_QUESTION: &str = "Implement this plan?";
 
 pub fn decode(event: &EventMessage, turn: &mut TurnState, out: &mut Output) {
     let kind = event.kind.word();
@@ -30,6 +33,7 @@ pub fn decode(event: &EventMessage, turn: &mut TurnState, out: &mut Output) {
             turn.push_end(out);
         }
         "error" => out.push(Kind::Error(event.message.string().unwrap_or_default())),
+        "thread_goal_updated" => goal::updated(event, turn, out),
         "thread_rolled_back" => {
             out.push(Kind::Rewind { prompts: event.num_turns.parse().unwrap_or(1) });
         }
@@ -53,6 +57,8 @@ fn complete_turn(event: &EventMessage, turn: &mut TurnState, out: &mut Output) {
     }
     if event.error.exists() {
         out.push(Kind::Error(event.error.get("message").string().unwrap_or_default()));
+    } else if turn.has_plan {
+        out.push(Kind::Question(PLAN_QUESTION.to_owned()));
     }
     turn.push_end(out);
 }

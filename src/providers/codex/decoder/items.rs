@@ -23,6 +23,10 @@ pub fn decode(item: &Fields, turn: &mut TurnState, out: &mut Output) {
             let text = item.get("text").string().unwrap_or_else(|| text_of(item.get("content")));
             turn.push_text(text, out);
         }
+        "plan" => {
+            turn.has_plan = true;
+            turn.push_text(item.get("text").string().unwrap_or_default(), out);
+        }
         "commandexecution" if item.get("source").word() == "user_shell" => {
             user_shell(item, turn, out);
         }

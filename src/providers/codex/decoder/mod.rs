@@ -4,6 +4,7 @@
 //! Legacy ones wrap each in a record, and add events. Paginated ones have items in most events' place.
 
 mod events;
+mod goal;
 mod items;
 mod records;
 mod responses;

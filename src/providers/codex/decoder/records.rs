@@ -35,6 +35,9 @@ fields! {
         new_thread_id,
         /// That subagent's task.
         prompt,
+        goal,
+        /// The turn that changed the goal, if one did.
+        goal_turn_id = "turnId",
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::goal;
 use super::records::{ResponseItem, text_of};
 use super::turn::TurnState;
 use crate::providers::shared::tools;
@@ -21,6 +22,9 @@ pub fn decode(item: &ResponseItem, turn: &mut TurnState, out: &mut Output) {
     match item.kind.word() {
         // If such replies are all the conversation that is found, the events have taken a new form.
         "message" if item.role.word() == "assistant" => out.is_unrecognised = true,
+        "message" if item.role.word() == "user" && turn.awaits_opener() => {
+            goal::open_turn(&text_of(item.content), turn, out);
+        }
         "function_call" | "custom_tool_call" | "local_shell_call" => {
             turn.note_call(item.call_id.word());
             out.push(Kind::ToolCall(Box::new(tool_call(item))));

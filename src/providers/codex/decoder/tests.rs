@@ -293,3 +293,56 @@ fn unknown_records_are_unrecognised_and_bookkeeping_is_not() {
     assert!(decode(ROLLOUT, &[response("message", json!({"role": "assistant"}))]).is_unrecognised);
     assert!(!decode(ROLLOUT, &[json!({"type": "world_state"}), user("Hi")]).is_unrecognised);
 }
+
+#[test]
+fn the_short_heading_and_other_agents_messages_are_known() {
+    let delegation = "<codex_delegation>Look</codex_delegation>";
+    check(
+        ROLLOUT,
+        &[
+            ("short", &[user("\n# Files:\n## My request:\nHi\n")], &["prompt: Hi"]),
+            ("typed", &[user("Bug\n## My request:\nHi")], &["prompt: Bug\n## My request:\nHi"]),
+            (
+                "a delegation, and another during its turn",
+                &[start("t1"), user(delegation), user(delegation)],
+                &["notification: <codex_delegation>Look</codex_delegation>"],
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_goal_is_the_prompt_of_its_first_turn() {
+    let goal = |status: &str| {
+        event("thread_goal_updated", json!({"goal": {"objective": "Win", "status": status}}))
+    };
+    let by_model = event(
+        "thread_goal_updated",
+        json!({"turnId": "t1", "goal": {"objective": "Win", "status": "active"}}),
+    );
+    let text = "<codex_internal_context source=\"goal\">\n<objective>\nWin\n</objective>";
+    let context = || response("message", json!({"role": "user", "content": [{"text": text}]}));
+    let end = || event("task_complete", json!({}));
+    check(
+        ROLLOUT,
+        &[
+            (
+                "two turns",
+                &[goal("active"), start("t1"), context(), end(), start("t2"), context()],
+                &["prompt: Win", "sealed end", "notification: Going on with the goal: Win"],
+            ),
+            (
+                "set during a turn",
+                &[start("t1"), user("Hi"), goal("active"), context()],
+                &["prompt: Hi", "mid-turn prompt: Win"],
+            ),
+            (
+                "not the user's",
+                &[start("t1"), user("Hi"), by_model, goal("paused")],
+                &["prompt: Hi"],
+            ),
+        ],
+    );
+    let events = decode(ROLLOUT, &[goal("active"), start("t1"), context()]).events;
+    assert!(events.iter().all(|event| event.offset == 0 && event.id.as_deref() == Some("t1")));
+}

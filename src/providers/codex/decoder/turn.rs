@@ -1,16 +1,23 @@
 //! Keeps track of the turn that is being decoded, whichever form of record tells of it.
 
 use crate::providers::shared::recent_ids::RecentIds;
+use crate::providers::shared::relayed;
 use crate::transcript::format::Output;
 use crate::transcript::{Event, Finality, Kind, Prompt};
 
 /// The editor extensions put their context first, and what the user typed after this.
 const REQUEST_HEADING: &str = "\n## My request for Codex:";
+/// A person could type this newer one, so it counts only after context, in a tag or under a heading.
+const SHORT_REQUEST_HEADING: &str = "\n## My request:";
 
 #[derive(Default)]
 pub struct TurnState {
     /// The rollout is a subagent's, whose task looks just like a typed prompt.
     pub is_subagent: bool,
+    /// The turn has proposed a plan.
+    pub has_plan: bool,
+    /// A goal that the user has set, until a turn takes it up.
+    new_goal: Option<NewGoal>,
     turn_ids: RecentIds,
     /// The record that started the turn, until its prompt comes.
     start: Option<TurnStart>,
@@ -25,6 +32,11 @@ struct TurnStart {
     offset: u64,
     /// A fork keeps it, so it serves as the id of the turn's prompt.
     turn_id: Option<String>,
+}
+
+struct NewGoal {
+    offset: u64,
+    objective: String,
 }
 
 impl TurnState {
@@ -59,6 +71,7 @@ impl TurnState {
         self.start = Some(TurnStart { offset, turn_id });
         self.is_running = true;
         self.has_text = false;
+        self.has_plan = false;
     }
 
     /// The stream has no prompt to wait for, and numbers its items afresh in each run.
@@ -69,6 +82,7 @@ impl TurnState {
 
     pub fn push_end(&mut self, out: &mut Output) {
         self.start = None;
+        self.new_goal = None;
         self.is_running = false;
         out.push(Kind::TurnEnd { sealed: true });
     }
@@ -76,13 +90,37 @@ impl TurnState {
     pub fn push_user_message(&mut self, message: String, out: &mut Output) {
         let text = typed_text(&message).to_owned();
         let opener = if self.is_subagent || text.starts_with("<subagent_notification>") {
-            Kind::Notification(text)
+            Some(Kind::Notification(text))
         } else {
             let mid_turn = self.is_running && !self.awaits_opener();
-            Kind::Prompt(Prompt { text, own_words: None, mid_turn })
+            relayed::opener(Prompt { text, own_words: None, mid_turn })
         };
         out.events.push(self.stamp_as_start(Kind::Input(vec![message]), out));
-        self.push_opener(opener, out);
+        if let Some(opener) = opener {
+            self.push_opener(opener, out);
+        }
+    }
+
+    /// A goal that is set while a turn runs joins that turn.
+    pub fn set_goal(&mut self, objective: String, out: &mut Output) {
+        if self.is_running && !self.awaits_opener() {
+            self.push_user_message(objective, out);
+        } else {
+            self.new_goal = Some(NewGoal { offset: out.offset, objective });
+        }
+    }
+
+    /// A goal is the prompt of its first turn, and `going_on` opens each of the others.
+    pub fn open_for_goal(&mut self, going_on: String, out: &mut Output) {
+        let Some(goal) = self.new_goal.take() else {
+            self.push_opener(Kind::Notification(going_on), out);
+            return;
+        };
+        // Reading that begins at the turn must find the goal too.
+        if let Some(start) = &mut self.start {
+            start.offset = start.offset.min(goal.offset);
+        }
+        self.push_user_message(goal.objective, out);
     }
 
     pub fn push_opener(&mut self, opener: Kind, out: &mut Output) {
@@ -109,7 +147,9 @@ impl TurnState {
 }
 
 fn typed_text(message: &str) -> &str {
-    let request = match message.rsplit_once(REQUEST_HEADING) {
+    let has_context = message.trim_start().starts_with(['<', '#']);
+    let short = if has_context { message.rsplit_once(SHORT_REQUEST_HEADING) } else { None };
+    let request = match message.rsplit_once(REQUEST_HEADING).or(short) {
         Some((_, request)) => request.trim(),
         None => message.trim(),
     };

@@ -1,5 +1,6 @@
 //! Tells a typed prompt from the other things that Gemini CLI writes as the user.
 
+use crate::providers::shared::relayed;
 use crate::transcript::Kind;
 use crate::transcript::format::Output;
 
@@ -26,7 +27,7 @@ pub fn push_message(texts: Vec<String>, typed: Option<String>, sender: Sender, o
     if SCAFFOLDING_STARTS.iter().any(|start| text.starts_with(start)) {
         return;
     }
-    if sender == Sender::ParentAgent {
+    if sender == Sender::ParentAgent || relayed::is_relayed(&text) {
         out.push(Kind::Notification(text));
     } else if text.starts_with(SHELL_REPORT_START) {
         let command = text.lines().nth(LINES_BEFORE_SHELL_COMMAND).unwrap_or_default();

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 use records::Record;
 
-use crate::providers::shared::parts;
 use crate::providers::shared::recent_ids::RecentIds;
 use crate::providers::shared::record_history::RecordHistory;
 use crate::providers::shared::tools::{self, CallResult};
+use crate::providers::shared::{parts, relayed};
 use crate::transcript::format::{Decoder, Output};
 use crate::transcript::json::{self, Field, Fields};
 use crate::transcript::{Context, Finality, Kind, Prompt};
@@ -46,36 +46,15 @@ impl QwenDecoder {
         }
         out.note_context(&mut self.context, context_of(record));
         let content = record.message.get("parts");
+        let events_before = out.events.len();
         match record.kind.word() {
-            "user" => {
-                self.user(record, content, out);
-                return;
-            }
+            "user" => user(record, content, out),
             "assistant" if content.exists() => assistant(content, out),
             "tool_result" => tool_results(record, content, out),
             "system" => self.system(record, out),
             _ => out.is_unrecognised = true,
         }
-        self.history.note_other(record.uuid.word());
-    }
-
-    /// Scheduled jobs, goals and notifications are written as the user too, each with a subtype.
-    fn user(&mut self, record: &Record, content: Field<'_>, out: &mut Output) {
-        let texts = parts::texts(content);
-        let shown = record.payload.get("displayText").string();
-        let Some(text) = shown.or_else(|| parts::typed_text(&texts)) else { return };
-        let subtype = record.subtype.word();
-        let mid_turn = subtype == "mid_turn_user_message";
-        let is_typed = (mid_turn || subtype.is_empty())
-            && matches!(record.provenance.word(), "" | "real_user")
-            && !record.is_sidechain.is_true();
-        out.push(Kind::Input(texts));
-        if is_typed {
-            out.push(Kind::Prompt(Prompt { text, own_words: None, mid_turn }));
-        } else {
-            out.push(Kind::Notification(text));
-        }
-        if is_typed && !mid_turn {
+        if out.events[events_before..].iter().any(|event| event.kind.is_opening_prompt()) {
             self.history.note_prompt(record.uuid.word());
         } else {
             self.history.note_other(record.uuid.word());
@@ -109,6 +88,24 @@ fn context_of(record: &Record) -> Context {
         branch: record.branch.string(),
         headless: None,
         subagent: Some(record.is_sidechain.is_true()),
+    }
+}
+
+/// Scheduled jobs, goals and notifications are written as the user too, each with a subtype.
+fn user(record: &Record, content: Field<'_>, out: &mut Output) {
+    let texts = parts::texts(content);
+    let shown = record.payload.get("displayText").string();
+    let Some(text) = shown.or_else(|| parts::typed_text(&texts)) else { return };
+    let subtype = record.subtype.word();
+    let mid_turn = subtype == "mid_turn_user_message";
+    let may_be_typed = (mid_turn || subtype.is_empty())
+        && matches!(record.provenance.word(), "" | "real_user")
+        && !record.is_sidechain.is_true();
+    out.push(Kind::Input(texts));
+    if !may_be_typed {
+        out.push(Kind::Notification(text));
+    } else if let Some(opener) = relayed::opener(Prompt { text, own_words: None, mid_turn }) {
+        out.push(opener);
     }
 }
 
