@@ -29,6 +29,7 @@ use crate::config;
 use crate::home::Home;
 use crate::logging::LogHandle;
 use crate::policy::Policy;
+use crate::redact::scrub_files;
 use crate::settings::InForce;
 use crate::store::Store;
 use crate::transcript::Stat;
@@ -278,6 +279,9 @@ impl Handler<Reload> for Supervisor {
             let files = PolicyFiles::of(&home);
             if reload == Reload::IfChanged && known == Some(files) {
                 return None;
+            }
+            if let Err(error) = scrub_files::restore_copies(&home) {
+                tracing::warn!("cannot keep both copies of what was scrubbed: {error:#}");
             }
             Some(Reloaded { files, policy: config::load(&home) })
         });

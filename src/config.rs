@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use crate::home::Home;
 use crate::policy::{ForgottenTurns, Policy};
 use crate::providers::MODEL_BACKEND;
+use crate::redact::scrub_files;
 use crate::redact::scrubbed::ScrubList;
 use crate::settings::{self, Schema, Settings};
 use crate::{disk, hosts, sources, text};
@@ -24,16 +25,18 @@ pub fn load(home: &Home) -> Result<Policy> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         Err(error) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
     };
-    Ok(policy_of(parse(&content, path)?, home))
+    let scrubbed = scrub_files::load(home);
+    // With a part of the list, scrubbed texts would be stored and sent again.
+    scrubbed.completeness?;
+    Ok(policy_of(parse(&content, path)?, scrubbed.list, home))
 }
 
 /// The default settings, for the commands that must work while the file is broken.
 pub fn defaults(home: &Home) -> Policy {
-    policy_of(Settings::default(), home)
+    policy_of(Settings::default(), scrub_files::load(home).list, home)
 }
 
-fn policy_of(settings: Settings, home: &Home) -> Policy {
-    let scrubbed = ScrubList::load(&home.scrub_list());
+fn policy_of(settings: Settings, scrubbed: ScrubList, home: &Home) -> Policy {
     Policy { forgotten: ForgottenTurns::of(home), ..Policy::new(settings, scrubbed) }
 }
 

@@ -94,14 +94,19 @@ impl Home {
         self.derived("spool")
     }
 
-    /// The hashes of the texts that `memory scrub` was given.
+    /// The hashes of the texts that `memory scrub` was given in version 0.1.
     pub fn scrub_list(&self) -> PathBuf {
         self.data.join("scrubbed")
     }
 
-    /// The same, in the memory folder, where they outlive the rest.
+    /// The hashes of scrubbed texts, in the memory folder, where they outlive the rest.
     pub fn scrubbed_folder(&self) -> PathBuf {
         self.memory().join("erased/texts")
+    }
+
+    /// The same again, in case the memory folder is lost.
+    pub fn scrubbed_copies(&self) -> PathBuf {
+        self.data.join("scrubbed-texts")
     }
 
     /// The ids of the turns that `memory forget` was given.

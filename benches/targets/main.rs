@@ -10,6 +10,7 @@ mod clients;
 mod data;
 mod files;
 mod measure;
+mod scrub;
 mod sidecar;
 
 fn main() {
@@ -22,6 +23,7 @@ fn main() {
         ("latency", sidecar::latency),
         ("reading", files::reading),
         ("import", files::import),
+        ("scrub", scrub::scrub),
         ("recall", files::recall),
         ("calls", sidecar::calls),
     ];

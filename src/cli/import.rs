@@ -11,6 +11,7 @@ use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::capture::{Batch, Mode, Recorder};
 use crate::model::Budget;
+use crate::redact::scrub_files;
 use crate::settings::{Settings, When};
 use crate::sources::folders::{self, Root};
 use crate::sources::{Search, Spec, catalog, reading};
@@ -52,6 +53,7 @@ impl Totals {
 
 pub fn import(home: &Home, arguments: &Import) -> Result<()> {
     let policy = config::load(home)?;
+    scrub_files::restore_copies(home)?;
     let settings = &policy.settings;
     let store = Store::open(&home.state_db())?;
     let memory = Memory::new(home, &policy.redactor);

@@ -20,9 +20,12 @@ use crate::memory::{LARGEST_FILE, Memory, Owner, erase};
 use crate::policy::Policy;
 use crate::protocol::memory::MemoryEntry;
 use crate::protocol::methods::SyncWithDisk;
-use crate::redact::{Redacted, scrubbed};
+use crate::redact::{Redacted, scrub_files, scrubbed};
 use crate::store::Store;
 use crate::{clock, config, disk, text};
+
+/// The most that one `memory scrub` takes, in bytes.
+const LARGEST_SCRUB: u64 = 16 << 20;
 
 #[derive(Subcommand)]
 pub enum MemoryCommand {
@@ -165,7 +168,7 @@ fn add(memory: &Memory, policy: &Policy, arguments: &Add) -> Result<()> {
     } else {
         Owner::Project(arguments.project.resolve(policy)?)
     };
-    let note = read_stdin("the note")?;
+    let note = read_stdin("the note", LARGEST_FILE)?;
     let path = notes::save(memory, &owner, &arguments.name, &note, Author::User)?;
     output::line(&format!("Saved {}", memory.path(path).display()))
 }
@@ -196,18 +199,17 @@ fn forget(home: &Home, memory: &Memory, policy: &Policy, ids: &[String]) -> Resu
 }
 
 fn scrub(home: &Home) -> Result<()> {
-    let input = read_stdin("the text to mask")?;
-    let texts: Vec<&str> = input
-        .lines()
-        .map(str::trim)
-        .filter(|line| line.chars().count() >= scrubbed::SHORTEST)
-        .collect();
+    let input = read_stdin("the text to mask", LARGEST_SCRUB)?;
+    let lines = input.lines().map(str::trim).filter(|line| !line.is_empty());
+    let (texts, too_short): (Vec<&str>, Vec<&str>) =
+        lines.partition(|line| text::printable(line).chars().count() >= scrubbed::SHORTEST);
     ensure!(
         !texts.is_empty(),
         "give the text to mask on stdin, at least {} characters of it",
         scrubbed::SHORTEST
     );
-    erase::add_to_scrub_list(home, &texts)?;
+    scrub_files::add(home, &texts)?;
+    scrub_files::restore_copies(home)?;
     // A redactor knows only what the list held when it was loaded.
     let memory = Memory::new(home, &config::load(home)?.redactor);
     // The sidecar must be masking it before the stores are cleaned, or it could write it again.
@@ -218,6 +220,13 @@ fn scrub(home: &Home) -> Result<()> {
     output::line(&format!(
         "Masked it in {changed} memory files, and in the index, the state and the logs."
     ))?;
+    if !too_short.is_empty() {
+        output::line(&format!(
+            "Left out {} of the lines, which have fewer than {} characters.",
+            too_short.len(),
+            scrubbed::SHORTEST
+        ))?;
+    }
     output::hint("The agents' own transcripts still hold it. If it is a credential, revoke it.");
     Ok(())
 }
@@ -227,11 +236,11 @@ fn reindex(memory: &Memory) -> Result<()> {
     output::line(&format!("Indexed {} files", browse::list_everything(memory)?.len()))
 }
 
-fn read_stdin(what: &str) -> Result<String> {
+fn read_stdin(what: &str, limit: u64) -> Result<String> {
     if io::stdin().is_terminal() {
         output::hint(&format!("Type {what}, then Ctrl-D."));
     }
-    let bytes = disk::read_stream_capped(io::stdin(), LARGEST_FILE)
+    let bytes = disk::read_stream_capped(io::stdin(), limit)
         .with_context(|| format!("cannot take {what}"))?;
     Ok(text::decode(&bytes))
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::phase::Phase;
 use super::question;
 use crate::protocol::Ending;
-use crate::redact::{Redacted, Redactor};
+use crate::redact::{Redacted, Redactor, private};
 use crate::text;
 use crate::transcript::{Context, Event, Finality, Format, Kind, ToolCall};
 
@@ -141,7 +141,7 @@ impl Turn {
         if self.extent == 0 {
             // Redacting a part alone could miss a private passage that spans it.
             let title = match title {
-                Some(title) if !request.to_ascii_lowercase().contains("<private>") => title,
+                Some(title) if !private::has_tag(request) => title,
                 _ => request,
             };
             self.trigger = trigger;

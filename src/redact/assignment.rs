@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::names::{self, Position};
 use super::values;
+use crate::text;
 
 const BLANKS: [char; 2] = [' ', '\t'];
 const QUOTE_MARKS: [char; 2] = ['"', '\''];
@@ -14,9 +15,6 @@ const NAME_CLOSERS: &[&str] = &["\\\"", "\"]", "']", "\"", "'", "**", "`"];
 const ASSIGNMENT_SIGNS: &[&str] = &["=>", ":=", "?=", "="];
 /// After these, a name is followed by its value with only a space between them.
 const SETTING_COMMANDS: &[&str] = &["ENV ", "setenv ", "configure set ", "config set "];
-/// A flag that is followed by one of these is being talked about.
-const PROSE_WORDS: &[&str] =
-    &["flag ", "option ", "is ", "and ", "or ", "to ", "in ", "for ", "with "];
 /// A longer run of letters is more likely a secret than a word.
 const LONGEST_WORD: usize = 19;
 
@@ -89,7 +87,9 @@ impl<'a> Assignment<'a> {
         if takes_next_word
             && after.starts_with(BLANKS)
             && !next.starts_with('-')
-            && !PROSE_WORDS.iter().any(|word| next.starts_with(word))
+            && !text::head(next, LONGEST_WORD)
+                .split_once(' ')
+                .is_some_and(|(word, _)| values::is_prose_word(word))
         {
             let rest = next.strip_prefix("\\\n").map_or(next, str::trim_start);
             return found(Separator::Tight, rest);

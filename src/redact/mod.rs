@@ -1,16 +1,20 @@
 //! The one redactor, for digests, previews, records, notes and logs.
 
 mod assignment;
+mod commands;
+mod formats;
 mod mask;
 mod names;
-mod pieces;
-mod private;
+pub mod private;
 mod redacted;
 mod redactor;
+pub mod scrub_files;
 pub mod scrubbed;
 mod shapes;
+pub mod spacing;
+mod spoken;
 mod values;
 
-pub use mask::MASK;
+pub use mask::{MASK, mask_ranges};
 pub use redacted::Redacted;
 pub use redactor::Redactor;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// Every secret-looking name holds one of these.
 pub const KEYWORDS: &[&str] =
-    &["pass", "pwd", "secret", "token", "key", "credential", "auth", "_pat"];
+    &["pass", "pwd", "secret", "token", "key", "credential", "auth", "_pat", "psk"];
 
 const SECRET_ENDINGS: &[&str] = &[
     "password",
@@ -12,6 +12,9 @@ const SECRET_ENDINGS: &[&str] = &[
     "passphrase",
     "secret",
     "token",
+    "storepass",
+    "keypass",
+    "sshpass",
     "apikey",
     "secretkey",
     "accesskey",
@@ -116,7 +119,7 @@ pub fn looks_secret(name: &str, position: Position) -> bool {
                 || (is_upper_case && !HARMLESS_KEY_KINDS.contains(&kind))
         }
         ("pwd", None) => position == Position::InConnectionString || !is_upper_case,
-        ("pwd", Some(_)) => true,
+        ("pwd", Some(_)) | ("psk", _) => true,
         ("pass", None) => name == "--pass",
         ("pass", Some(kind)) => is_upper_case || SECRET_PASS_KINDS.contains(&kind),
         ("auth" | "pat", _) => name.contains('_') && (is_upper_case || kind.is_none()),

@@ -48,6 +48,14 @@ impl Redacted {
         Self(self.0.trim().to_owned())
     }
 
+    pub fn split_on(&self, separator: &str) -> Vec<Self> {
+        self.0.split(separator).map(|piece| Self(piece.to_owned())).collect()
+    }
+
+    pub fn after_prefix(&self, prefix: &str) -> Option<Self> {
+        Some(Self(self.0.strip_prefix(prefix)?.to_owned()))
+    }
+
     /// See [`text::one_line`].
     pub fn one_line(&self, limit: usize) -> Self {
         Self(text::one_line(self, limit))

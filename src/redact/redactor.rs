@@ -11,12 +11,14 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::Regex;
 use serde_json::{Map, Value};
 
+use super::commands::{self, PROGRAMS, Program};
 use super::mask::{MASK, mask_ranges};
 use super::names::{self, Position};
 use super::redacted::Redacted;
 use super::scrubbed::ScrubList;
 use super::shapes::{self, SHAPES};
-use super::{assignment, private, values};
+use super::spoken::{self, Certainty};
+use super::{assignment, formats, private, values};
 use crate::text;
 
 static KEYWORDS: LazyLock<Keywords> = LazyLock::new(Keywords::new);
@@ -26,6 +28,9 @@ static KEYWORDS: LazyLock<Keywords> = LazyLock::new(Keywords::new);
 enum Rule {
     PrivatePassage,
     SecretName,
+    Noun(Certainty),
+    Program(&'static Program),
+    Directive,
     /// An index into [`SHAPES`].
     Shape(usize),
 }
@@ -41,18 +46,22 @@ impl Keywords {
     fn new() -> Self {
         let mut words = Vec::new();
         let mut rules = Vec::new();
+        let mut add = |keywords: &[&'static str], rule| {
+            words.extend_from_slice(keywords);
+            rules.resize(words.len(), rule);
+        };
         for (index, shape) in SHAPES.iter().enumerate() {
-            for word in shape.keywords {
-                words.push(*word);
-                rules.push(Rule::Shape(index));
-            }
+            add(shape.keywords, Rule::Shape(index));
         }
-        for word in names::KEYWORDS {
-            words.push(*word);
-            rules.push(Rule::SecretName);
+        for (certainty, nouns) in spoken::NOUNS {
+            add(nouns, Rule::Noun(*certainty));
         }
-        words.push(private::OPENING_TAG);
-        rules.push(Rule::PrivatePassage);
+        for program in PROGRAMS {
+            add(program.names, Rule::Program(program));
+        }
+        add(names::KEYWORDS, Rule::SecretName);
+        add(formats::DIRECTIVES, Rule::Directive);
+        add(&[private::KEYWORD], Rule::PrivatePassage);
         let searcher = AhoCorasick::builder()
             .ascii_case_insensitive(true)
             .kind(Some(AhoCorasickKind::ContiguousNFA))
@@ -107,15 +116,9 @@ impl Redactor {
     }
 
     fn json_items(&self, items: Vec<Value>) -> Vec<Value> {
-        let mut redacted = Vec::with_capacity(items.len());
-        // A list of arguments has a flag's value as its next item.
-        let mut follows_secret_flag = false;
-        for item in items {
-            let is_secret = follows_secret_flag;
-            follows_secret_flag = item.as_str().is_some_and(is_secret_flag);
-            redacted.push(if is_secret { MASK.into() } else { self.json(item) });
-        }
-        redacted
+        let secret_items = secret_arguments(&items);
+        let redact = |(item, is_secret)| if is_secret { MASK.into() } else { self.json(item) };
+        items.into_iter().zip(secret_items).map(redact).collect()
     }
 
     fn json_fields(&self, fields: Map<String, Value>) -> Map<String, Value> {
@@ -128,14 +131,15 @@ impl Redactor {
     }
 
     fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut secrets = self.scrubbed.find(text.as_bytes());
-        match find_built_in(text) {
-            Found::Secrets(built_in) => secrets.extend(built_in),
-            Found::PrivatePassage => {
-                let public = private::drop_passages(text);
+        let Found { mut secrets, has_private_tag } = find_built_in(text);
+        // A passage is dropped first, since that may join the halves of a secret.
+        if has_private_tag {
+            let public = private::drop_passages(text).text;
+            if public != text {
                 return Cow::Owned(self.mask(&public).into_owned());
             }
         }
+        secrets.extend(self.scrubbed.find(text));
         for pattern in self.patterns.iter() {
             let matches = pattern.find_iter(text.as_bytes()).map(|found| found.range());
             secrets.extend(matches.filter(|range| !range.is_empty()));
@@ -145,37 +149,41 @@ impl Redactor {
 }
 
 /// What the built-in rules make of a text.
-enum Found {
-    Secrets(Vec<Range<usize>>),
-    /// The passage must be dropped first, since that may join the halves of a secret.
-    PrivatePassage,
+struct Found {
+    secrets: Vec<Range<usize>>,
+    has_private_tag: bool,
 }
 
 fn find_built_in(text: &str) -> Found {
     let bytes = text.as_bytes();
     let keywords = &*KEYWORDS;
-    let mut secrets = Vec::new();
+    let mut secrets = formats::pgpass_passwords(text);
+    let mut has_private_tag = false;
     let mut is_suspected = [false; SHAPES.len()];
     // A keyword before this is a part of a name or a value that has been looked at.
     let mut examined_offset = 0;
     for keyword in keywords.searcher.find_overlapping_iter(bytes) {
         match keywords.rules[keyword.pattern().as_usize()] {
-            Rule::PrivatePassage => {
-                if !private::is_quoted_tag(&text[..keyword.start()], &text[keyword.end()..]) {
-                    return Found::PrivatePassage;
-                }
-            }
+            Rule::PrivatePassage => has_private_tag = true,
             Rule::Shape(index) => {
                 if SHAPES[index].is_plausible_at(bytes, keyword.range()) {
                     is_suspected[index] = true;
                 }
             }
+            Rule::Noun(certainty) => {
+                secrets.extend(spoken::passwords_near(text, keyword.range(), certainty));
+            }
+            Rule::Program(program) => {
+                secrets.extend(commands::passwords_given(program, text, keyword.range()));
+            }
+            Rule::Directive => secrets.extend(formats::directive_value(text, keyword.range())),
             Rule::SecretName => {
                 if keyword.start() < examined_offset {
                     continue;
                 }
                 let name = names::name_around(bytes, keyword.range());
                 examined_offset = name.end;
+                secrets.extend(formats::xml_value(text, name.clone()));
                 if let Some(value) = assignment::secret_value(text, name) {
                     examined_offset = value.end;
                     secrets.push(value);
@@ -188,7 +196,20 @@ fn find_built_in(text: &str) -> Found {
             secrets.extend(shapes::find(index, bytes));
         }
     }
-    Found::Secrets(secrets)
+    Found { secrets, has_private_tag }
+}
+
+/// For each item, whether it holds a secret if the list is a command's arguments.
+fn secret_arguments(items: &[Value]) -> Vec<bool> {
+    let words: Vec<&str> = items.iter().map(|item| item.as_str().unwrap_or_default()).collect();
+    let mut is_secret = vec![false; words.len()];
+    for (index, pair) in words.windows(2).enumerate() {
+        is_secret[index + 1] = is_secret_flag(pair[0]);
+    }
+    for index in commands::passwords_in_list(&words) {
+        is_secret[index] = true;
+    }
+    is_secret
 }
 
 fn is_secret_flag(word: &str) -> bool {

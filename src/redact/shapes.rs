@@ -129,11 +129,13 @@ pub const SHAPES: &[Shape] = &[
     // Passwords in URLs and on command lines.
     phrase(&["://"], r#"://[^\s:/@"']*:(?:([^\s/"']+)@|([0-9]*[^\s@"'0-9/][^\s@"']*)@)[\w\[]"#),
     phrase(&["@tcp("], r"\w:([^\s:]+)@tcp\("),
-    phrase(&["curl "], r#"\bcurl [^\n]*?(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"#),
+    phrase(&["curl "], r#"\bcurl [^\n]*?(?:-[a-zA-Z]*u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"#),
+    // In SQL, and in a container registry's login file.
     phrase(
-        &["mysql", "sshpass", " login "],
-        r#"\b(?:mysql\w* (?:[^\n]*? )?-p|sshpass -p ?|(?:docker|podman|az) login (?:[^\n]*? )?-p )(?:"([^"\n]+)"|'([^'\n]+)'|(\S+))"#,
+        &["identified by ", "identified with "],
+        r#"(?:IDENTIFIED |(?i:\b(?:user (?:if not exists )?\S+|to \S+) identified ))(?i:(?:with \S+ )?by (?:password )?)(?:'([^'\n]+)'|\\?"([^"\\\n]+)|(\w+);|(\w*\d\w*))"#,
     ),
+    phrase(&["\"auth\":"], r#""auth": ?"([A-Za-z0-9+/]{12,}=*)""#),
     // Headers.
     phrase(
         &["authorization"],

@@ -21,6 +21,35 @@ const RESERVED_WORDS: &[&str] = &[
     "new",
 ];
 
+/// A flag or a setting that is followed by one of these is being talked about.
+const PROSE_WORDS: &[&str] = &[
+    "flag",
+    "option",
+    "options",
+    "is",
+    "and",
+    "or",
+    "to",
+    "in",
+    "for",
+    "with",
+    "on",
+    "the",
+    "a",
+    "as",
+    "if",
+    "when",
+    "takes",
+    "instead",
+    "directive",
+    "setting",
+    "command",
+];
+
+pub fn is_prose_word(word: &str) -> bool {
+    PROSE_WORDS.contains(&word)
+}
+
 pub fn is_reserved_word(value: &str) -> bool {
     RESERVED_WORDS.iter().any(|word| word.eq_ignore_ascii_case(value))
 }

@@ -29,6 +29,9 @@ pub struct Cursor {
     pub finished: Option<(u64, u64)>,
     /// The project. It is kept because a worktree may be gone when its last turn is recorded.
     pub agent: Option<String>,
+    /// A `<private>` passage is open at `offset`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_private: bool,
 }
 
 /// The file that a turn is to have.

@@ -11,6 +11,7 @@ pub mod hidden;
 pub mod json;
 pub mod lines;
 mod location;
+mod passages;
 mod reader;
 pub mod subagent_files;
 

@@ -9,6 +9,7 @@ use super::format::Format;
 use super::head::Head;
 use super::hidden::{self, Announcements, Guard, HostMessages, Visibility};
 use super::lines::{Line, Lines};
+use super::passages::Passages;
 
 /// With this many unknown records and no conversation, a transcript is in a newer format.
 const UNRECOGNISED_LINES_TO_GIVE_UP: u64 = 2;
@@ -40,6 +41,7 @@ pub struct Reader {
     lines: Lines,
     decoding: Decoding,
     guard: Guard,
+    passages: Passages,
     /// The first line is only the end of one.
     starts_inside_line: bool,
     anchor: Option<u64>,
@@ -73,11 +75,22 @@ impl Reader {
             lines: Lines::at(offset),
             decoding: Decoding::new(head.format, &head.context),
             guard: Guard::new(visibility, host_messages),
+            passages: Passages::default(),
             starts_inside_line: !starts_at_turn,
             anchor: transcript.anchor(offset)?,
             lookahead: None,
             is_holding_back: false,
         })
+    }
+
+    /// Says that a private passage is open where the reading starts.
+    pub fn start_in_private_passage(&mut self) {
+        self.passages = Passages::already_open();
+    }
+
+    /// Whether a record that was read lately starts inside a private passage.
+    pub fn is_private_at(&self, offset: u64) -> bool {
+        self.passages.is_open_at(offset)
     }
 
     /// How far it has read.
@@ -156,7 +169,9 @@ impl Reader {
             return Ok(());
         }
         for event in self.decoding.events(line) {
-            if let Some(admitted) = self.guard.admit(event, &self.key, announced)? {
+            if let Some(admitted) = self.guard.admit(event, &self.key, announced)?
+                && let Some(admitted) = self.passages.admit(admitted)
+            {
                 sink(admitted);
             }
         }

@@ -25,6 +25,7 @@ mod reading;
 mod recall;
 mod recording;
 mod released;
+mod scrub;
 mod secrets;
 mod setup;
 #[cfg(debug_assertions)]

@@ -214,3 +214,22 @@ fn scrubbing_keeps_a_files_encoding_and_structure() {
         assert_has!(sandbox.turns()[0], part);
     }
 }
+
+#[test]
+fn a_private_passage_spans_messages_and_restarts() {
+    let mut sandbox = Sandbox::started("tasks.scribe = 'always'");
+    let session = sandbox.session("s");
+    session.turn("Refund `a`<private>`plugh` one", "Noted plugh.");
+    sandbox.sync();
+    session.user("plugh two").tool("Bash", json!({"command": "echo plugh"})).finish("plugh");
+    sandbox.sync();
+    sandbox.crash_and_restart();
+    session.turn("plugh three", "plugh");
+    sandbox.sync();
+    session.turn("plugh four</private> and close the ticket", "Closed it.");
+    sandbox.sync();
+    sandbox.call("task.suggest", json!({"block": "s"}));
+    assert_has!(sandbox.wait_for_turns(4)[3], "> Closed it.");
+    assert_eq!(sandbox.block("s")["last_prompt"], "and close the ticket");
+    assert_eq!(sandbox.traces_of("plugh"), Vec::<PathBuf>::new());
+}

@@ -65,7 +65,10 @@ impl<'a> Pass<'a> {
         head.context.cwd = folder;
 
         let start = if cursor.offset == 0 { Start::Beginning } else { Start::Turn(cursor.offset) };
-        let reader = reading::reader(transcript, &head, start)?;
+        let mut reader = reading::reader(transcript, &head, start)?;
+        if cursor.is_private {
+            reader.start_in_private_passage();
+        }
         let turns = Turns::new(
             head.format.provider,
             head.context.clone(),
@@ -77,6 +80,10 @@ impl<'a> Pass<'a> {
 
     pub fn read_offset(&self) -> u64 {
         self.reader.offset()
+    }
+
+    pub fn is_private_at(&self, offset: u64) -> bool {
+        self.reader.is_private_at(offset)
     }
 
     /// The last turn that has opened, whether or not it is over.

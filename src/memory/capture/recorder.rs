@@ -100,6 +100,7 @@ fn cursor_after(
         continues: latest.and_then(|turn| turn.continues.clone()),
         finished: if is_finished { Some(fingerprint(transcript)) } else { None },
         agent: pass.project.clone(),
+        is_private: pass.is_private_at(offset),
     })
 }
 

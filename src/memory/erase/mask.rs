@@ -1,29 +1,44 @@
 //! Masks the texts that `memory scrub` was given, in each form in which they may have been stored.
 
+use super::remnants::Remnants;
 use crate::memory::files::document::{Document, Value};
 use crate::memory::index;
-use crate::redact::{MASK, scrubbed};
+use crate::redact::mask_ranges;
+use crate::redact::scrubbed::ScrubList;
 use crate::text;
 
 /// The frontmatter that holds words from a conversation. panewise needs the rest as it is.
 const FIELDS_WITH_WORDS: [&str; 5] = ["title", "topics", "branch", "files", "unverified"];
 const UTF16_BYTE_ORDER_MARKS: [[u8; 2]; 2] = [[0xFF, 0xFE], [0xFE, 0xFF]];
 
-pub struct Mask<'a> {
-    secrets: &'a [&'a str],
+pub struct Mask {
+    whole: ScrubList,
+    remnants: Remnants,
+    in_file_names: ScrubList,
 }
 
-impl<'a> Mask<'a> {
-    pub fn new(secrets: &'a [&'a str]) -> Self {
-        Self { secrets }
+impl Mask {
+    pub fn new(secrets: &[&str]) -> Self {
+        let mut forms = Vec::new();
+        for secret in secrets {
+            forms.push(text::one_line(secret, usize::MAX));
+            // A tool's input is stored as JSON.
+            let quoted = serde_json::Value::from(*secret).to_string();
+            forms.push(text::one_line(&quoted[1..quoted.len() - 1], usize::MAX));
+        }
+        forms.dedup();
+        let slugs: Vec<String> = secrets.iter().map(|secret| letters_and_digits(secret)).collect();
+        Self {
+            whole: ScrubList::of_texts(&forms),
+            remnants: Remnants::of(&forms),
+            in_file_names: ScrubList::of_texts(&slugs),
+        }
     }
 
     pub fn apply(&self, content: &str) -> String {
-        let mut masked = content.to_owned();
-        for secret in self.secrets {
-            masked = mask_secret(&masked, secret);
-        }
-        masked
+        let mut places = self.whole.find(content);
+        places.extend(self.remnants.find(content));
+        mask_ranges(content, places).into_owned()
     }
 
     /// A file that is as panewise wrote it gets a new checksum, so that it does not count as edited.
@@ -36,8 +51,7 @@ impl<'a> Mask<'a> {
 
     /// A file's name has lost the case and the punctuation of the words in it.
     pub fn is_in_file_name(&self, name: &str) -> bool {
-        let name = letters_and_digits(name);
-        self.secrets.iter().any(|secret| name.contains(&letters_and_digits(secret)))
+        !self.in_file_names.find(&letters_and_digits(name)).is_empty()
     }
 
     fn apply_to_document(&self, mut document: Document) -> Document {
@@ -82,21 +96,28 @@ impl<'a> Mask<'a> {
     }
 }
 
-/// Also masks it as JSON spells it, and where a title or a preview has cut it short.
-fn mask_secret(content: &str, secret: &str) -> String {
-    let quoted = serde_json::Value::from(secret).to_string();
-    let escaped = &quoted[1..quoted.len() - 1];
-    let mut masked = content.replace(secret, MASK).replace(escaped, MASK);
-    if masked.contains('…') && masked.contains(text::head(secret, scrubbed::SHORTEST)) {
-        for (cut_offset, _) in secret.char_indices().rev() {
-            if cut_offset >= scrubbed::SHORTEST {
-                masked = masked.replace(&format!("{}…", &secret[..cut_offset]), MASK);
-            }
-        }
-    }
-    masked
-}
-
 fn letters_and_digits(text: &str) -> String {
     text.to_lowercase().replace(|character: char| !character.is_alphanumeric(), "")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_is_masked_in_each_form_that_it_was_stored_in() {
+        let mask = Mask::new(&["blue\theron  \"42\"", "----"]);
+        for stored in [
+            "blue\theron  \"42\"",
+            "blue heron \"42\"",
+            r#"blue\theron  \"42\""#,
+            "blue her…",
+            "blue\th…",
+            "…ron  \"42\"",
+        ] {
+            assert_eq!(mask.apply(&format!("a  {stored} b")), "a  <redacted> b", "{stored}");
+        }
+        assert_eq!(mask.apply("a blu… b"), "a blu… b");
+        assert!(mask.is_in_file_name("say-blue-heron-42.md") && !mask.is_in_file_name("say.md"));
+    }
 }

@@ -1,6 +1,7 @@
 //! Forgetting a memory, and masking a text wherever it was stored.
 
 mod mask;
+mod remnants;
 mod stores;
 
-pub use stores::{add_to_scrub_list, forget, scrub};
+pub use stores::{forget, scrub};

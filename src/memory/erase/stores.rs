@@ -1,7 +1,6 @@
 //! Goes through every place where a forgotten memory or a scrubbed text may be stored.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -13,7 +12,6 @@ use crate::memory::Memory;
 use crate::memory::Writer;
 use crate::memory::index::{self, MemoryIndex};
 use crate::protocol::memory::MemoryEntry;
-use crate::redact::scrubbed;
 use crate::store::Store;
 use crate::{disk, logging, text};
 
@@ -35,13 +33,6 @@ pub fn forget(memory: &Memory, store: &Store, entries: &[MemoryEntry]) -> Result
     MemoryIndex::new(memory).erase_removed(&removed)?;
     remove_spooled_deliveries(&memory.home);
     store.purge_log()
-}
-
-/// Makes each redactor that is loaded after this mask these texts. Only their hashes are kept.
-pub fn add_to_scrub_list(home: &Home, texts: &[&str]) -> Result<()> {
-    let lines: String = texts.iter().map(|text| scrubbed::fingerprint(text)).collect();
-    let mut list = disk::open_private(&home.scrub_list(), OpenOptions::new().append(true))?;
-    Ok(list.write_all(lines.as_bytes())?)
 }
 
 /// Returns how many memory files held one of `texts`.

@@ -1,0 +1,116 @@
+//! Carries a `<private>` passage from the prompt that opens it to the prompt that closes it.
+//!
+//! The redactor sees one text at a time. Here, what lies between the two prompts loses its words
+//! and keeps its shape, so turns open and close as they would have.
+
+use super::event::{Event, Kind, Prompt, SubagentNews, ToolCall};
+use crate::redact::{MASK, private};
+
+/// Only the changes since the latest turn opened are asked for. It is even, to forget whole passages.
+const CHANGES_KEPT: usize = 64;
+
+#[derive(Default)]
+pub struct Passages {
+    /// Reading began inside a passage.
+    began_open: bool,
+    /// The offsets of the records that opened or closed one, in order.
+    changes: Vec<u64>,
+}
+
+impl Passages {
+    pub fn already_open() -> Self {
+        Self { began_open: true, changes: Vec::new() }
+    }
+
+    /// Whether the record at `offset` starts inside a passage.
+    pub fn is_open_at(&self, offset: u64) -> bool {
+        let changes_before = self.changes.partition_point(|change| *change < offset);
+        self.began_open != (changes_before % 2 == 1)
+    }
+
+    /// What may leave the reader in place of `event`.
+    pub fn admit(&mut self, mut event: Event) -> Option<Event> {
+        let was_open = self.is_open_at(u64::MAX);
+        let mut is_open = was_open;
+        match &mut event.kind {
+            Kind::Prompt(prompt) => {
+                if was_open {
+                    prompt.text.insert_str(0, private::OPENING_TAG);
+                }
+                is_open = leaves_passage_open(prompt);
+            }
+            Kind::Cleared => is_open = false,
+            _ if !was_open => {}
+            Kind::Text { text, .. } | Kind::Shell(text) | Kind::Notification(text) => {
+                MASK.clone_into(text);
+            }
+            Kind::ToolCall(call) => **call = without_arguments(call),
+            Kind::Subagent(news) => *news = SubagentNews { name: None, task: None, ..news.clone() },
+            Kind::Title { custom: false, .. } => return None,
+            _ => {}
+        }
+        if is_open != was_open {
+            if self.changes.len() == 2 * CHANGES_KEPT {
+                self.changes.drain(..CHANGES_KEPT);
+            }
+            self.changes.push(event.offset);
+        }
+        Some(event)
+    }
+}
+
+fn leaves_passage_open(prompt: &mut Prompt) -> bool {
+    if !private::has_tag(&prompt.text) {
+        return false;
+    }
+    // A part of the prompt may lack the tags that are around it.
+    prompt.own_words = None;
+    private::drop_passages(&crate::text::printable(&prompt.text)).is_left_open
+}
+
+fn without_arguments(call: &ToolCall) -> ToolCall {
+    ToolCall {
+        id: call.id.clone(),
+        name: call.name.clone(),
+        question: call.question.as_ref().and(Some(MASK.to_owned())),
+        ..ToolCall::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::redact::Redactor;
+    use crate::transcript::Finality;
+
+    /// The messages are prompts and replies in turn.
+    fn shown(messages: &[&str]) -> Vec<String> {
+        let mut passages = Passages::default();
+        let mut shown = Vec::new();
+        for (offset, text) in (0..).zip(messages) {
+            let reply = Kind::Text { text: (*text).to_owned(), finality: Finality::Final };
+            let kind = if offset % 2 == 0 { Kind::prompt(*text) } else { reply };
+            let event = passages.admit(Event { offset, id: None, at: None, kind }).unwrap();
+            if let Kind::Prompt(Prompt { text, .. }) | Kind::Text { text, .. } = event.kind {
+                shown.push(Redactor::default().redact(&text).into());
+            }
+        }
+        shown
+    }
+
+    #[test]
+    fn a_passage_lasts_until_a_prompt_closes_it() {
+        assert_eq!(
+            shown(&["a <private>b", "c", "d", "e", "f</private>g", "h"]),
+            ["a <redacted>", MASK, MASK, MASK, "g", "h"]
+        );
+    }
+
+    #[test]
+    fn talk_of_the_tag_and_an_agents_tag_end_with_their_message() {
+        assert_eq!(
+            shown(&["Explain the <private> tag", "Write <private> first", "Thanks"]),
+            ["Explain the <redacted>", "Write <redacted>", "Thanks"]
+        );
+    }
+}
