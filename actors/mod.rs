@@ -4,12 +4,14 @@
 
 pub mod activity_sweep;
 pub mod admission;
+mod block_rows;
 pub mod block_watcher;
 pub mod blocks;
 pub mod file_events;
 pub mod health;
 pub mod history_memo;
 pub mod hook_order;
+pub mod lanes;
 pub mod messages;
 pub mod publisher;
 pub mod reinjection_registry;

@@ -69,7 +69,7 @@ impl Handler<InputComing> for ReinjectionRegistry {
                 end_wait_if_missing(Rc::clone(&self.services), Arc::clone(&input.block), now);
             context.spawn(wait.into_actor(self));
         }
-        let stored = self.services.on_disk(move |store, _| {
+        let stored = self.services.writing(move |store, _| {
             let transcript = reading::open_if_there(input.transcript.as_ref())?;
             let announced = Announced {
                 hidden: input.is_hidden,

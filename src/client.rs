@@ -95,6 +95,10 @@ impl Client {
         let mut client = match Self::connect_to(home.socket()) {
             Ok(client) => client,
             Err(ClientError::NotRunning) => return Ok(None),
+            // A killed sidecar leaves its socket, and nobody can connect to a read-only one.
+            Err(_) if home.socket().metadata().is_ok_and(|file| file.permissions().readonly()) => {
+                return Ok(None);
+            }
             Err(error) => return Err(error),
         };
         client.set_timeout(Some(COMMAND_TIMEOUT))?;

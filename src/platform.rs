@@ -1,7 +1,10 @@
 //! Everything that differs between Linux and macOS.
 
+mod lock_holders;
+
 use std::path::PathBuf;
 
+pub use lock_holders::{LockHolder, lock_holders};
 use serde::{Deserialize, Serialize};
 pub use system::{files_open_for_writing, flush_file_system, keep_heap_small, pid_namespace};
 

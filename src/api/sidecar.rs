@@ -11,6 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::listener;
+use crate::actors::lanes;
 use crate::actors::messages::{Reload, Sweep};
 use crate::actors::supervisor::Actors;
 use crate::home::Home;
@@ -20,7 +21,10 @@ use crate::settings::InForce;
 use crate::store::Store;
 use crate::{disk, platform};
 
-const DISK_THREADS: usize = 8;
+/// Longer than a sweep's interval, so that no sweep has to start threads anew.
+const IDLE_THREAD_KEPT_FOR: Duration = Duration::from_secs(600);
+/// At a stop, how long blocks' last changes may take to be saved.
+const TIME_TO_SAVE: Duration = Duration::from_secs(2);
 /// Past this, the first requests are answered from what has been found so far.
 const FIRST_LOOK: Duration = Duration::from_secs(3);
 /// A client that asks who holds the lock takes it for an instant, so one refusal proves nothing.
@@ -73,7 +77,8 @@ impl Sidecar<'_> {
         let store = Store::open(&self.claim.home.state_db())?;
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
-            .max_blocking_threads(DISK_THREADS)
+            .max_blocking_threads(lanes::MOST_THREADS)
+            .thread_keep_alive(IDLE_THREAD_KEPT_FOR)
             .build()?;
         let runtime = Cell::new(Some(runtime));
         let system = actix::System::with_tokio_rt(|| runtime.take().expect("it is asked for once"));
@@ -110,6 +115,12 @@ impl Sidecar<'_> {
         }
         server.abort();
         actors.shut_down().await;
+        let saved = tokio::time::timeout(TIME_TO_SAVE, actors.services.block_rows.flush()).await;
+        if !matches!(saved, Ok(Ok(()))) {
+            tracing::warn!("state.db is locked, so the last changes to blocks are not saved");
+        }
+        // The runtime waits for its threads, and they may be waiting for locks.
+        disk::waiting::give_up_all();
         tracing::info!("stopped");
         Ok(())
     }

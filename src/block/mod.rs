@@ -7,6 +7,7 @@ pub mod collisions;
 mod follower;
 pub mod given_name;
 pub mod history;
+mod late_load;
 pub mod listing;
 mod liveness;
 pub mod look_back;
@@ -23,7 +24,7 @@ mod view;
 mod waits;
 
 pub use follower::{Follower, ReadResult, Scope};
-pub use saved::Saved;
+pub use saved::{Loaded, Saved};
 pub use secrecy::Secrecy;
 pub use tracker::{Edit, HookReport, Signal, Tracker};
 pub use waits::{Wait, WaitChange};

@@ -71,9 +71,6 @@ impl Saved {
 
     pub fn save(&self, store: &Store) -> Result<()> {
         let spec = &self.spec;
-        if let Some(transcript) = &spec.transcript {
-            store.await_hidden_inputs_in(&spec.id, &transcript.key())?;
-        }
         let opened_by =
             if spec.origin == Origin::Host { OpenedBy::Host } else { OpenedBy::Discovery };
         store.save_block(&spec.id, opened_by, self)

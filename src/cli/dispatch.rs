@@ -14,11 +14,16 @@ use super::{
     recall, service, setup, status,
 };
 use crate::home::Home;
-use crate::{hook, mcp};
+use crate::{disk, hook, mcp};
 
 /// Runs the `panewise` command with this process's arguments.
 pub fn main() -> ExitCode {
-    match dispatch(parse_arguments()) {
+    let command = parse_arguments();
+    // A hook prints only a delivery, the board owns the screen, and the sidecar has `status`.
+    if !matches!(command, Command::Hook { .. } | Command::Board { .. } | Command::Run(_)) {
+        disk::waiting::announce_with(output::hint);
+    }
+    match dispatch(command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

@@ -27,7 +27,7 @@ pub struct Writer<'a> {
 }
 
 impl Memory {
-    /// Waits until nobody else is writing.
+    /// Waits until nobody else is writing, or fails at the lock's deadline.
     pub fn writer(&self) -> Result<Writer<'_>> {
         let writer = Writer { memory: self, lock: disk::lock(&self.home.derived("memory.lock"))? };
         writer.remove_abandoned_drafts();

@@ -65,6 +65,12 @@ impl Store {
 
     /// A block has a new transcript, so what is still awaited for it will appear there.
     pub fn await_hidden_inputs_in(&self, block: &str, transcript: &str) -> Result<()> {
+        // There is hardly ever one, and a read does not wait for a locked database.
+        let query =
+            "SELECT 1 FROM hidden_inputs WHERE block = ?1 AND offset IS NULL AND transcript != ?2";
+        if !self.has_row(query, [block, transcript])? {
+            return Ok(());
+        }
         let statement = "UPDATE hidden_inputs SET transcript = ?2, size = 0
             WHERE block = ?1 AND offset IS NULL AND transcript != ?2";
         self.execute(statement, [block, transcript])

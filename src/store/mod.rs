@@ -1,6 +1,7 @@
 //! `state.db`: what cannot be derived again. Each file here owns some of its tables.
 
 mod blocks;
+mod connect;
 mod database;
 mod facts;
 mod hidden;

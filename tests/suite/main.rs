@@ -19,6 +19,7 @@ mod hook_order;
 mod hooks;
 mod host_problems;
 mod limits;
+mod locks;
 mod mcp;
 mod providers;
 mod reading;

@@ -51,7 +51,7 @@ pub async fn event(actors: &Actors, event: HookEvent) -> Answer<Done> {
 
     let root = message.session.root.clone();
     let mut learning = actix::spawn(
-        actors.services.on_disk(move |store, policy| learn(&root, place.as_ref(), store, policy)),
+        actors.services.writing(move |store, policy| learn(&root, place.as_ref(), store, policy)),
     );
     let learned_in_time = tokio::time::timeout(TIME_TO_LEARN, &mut learning).await;
     message.has_new_root = matches!(learned_in_time, Ok(Ok(Ok(RootIs::New))));

@@ -4,7 +4,7 @@
 //! `panewise mcp` and a new sidecar, do not take each other's index for a damaged one.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 
@@ -54,10 +54,7 @@ impl IndexFiles {
 
     /// Keeps the files from being removed until the lock is dropped. Many can hold it at once.
     pub fn lock_for_use(&self) -> Result<File> {
-        let lock =
-            disk::open_private(&self.lock_path(), OpenOptions::new().read(true).write(true))?;
-        lock.lock_shared()?;
-        Ok(lock)
+        disk::lock_shared(&self.lock_path())
     }
 
     /// Waits until nobody uses the files.

@@ -10,6 +10,7 @@ use super::location::IndexFiles;
 use super::scope::Scope;
 use super::snapshot::Snapshot;
 use super::{recent, schema, writing};
+use crate::disk;
 use crate::memory::{Memory, Owner};
 
 /// It costs nothing to make. Each method opens the index, and closes it before it returns.
@@ -123,7 +124,8 @@ impl<'a> MemoryIndex<'a> {
         match result {
             Err(error) if error.is::<rusqlite::Error>() => {
                 let database = self.files.database();
-                Err(error.context(format!("cannot use the index {}", database.display())))
+                let error = error.context(format!("cannot use the index {}", database.display()));
+                Err(disk::sqlite::name_lock_holder(error, &database))
             }
             result => result,
         }

@@ -65,7 +65,7 @@ pub fn connect(path: &Path) -> Result<Connection> {
         disk::open_private(path, OpenOptions::new().write(true))?;
     }
     let mut connection = Connection::open(path)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
+    disk::sqlite::limit_waits(&mut connection, path, BUSY_TIMEOUT)?;
     connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")?;
     if !has_tables(&connection)? {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;

@@ -1,4 +1,4 @@
-//! Private folders, atomic writes and locks between processes.
+//! Private folders, capped reads and atomic writes.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
@@ -167,13 +167,6 @@ pub fn canonical(path: &Path) -> PathBuf {
         Some(name) => canonical(folder_of(path)).join(name),
         None => path.to_owned(),
     }
-}
-
-/// Waits for an exclusive lock, which is held until the file is dropped.
-pub fn lock(path: &Path) -> Result<File> {
-    let file = open_private(path, OpenOptions::new().read(true).write(true))?;
-    file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
-    Ok(file)
 }
 
 /// Maps `items` in order, on several threads if they are many. It is for thousands of small system calls.

@@ -1,39 +1,27 @@
 //! One block's tracker and follower. It reads in steps, off the actors' thread, and reports each change.
 
-use std::mem::take;
+use std::mem::{replace, take};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix::prelude::*;
-use anyhow::Result;
 use tracing::Instrument;
 
-use super::health::Area;
-use super::messages::{
-    BlockChanged, BlockHandle, BlockNews, BlockReport, CatchUp, EditBlock, GetTracker,
-    OfferForNaming, RecordTurns,
-};
-use super::restart::{keep_alive, panics_on_request};
-use super::services::Services;
-use super::tasks::Tasks;
-use super::waiters::Waiters;
-use crate::block::{Follower, ReadResult, Saved, Scope, Tracker};
+use super::row::Row;
+use super::step::{StepDone, Stepper};
+use super::telling::{Links, Teller};
+use crate::actors::block_rows::RETRY_AFTER;
+use crate::actors::messages::{BlockHandle, BlockNews, CatchUp, EditBlock, GetTracker};
+use crate::actors::restart::{keep_alive, panics_on_request};
+use crate::actors::waiters::Waiters;
+use crate::block::{Loaded, ReadResult, Scope, Tracker};
 use crate::clock;
-use crate::protocol::{Block, Purpose, State};
-use crate::sources::{Origin, Spec};
+use crate::protocol::State;
+use crate::sources::Spec;
 
 /// Subagents write in bursts, and notify needs a moment to watch a new folder.
 const SUBAGENT_DELAY: Duration = Duration::from_millis(50);
-
-/// All watchers share one of these.
-pub struct Links {
-    pub services: Rc<Services>,
-    pub tasks: Rc<Tasks>,
-    pub reports: Recipient<BlockChanged>,
-    pub scribe: Recipient<RecordTurns>,
-    pub naming: Recipient<OfferForNaming>,
-}
 
 /// What the next step has to do.
 #[derive(Default)]
@@ -45,38 +33,20 @@ struct NextStep {
     waiters: Waiters,
 }
 
-/// What comes back from the disk.
-struct StepDone {
-    follower: Follower,
-    read: ReadResult,
-    /// `None` if nothing had changed since the last save.
-    saved: Option<Result<Saved>>,
-}
-
-/// What the Scribe was last asked for, and during which turn.
-#[derive(PartialEq)]
-struct AskedToRecord {
-    request: RecordTurns,
-    turn_offset: Option<u64>,
-}
-
 pub struct BlockWatcher {
     links: Rc<Links>,
     handle: Arc<BlockHandle>,
     tracker: Tracker,
+    row: Row,
+    teller: Teller,
     /// `None` while a step has it on another thread, and before the block is loaded.
-    follower: Option<Follower>,
+    stepper: Option<Stepper>,
     next: NextStep,
     /// What to read when the subagent delay is over.
     delayed_scope: Option<Scope>,
-    last_saved: Option<Saved>,
-    last_report: Option<BlockReport>,
-    last_asked_to_record: Option<AskedToRecord>,
-    /// How much of the transcript was there when it was taken up.
-    found_offset: Option<u64>,
     /// A timer for the state machine that was set under an earlier number is void.
     timer_number: u64,
-    is_loaded: bool,
+    is_retry_planned: bool,
     must_reread: bool,
     is_dropped: bool,
     is_retired: bool,
@@ -107,18 +77,16 @@ impl BlockWatcher {
         news: Vec<BlockNews>,
     ) -> Self {
         Self {
+            teller: Teller::new(Rc::clone(&links), Arc::clone(&handle)),
             links,
             handle,
             tracker,
-            follower: None,
+            row: Row::Unread,
+            stepper: None,
             next: NextStep { news, ..NextStep::default() },
             delayed_scope: None,
-            last_saved: None,
-            last_report: None,
-            last_asked_to_record: None,
-            found_offset: None,
             timer_number: 0,
-            is_loaded: false,
+            is_retry_planned: false,
             must_reread: false,
             is_dropped: false,
             is_retired: false,
@@ -140,30 +108,26 @@ impl BlockWatcher {
         self.delayed_scope = self.delayed_scope.max(Some(scope));
     }
 
-    /// A step saves what has changed, and then reads. Only one runs at a time.
+    /// Only one step runs at a time.
     fn begin_step(&mut self, context: &mut Context<Self>) {
         let Some(scope) = self.next.scope else { return };
-        let Some(mut follower) = self.follower.take() else { return };
+        let Some(mut stepper) = self.stepper.take() else { return };
         let NextStep { news, waiters, .. } = take(&mut self.next);
         if take(&mut self.must_reread) {
-            follower = Follower::default();
+            stepper = Stepper::default();
         }
-        let block = self.tracker.storable(&self.links.services.policy());
-        let needs_saving = self.last_saved.as_ref() != Some(&block);
-        let work = self.links.services.on_disk(move |store, policy| {
-            let saved =
-                if needs_saving { Some(block.save(store).map(|()| block.clone())) } else { None };
-            let read = follower.read(&block, scope, store, policy);
-            StepDone { follower, read, saved }
-        });
+        let services = &self.links.services;
+        let block = self.tracker.storable(&services.policy());
+        let work =
+            services.on_disk(move |store, policy| stepper.step(&block, scope, store, policy));
         let stepped = work
             .into_actor(self)
             .map(|done, this, context| this.end_step(done, news, waiters, context));
         // Until there has been a report, there is nothing to answer anybody from.
-        if self.last_report.is_none() {
-            context.wait(stepped);
-        } else {
+        if self.teller.has_reported() {
             context.spawn(stepped);
+        } else {
+            context.wait(stepped);
         }
     }
 
@@ -171,20 +135,57 @@ impl BlockWatcher {
         &mut self,
         done: StepDone,
         news: Vec<BlockNews>,
+        waiters: Waiters,
+        context: &mut Context<Self>,
+    ) {
+        match done.read {
+            Ok(read) => self.take_read(read, news, waiters, context),
+            Err(error) => self.go_on_unread(&error, news, waiters, context),
+        }
+        self.stepper = Some(done.stepper);
+        if self.is_retired && self.next.scope.is_none() {
+            self.links.services.block_rows.forget_load_failure(&self.handle.id);
+            context.stop();
+        }
+        self.begin_step(context);
+    }
+
+    /// The store kept the transcript from being read. What others say of the block still counts.
+    fn go_on_unread(
+        &mut self,
+        error: &anyhow::Error,
+        news: Vec<BlockNews>,
         mut waiters: Waiters,
         context: &mut Context<Self>,
     ) {
-        if let Some(saved) = done.saved {
-            self.links.services.health.note(Area::Store, &saved);
-            self.last_saved = saved.ok();
+        tracing::warn!("the transcript is not read yet: {error:#}");
+        for item in news {
+            self.act_on(item);
         }
+        self.publish(context);
+        waiters.wake();
+        if !self.is_retry_planned {
+            self.is_retry_planned = true;
+            context.run_later(RETRY_AFTER, |this, context| {
+                this.is_retry_planned = false;
+                this.read(Scope::Everything, context);
+            });
+        }
+    }
+
+    fn take_read(
+        &mut self,
+        read: ReadResult,
+        news: Vec<BlockNews>,
+        mut waiters: Waiters,
+        context: &mut Context<Self>,
+    ) {
         let policy = self.links.services.policy();
-        let saved_before = self.tracker.saved().clone();
-        let step = self.tracker.absorb(done.read, &policy);
-        if step.has_attached || self.found_offset.is_none() {
-            self.found_offset = Some(self.tracker.reading().offset);
+        let step = self.tracker.absorb(read, &policy);
+        if step.has_attached || self.teller.found_offset.is_none() {
+            self.teller.found_offset = Some(self.tracker.reading().offset);
         }
-        let is_first_step = self.last_report.is_none();
+        let is_first_step = !self.teller.has_reported();
         if step.has_more {
             self.next.news.splice(..0, news);
         } else {
@@ -200,20 +201,15 @@ impl BlockWatcher {
         for trigger in step.triggers {
             self.links.tasks.start_for_trigger(&self.handle, trigger);
         }
-        self.offer_for_naming();
+        self.teller.offer_for_naming(&self.tracker);
         self.publish(context);
 
-        if step.has_more || *self.tracker.saved() != saved_before {
+        if step.has_more {
             self.next.scope = self.next.scope.max(Some(Scope::Transcript));
             self.next.waiters.append(waiters);
         } else {
             waiters.wake();
         }
-        self.follower = Some(done.follower);
-        if self.is_retired && self.next.scope.is_none() {
-            context.stop();
-        }
-        self.begin_step(context);
     }
 
     /// A session that began while the sidecar ran is discovered only after its first lines are written.
@@ -229,29 +225,11 @@ impl BlockWatcher {
             BlockNews::Reread => self.must_reread = true,
             BlockNews::Dropped => self.is_dropped = true,
             BlockNews::Retire => self.is_retired = true,
-            BlockNews::ReportAgain => {
-                self.last_report = None;
-                self.last_asked_to_record = None;
-            }
+            BlockNews::ReportAgain => self.teller.forget_what_was_told(),
             BlockNews::Swept => {
                 self.links.tasks.start_title_recovery(&self.handle, &mut self.tracker);
             }
             BlockNews::FilesChanged(scope) => self.next.scope = self.next.scope.max(Some(scope)),
-        }
-    }
-
-    /// The subagents that were there before this watched are left to `task.name_backlog`.
-    fn offer_for_naming(&self) {
-        let started_at = self.links.services.started_at;
-        let watched_since =
-            self.tracker.saved().life.opened_at.map_or(started_at, |at| at.max(started_at));
-        let new = self
-            .tracker
-            .unnamed()
-            .filter(|member| !member.was_found || member.first_heard_at > watched_since);
-        let keys: Vec<String> = new.map(|member| member.handle.clone()).collect();
-        if !keys.is_empty() && self.links.tasks.is_automatic(Purpose::SubagentName) {
-            self.links.naming.do_send(OfferForNaming { block: Arc::clone(&self.handle), keys });
         }
     }
 
@@ -277,65 +255,43 @@ impl BlockWatcher {
             tracing::debug!(state = %block.state, "changed");
         }
         if block.state != State::Ended {
-            self.start_due_tasks(&block);
+            self.teller.start_due_tasks(&mut self.tracker, &block);
         }
-        self.ask_to_record();
-        self.report(block);
-    }
-
-    fn start_due_tasks(&mut self, block: &Block) {
-        if self.tracker.take_finished_turn() {
-            self.links.tasks.start_suggestion(&self.handle);
+        self.row.save_if_changed(&self.tracker, &self.links.services);
+        if !self.is_dropped {
+            self.teller.ask_to_record(&self.tracker);
         }
-        let was_continued = self.last_report.as_ref().is_some_and(|report| report.block.continued);
-        let was_resumed_since_start =
-            self.tracker.began_at() > Some(self.links.services.started_at);
-        if block.continued && !was_continued && was_resumed_since_start {
-            self.links.tasks.start_continued_note(&self.handle);
+        if !self.is_retired {
+            self.teller.report(&self.tracker, block);
         }
     }
 
-    /// Whenever a turn may have finished: a new one has begun, or none is open.
-    fn ask_to_record(&mut self) {
-        let tracker = &self.tracker;
-        if tracker.reading().head.is_none() || self.is_dropped {
-            return;
-        }
-        let offsets = tracker.conversation().offsets;
-        let settled_offset = match offsets.moved {
-            Some(last_offset) if !tracker.is_turn_open() => last_offset + 1,
-            _ => 0,
-        };
-        // A fork's file starts empty and is then filled with old history, which is not new.
-        let is_hosts = tracker.spec().origin == Origin::Host;
-        let new_from_offset = self.found_offset.filter(|offset| *offset > 0 || is_hosts);
-        let request = RecordTurns { spec: tracker.spec().clone(), new_from_offset, settled_offset };
-        let asked = AskedToRecord { request, turn_offset: offsets.turn };
-        if self.last_asked_to_record.as_ref() != Some(&asked) {
-            self.links.scribe.do_send(asked.request.clone());
-            self.last_asked_to_record = Some(asked);
-        }
+    fn load(&self) -> impl ActorFuture<Self, Output = Option<Loaded>> + use<> {
+        let load = Rc::clone(&self.links.services.block_rows).load(self.tracker.spec().clone());
+        load.in_current_span().into_actor(self)
     }
 
-    fn report(&mut self, block: Block) {
-        let tracker = &self.tracker;
-        let may_be_dropped = tracker.spec().is_discovered() || tracker.saved().life.is_closed;
-        let report = BlockReport {
-            is_over: block.state == State::Ended && may_be_dropped,
-            session: tracker.session().map(str::to_owned),
-            process: tracker.process(),
-            block,
-        };
-        if self.last_report.as_ref() != Some(&report) && !self.is_retired {
-            let transcript_stat = tracker.reading().stat;
-            self.links.reports.do_send(BlockChanged { report: report.clone(), transcript_stat });
-            self.last_report = Some(report);
+    fn load_again(&mut self, context: &mut Context<Self>) {
+        context.spawn(self.load().map(|loaded, this, context| {
+            if loaded.is_some() {
+                // The row says which subagents are hidden, and that is looked at on attaching.
+                this.must_reread = true;
+                this.row.take_load(loaded, &mut this.tracker);
+                this.read(Scope::Everything, context);
+            }
+            this.plan_load_if_failed(context);
+        }));
+    }
+
+    fn plan_load_if_failed(&self, context: &mut Context<Self>) {
+        if matches!(self.row, Row::FailedToLoad { .. }) {
+            context.run_later(RETRY_AFTER, Self::load_again);
         }
     }
 
     fn start_reading(&mut self, context: &mut Context<Self>) {
-        self.is_loaded = true;
-        self.follower = Some(Follower::default());
+        self.plan_load_if_failed(context);
+        self.stepper = Some(Stepper::default());
         self.read(Scope::Everything, context);
     }
 }
@@ -344,18 +300,12 @@ impl Actor for BlockWatcher {
     type Context = Context<Self>;
 
     fn started(&mut self, context: &mut Context<Self>) {
-        if self.is_loaded {
+        if !matches!(self.row, Row::Unread) {
             self.start_reading(context);
             return;
         }
-        let spec = self.tracker.spec().clone();
-        let load =
-            self.links.services.on_disk(move |store, _| Saved::load(spec, store, clock::now()));
-        context.wait(load.in_current_span().into_actor(self).map(|loaded, this, context| {
-            match loaded {
-                Ok(loaded) => this.tracker = Tracker::resuming(loaded),
-                Err(_) => this.links.services.health.note(Area::Store, &loaded),
-            }
+        context.wait(self.load().map(|loaded, this, context| {
+            this.row.take_load(loaded, &mut this.tracker);
             this.start_reading(context);
         }));
     }
@@ -367,7 +317,8 @@ impl Supervised for BlockWatcher {
         let tracker = take(&mut self.tracker);
         let news = take(&mut self.next.news);
         let fresh = Self::new(Rc::clone(&self.links), Arc::clone(&self.handle), tracker, news);
-        *self = Self { is_loaded: self.is_loaded, is_retired: self.is_retired, ..fresh };
+        let row = replace(&mut self.row, Row::Unread);
+        *self = Self { row, is_retired: self.is_retired, ..fresh };
     }
 }
 
@@ -404,7 +355,13 @@ impl Handler<CatchUp> for BlockWatcher {
     fn handle(&mut self, message: CatchUp, context: &mut Context<Self>) -> Self::Result {
         let caught_up = self.next.waiters.add();
         self.read(message.scope.max(self.delayed_scope.unwrap_or_default()), context);
-        Box::pin(async { caught_up.await.map_err(|_| MailboxError::Closed) })
+        let rows = Rc::clone(&self.links.services.block_rows);
+        let handle = Arc::clone(&self.handle);
+        Box::pin(async move {
+            caught_up.await.map_err(|_| MailboxError::Closed)?;
+            rows.wait_unless_locked(&handle.id).await;
+            Ok(())
+        })
     }
 }
 
@@ -412,12 +369,9 @@ impl Handler<EditBlock> for BlockWatcher {
     type Result = ();
 
     fn handle(&mut self, message: EditBlock, context: &mut Context<Self>) {
-        let saved_before = self.tracker.saved().clone();
+        self.row.note_edit(&message.edit);
         self.tracker.edit(message.edit);
         self.publish(context);
-        if *self.tracker.saved() != saved_before {
-            self.read(Scope::Transcript, context);
-        }
     }
 }
 
