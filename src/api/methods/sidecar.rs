@@ -25,6 +25,7 @@ pub async fn status(actors: &Actors, _: GetStatus) -> Answer<Status> {
         tokio::time::timeout(PATIENCE, services.on_disk(|store, _| store.job_count().unwrap_or(0))),
     );
     let mut problems = services.health.problems();
+    problems.extend(services.hold_ups());
     if calls.is_err() {
         problems.push(does_not_answer("Admission"));
     }
@@ -71,6 +72,7 @@ fn unreadable_transcript(block: &Block) -> Option<Problem> {
 pub async fn sync(actors: &Actors, _: SyncWithDisk) -> Answer<Done> {
     actors.supervisor.send(Reload::IfChanged).await?;
     actors.blocks.send(Sweep::Thorough).await?;
+    actors.services.block_rows.flush().await.map_err(RpcError::internal)?;
     actors.scribe.send(FinishRecording).await?.map_err(RpcError::internal)?;
     Ok(Done {})
 }
