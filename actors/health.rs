@@ -25,6 +25,7 @@ type MessagesBySubject = BTreeMap<String, Vec<Redacted>>;
 pub enum Area {
     Budget,
     Cli,
+    Hosts,
     Index,
     Limits,
     Log,

@@ -10,13 +10,15 @@ use tokio::sync::broadcast;
 
 use crate::block::history::ProjectHistory;
 use crate::block::{Edit, Scope, Signal, Tracker};
+use crate::memory::Memory;
 use crate::model::{Lane, Prompt, TaskResult, Ticket};
 use crate::platform::Process;
+use crate::policy::Policy;
 use crate::protocol::{self, AgentHistory, Block, Event, Spend};
 use crate::providers::backend::Account;
 use crate::sources::Spec;
 use crate::sources::folders::FoundSession;
-use crate::store::Announced;
+use crate::store::{Announced, Store};
 use crate::transcript::{Location, Stat};
 
 /// Says what answers each message.
@@ -217,7 +219,11 @@ answers! {
 pub struct Call {
     pub prompt: Prompt,
     pub account: Account,
+    pub is_still_wanted: Option<LastCheck>,
 }
+
+/// Asked off the actors' thread when a call has its slot, for what can change while it waits.
+pub type LastCheck = Box<dyn FnOnce(&Memory, &Store, &Policy) -> bool + Send>;
 
 /// A request for a model task. It is counted and logged even if it needs no call.
 pub struct Submit {

@@ -3,25 +3,22 @@
 //! It is told only which transcript to look at. The transcript and its cursor are the queue of turns, so
 //! nothing is lost when a write fails or the process dies.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
-use std::num::NonZeroUsize;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use actix::prelude::*;
 use anyhow::Result;
 use jiff::Timestamp;
-use lru::LruCache;
 
 use super::health::Area;
 use super::messages::{FinishRecording, PolicyChanged, RecordTurns, RequestReports};
 use super::restart::{panics_on_request, restarts_afresh};
 use super::services::Services;
-use super::tasks::Tasks;
+use super::tasks::{Summaries, Tasks};
 use super::waiters::Waiters;
 use crate::clock;
-use crate::memory::capture::{Batch, Job, Mode, Recorder, jobs};
+use crate::memory::capture::{Batch, Mode, Recorder, jobs};
 use crate::memory::index::MemoryIndex;
 use crate::policy::Policy;
 use crate::protocol::Outcome;
@@ -36,9 +33,6 @@ const PAUSE_WITHOUT_MODEL: Duration = Duration::from_secs(60);
 /// Checking every file for edits by hand waits this many times as long as the last check took.
 const REST_PER_INDEX_CHECK: u32 = 5000;
 const LONGEST_REST: Duration = Duration::from_secs(3600);
-const HOST_ENVS_KEPT: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
-
-type HostEnvs = LruCache<String, BTreeMap<String, String>>;
 
 #[derive(Clone)]
 pub struct Links {
@@ -101,8 +95,7 @@ pub struct Scribe {
     failed: HashMap<Location, FailedRecording>,
     is_recording: bool,
     waiters: Waiters,
-    /// What hosts gave for their blocks, by block. It is never stored.
-    host_envs: Rc<RefCell<HostEnvs>>,
+    summaries: Rc<Summaries>,
     /// The turns whose summaries are being made.
     summarising: HashSet<String>,
     fetch: Fetch,
@@ -119,7 +112,7 @@ impl Scribe {
             failed: HashMap::new(),
             is_recording: false,
             waiters: Waiters::default(),
-            host_envs: Rc::new(RefCell::new(LruCache::sparse(HOST_ENVS_KEPT))),
+            summaries: Rc::default(),
             summarising: HashSet::new(),
             fetch: Fetch::Idle,
             summaries_resume_at: Instant::now(),
@@ -209,6 +202,12 @@ impl Scribe {
             }
             Ok(began_at.elapsed())
         });
+        let dropped = self.drop_unwanted_jobs();
+        let checked = async {
+            let took = checked.await;
+            dropped.await;
+            took
+        };
         Box::pin(checked.into_actor(self).map(|took, this, _| {
             let services = &this.links.services;
             services.health.note(Area::Index, &took);
@@ -216,6 +215,12 @@ impl Scribe {
             let rest = shortest_rest.max(took.unwrap_or_default() * REST_PER_INDEX_CHECK);
             this.next_index_check_at = Instant::now() + rest.min(LONGEST_REST);
         }))
+    }
+
+    fn drop_unwanted_jobs(&self) -> impl Future<Output = ()> + use<> {
+        let tasks = Rc::clone(&self.links.tasks);
+        let summaries = Rc::clone(&self.summaries);
+        async move { tasks.drop_unwanted_jobs(&summaries).await }
     }
 
     fn fetch_jobs(&mut self, context: &mut Context<Self>) {
@@ -239,6 +244,7 @@ impl Scribe {
         context.spawn(fetched.into_actor(self).map(move |jobs, this, context| {
             let is_stale = this.fetch == Fetch::UnderWayAndStale;
             this.fetch = Fetch::Idle;
+            this.links.services.health.note_for(Area::Store, "fetching queued summaries", &jobs);
             let has_model = this.links.services.policy().settings.model.enabled;
             for job in jobs.unwrap_or_default() {
                 if has_model && this.summarising.len() < most && !under_way.contains(&job.turn) {
@@ -255,13 +261,10 @@ impl Scribe {
         let turn = queued.turn.clone();
         self.summarising.insert(turn.clone());
         let tasks = Rc::clone(&self.links.tasks);
-        let host_envs = Rc::clone(&self.host_envs);
-        let restore_env =
-            move |job: &mut Job| job.spec.env = host_envs.borrow().peek(&job.spec.id).cloned();
-        let summarised = async move { tasks.summarise_turn(queued, restore_env).await };
+        let summaries = Rc::clone(&self.summaries);
+        let summarised = async move { tasks.summarise_turn(queued, &summaries).await };
         context.spawn(summarised.into_actor(self).map(move |outcome, this, context| {
             this.summarising.remove(&turn);
-            this.links.services.health.note(Area::Summaries, &outcome);
             match outcome {
                 Ok(Outcome::Superseded) => this.summaries_resume_at = Instant::now() + TICK,
                 Ok(Outcome::OverBudget) | Err(_) => {
@@ -296,7 +299,7 @@ impl Actor for Scribe {
             .services
             .on_disk(move |store, policy| find_missed(store, policy, started_at));
         context.wait(missed.into_actor(self).map(|missed, this, context| {
-            this.links.services.health.note(Area::Store, &missed);
+            this.links.services.health.note_for(Area::Store, "finding missed turns", &missed);
             if let Ok(missed) = missed {
                 this.first_run_at = missed.first_run_at;
                 for ToRecord { spec, is_over } in missed.transcripts {
@@ -318,9 +321,7 @@ impl Handler<RecordTurns> for Scribe {
     type Result = ();
 
     fn handle(&mut self, request: RecordTurns, context: &mut Context<Self>) {
-        if let Some(env) = &request.spec.env {
-            self.host_envs.borrow_mut().put(request.spec.id.clone(), env.clone());
-        }
+        self.summaries.host_envs.borrow_mut().remember(&request.spec);
         self.backlog.push(request);
         self.record_next(context);
     }
@@ -344,6 +345,10 @@ impl Handler<PolicyChanged> for Scribe {
     fn handle(&mut self, _: PolicyChanged, context: &mut Context<Self>) {
         self.summaries_resume_at = Instant::now();
         let made_due = self.links.services.on_disk(|store, _| store.make_jobs_due());
-        context.spawn(made_due.into_actor(self).map(|_, this, context| this.fetch_jobs(context)));
+        context.spawn(self.drop_unwanted_jobs().into_actor(self));
+        context.spawn(made_due.into_actor(self).map(|made_due, this, context| {
+            this.links.services.health.note_for(Area::Store, "resuming summaries", &made_due);
+            this.fetch_jobs(context);
+        }));
     }
 }

@@ -26,7 +26,7 @@ use crate::{providers, text};
 fn events(format: &'static Format, bytes: &[u8], piece_bytes: usize) -> Vec<Event> {
     let mut file = NamedTempFile::new().unwrap();
     let location = Location::File(file.path().to_owned());
-    let head = Head { format, context: Context::default() };
+    let head = Head::of(format);
     let mut reader =
         reading::reader(&reading::open(&location).unwrap(), &head, Start::Beginning).unwrap();
     let mut events = Vec::new();

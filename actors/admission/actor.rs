@@ -19,7 +19,9 @@ use crate::actors::restart::{panics_on_request, restarts_afresh};
 use crate::actors::services::Services;
 use crate::actors::waiters::Waiters;
 use crate::model::runner::{self, Invocation};
-use crate::model::{Accounts, Budget, Lane, Queue, Request, TaskResult, Ticket, checks, purposes};
+use crate::model::{
+    Accounts, Budget, Lane, Queue, Rejections, Request, TaskResult, Ticket, checks, purposes,
+};
 use crate::protocol::{self, Event, Outcome, Purpose, Spend};
 use crate::providers::MODEL_BACKEND;
 use crate::providers::backend::{Account, Failure, Login, LoginState, Trouble};
@@ -65,6 +67,7 @@ pub struct Admission {
     closed_blocks: VecDeque<String>,
     budget: Budget,
     accounts: Accounts,
+    rejections: Rejections,
     /// Counts by purpose, and then by outcome.
     outcomes: BTreeMap<String, BTreeMap<String, u64>>,
     last_login: Option<String>,
@@ -83,6 +86,7 @@ impl Admission {
             closed_blocks: VecDeque::new(),
             budget: Budget::default(),
             accounts: Accounts::default(),
+            rejections: Rejections::default(),
             outcomes: BTreeMap::new(),
             last_login: None,
             last_error: None,
@@ -99,7 +103,7 @@ impl Admission {
         self.budget = Budget { day: day.clone(), spent: Spend::default() };
         let load = self.links.services.on_disk(move |store, _| store.spend(&day));
         context.wait(load.into_actor(self).map(|spent, this, context| {
-            this.links.services.health.note(Area::Store, &spent);
+            this.links.services.health.note_for(Area::Store, "loading today's spend", &spent);
             this.budget.add(spent.unwrap_or_default());
             this.fill_slots(context);
         }));
@@ -115,6 +119,14 @@ impl Admission {
             self.closed_blocks.iter().any(|block| ends_with_block(ticket, block));
         if is_for_closed_block || !self.queue.is_current(ticket) {
             return Err(TaskResult::bare(Outcome::Superseded));
+        }
+        let running = self.running.values().filter(|running| !running.cancel.is_cancelled());
+        let under_way = running.map(|running| &running.ticket);
+        if under_way.chain(self.queue.tickets()).any(|older| ticket.yields_to(older)) {
+            return Err(TaskResult::because(
+                Outcome::Superseded,
+                "a client has asked for the same",
+            ));
         }
         self.cancel(|older| older.key == ticket.key);
         let call = call?;
@@ -180,7 +192,7 @@ impl Admission {
         Some(TaskResult::because(Outcome::Unavailable, pause))
     }
 
-    fn begin(&mut self, ticket: Ticket, job: Waiting, context: &mut Context<Self>) {
+    fn begin(&mut self, ticket: Ticket, mut job: Waiting, context: &mut Context<Self>) {
         self.calls_begun += 1;
         self.budget.add(ONE_CALL);
         let number = self.calls_begun;
@@ -193,9 +205,16 @@ impl Admission {
             day: self.budget.day.clone(),
             ticket,
         };
+        let is_still_wanted = job.call.is_still_wanted.take();
         let invocation = self.invocation(&running.ticket, job.call);
         let services = Rc::clone(&self.links.services);
-        let call = attempt::make(services, invocation, running.day.clone(), running.cancel.clone());
+        let call = attempt::make(
+            services,
+            invocation,
+            is_still_wanted,
+            running.day.clone(),
+            running.cancel.clone(),
+        );
         self.running.insert(number, running);
         // On the actor's context, so that a panic drops the call, and with it its processes.
         context.spawn(call.instrument(span.clone()).into_actor(self).map(
@@ -257,7 +276,9 @@ impl Admission {
         let failure = match reply {
             Ok(text) => {
                 self.accounts.note_success(account, Instant::now());
-                return checks::judge(purpose, &text, &self.links.services.policy().redactor);
+                let judged = checks::judge(purpose, &text, &self.links.services.policy().redactor);
+                self.rejections.note(purpose, &judged, Instant::now());
+                return judged;
             }
             Err(failure) => failure,
         };
@@ -299,7 +320,9 @@ impl Admission {
         let policy = self.links.services.policy();
         if policy.settings.model.enabled {
             health.set(Area::Budget, self.budget.problem(&policy.settings.model));
-            health.set(Area::Model, self.accounts.problems(Instant::now()));
+            let now = Instant::now();
+            let problems = [self.accounts.problems(now), self.rejections.problems(now)];
+            health.set(Area::Model, problems.concat());
         } else {
             health.set(Area::Budget, None);
             health.set(Area::Model, None);
@@ -393,7 +416,9 @@ impl Handler<PolicyChanged> for Admission {
     fn handle(&mut self, change: PolicyChanged, context: &mut Context<Self>) {
         // The change may be what mends a failing account.
         self.accounts = Accounts::default();
-        if change.changes_what_is_allowed || !self.links.services.policy().settings.model.enabled {
+        // A prompt may hold what has since been forgotten, scrubbed or excluded, and so may its reply.
+        let is_outdated = change.changes_what_is_allowed || change.needs_rereading;
+        if is_outdated || !self.links.services.policy().settings.model.enabled {
             self.cancel(|_| true);
         }
         self.fill_slots(context);
@@ -428,10 +453,10 @@ impl Handler<GetCallStatus> for Admission {
             this.note_problems();
             let health = &this.links.services.health;
             // A call that has failed for want of the CLI has said so already.
-            if health.has_problem(Area::Model) {
-                health.set(Area::Cli, None);
-            } else {
+            if this.accounts.problems(Instant::now()).is_empty() {
                 health.set(Area::Cli, missing_cli.map(|failure| failure.message));
+            } else {
+                health.set(Area::Cli, None);
             }
             CallStatus {
                 queue: protocol::Queue {

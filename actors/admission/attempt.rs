@@ -6,6 +6,7 @@ use std::rc::Rc;
 use tokio_util::sync::CancellationToken;
 
 use crate::actors::health::Area;
+use crate::actors::messages::LastCheck;
 use crate::actors::services::Services;
 use crate::disk;
 use crate::model::runner::{self, Invocation};
@@ -32,9 +33,15 @@ impl Attempt {
 pub async fn make(
     services: Rc<Services>,
     mut invocation: Invocation,
+    is_still_wanted: Option<LastCheck>,
     day: String,
     cancel: CancellationToken,
 ) -> Attempt {
+    if let Some(is_still_wanted) = is_still_wanted
+        && !services.in_memory(is_still_wanted).await
+    {
+        cancel.cancel();
+    }
     let program = match prepare(&services, &invocation, day.clone(), cancel.clone()).await {
         Ok(program) => program,
         Err(failure) => {
@@ -53,7 +60,7 @@ pub async fn make(
     let attempt = Attempt { reply, login: Some(invocation.login) };
     let cost = attempt.cost();
     let stored = services.on_disk(move |store, _| store.add_spend(&day, cost)).await;
-    services.health.note(Area::Store, &stored);
+    services.health.note_for(Area::Store, "counting a call's cost", &stored);
     attempt
 }
 

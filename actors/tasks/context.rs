@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use actix::Recipient;
+use actix::{MailboxError, Recipient};
 
 use crate::actors::messages::{BlockHandle, Call, GetLatestInput, Publish, Submit};
 use crate::actors::services::Services;
@@ -118,9 +118,27 @@ pub(super) struct NewText {
     pub asked_of: Arc<Tracker>,
 }
 
+fn has_ended(_: MailboxError) -> TaskResult {
+    TaskResult::because(Outcome::Superseded, "the block has ended")
+}
+
 impl Tasks {
+    /// It is gathered again if the policy changed meanwhile, or if the host opened another transcript,
+    /// whose account must not pay for what was read of the first.
     pub async fn material(&self, block: &BlockHandle) -> Result<Material, TaskResult> {
-        let has_ended = |_| TaskResult::because(Outcome::Superseded, "the block has ended");
+        loop {
+            let policy = self.services.policy();
+            let transcript = block.tracker().await.map_err(has_ended)?.spec().transcript.clone();
+            let material = self.gather(block).await?;
+            if Arc::ptr_eq(&policy, &self.services.policy())
+                && material.tracker.spec().transcript == transcript
+            {
+                return Ok(material);
+            }
+        }
+    }
+
+    async fn gather(&self, block: &BlockHandle) -> Result<Material, TaskResult> {
         block.catch_up(Scope::Transcript).await.map_err(has_ended)?;
         let tracker = block.tracker().await.map_err(has_ended)?;
         let request = GetLatestInput {
@@ -168,7 +186,7 @@ impl Tasks {
         if purposes::rules(purpose).is_off(&policy.settings) {
             return Err(TaskResult::gated("the task is off in [tasks]"));
         }
-        Ok(Call { prompt, account: policy.account_for(text)? })
+        Ok(Call { prompt, account: policy.account_for(text)?, is_still_wanted: None })
     }
 
     pub(super) async fn submit(

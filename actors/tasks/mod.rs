@@ -13,3 +13,4 @@ mod turn_summary;
 pub use context::{Asked, Tasks};
 pub use project_summary::ProjectLinks;
 pub use title::TitleFrom;
+pub use turn_summary::Summaries;

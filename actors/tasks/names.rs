@@ -25,7 +25,7 @@ impl Tasks {
             let name = name.clone();
             move |store, _| store.save_subagent_name(&block, &key, &name)
         });
-        self.services.health.note(Area::Store, &stored.await);
+        self.services.health.note_for(Area::Store, "saving a subagent's name", &stored.await);
         let _ = block.edit(Edit::SubagentName { key, name }).await;
         result
     }

@@ -11,7 +11,7 @@ use crate::block::history::{ProjectHistory, ProjectSummary};
 use crate::block::{Follower, Scope, Secrecy, Tracker};
 use crate::model::{Key, Lane, TaskResult, Ticket, prompts};
 use crate::protocol::{HistoryStatus, Outcome, Purpose};
-use crate::sources::Spec;
+use crate::sources::{Origin, Spec};
 use crate::text;
 
 const DIGEST_HASH_DIGITS: usize = 16;
@@ -43,11 +43,16 @@ impl Tasks {
         let history = links.history.send(GetProjectHistory { project: project.clone() }).await??;
         let prepared = match transcript_to_summarise(history) {
             Ok(spec) => {
+                let policy = self.services.policy();
                 let material = self.read_project(&project, spec, links).await?;
                 let wanted = project.clone();
                 let known =
                     self.services.on_disk(move |store, _| store.project_summary(&wanted)).await?;
-                self.prepare(&material, known)
+                if Arc::ptr_eq(&policy, &self.services.policy()) {
+                    self.prepare(&material, known)
+                } else {
+                    Err(TaskResult::because(Outcome::Superseded, "the settings have changed"))
+                }
             }
             Err(result) => Err(result),
         };
@@ -65,7 +70,7 @@ impl Tasks {
         Ok(result)
     }
 
-    /// An open block of the project lends its host's CLI and env. With none, nothing is borrowed.
+    /// The transcript's own account pays. An open block lends the env, which is never stored.
     async fn read_project(
         &self,
         project: &str,
@@ -77,12 +82,11 @@ impl Tasks {
             && let Ok(lender) = self.material(&block).await
         {
             secrecy = lender.secrecy;
-            let lent = lender.tracker.spec().clone();
-            spec.provider = spec.provider.or(lent.provider);
-            spec.cwd = spec.cwd.or(lent.cwd);
-            spec = Spec { cli: lent.cli, env: lent.env, needs_env: lent.needs_env, ..spec };
-        } else {
-            spec = Spec { cli: None, env: None, needs_env: false, ..spec };
+            if let Some(lent) = spec_of_same_account(&lender.tracker, &spec).cloned() {
+                spec.provider = spec.provider.or(lent.provider);
+                spec.cwd = spec.cwd.or(lent.cwd);
+                spec = Spec { cli: lent.cli, env: lent.env, needs_env: lent.needs_env, ..spec };
+            }
         }
         let read = self.services.on_disk(move |store, policy| {
             let mut tracker = Tracker::new(spec);
@@ -123,7 +127,17 @@ fn transcript_to_summarise(
     spec.ok_or(TaskResult::bare(Outcome::Empty))
 }
 
-/// The block that shows this very transcript, else any of the project's.
+/// The block's spec that is known to have the same account as `wanted`, if one is.
+fn spec_of_same_account<'a>(block: &'a Tracker, wanted: &Spec) -> Option<&'a Spec> {
+    // A mirrored project is one agent, with one account for all of its transcripts.
+    if matches!(wanted.origin, Origin::Mirrored(_)) && block.spec().origin == wanted.origin {
+        return Some(block.spec());
+    }
+    let mut specs = std::iter::once(block.spec()).chain(block.earlier_specs());
+    specs.find(|spec| spec.transcript == wanted.transcript)
+}
+
+/// The block that shows this very transcript, else one with its account, else any of the project's.
 async fn open_block_of(
     project: &str,
     spec: &Spec,
@@ -138,7 +152,9 @@ async fn open_block_of(
         if tracker.spec().transcript == spec.transcript {
             return Ok(Some(block));
         }
-        any = Some(block);
+        if any.is_none() || spec_of_same_account(&tracker, spec).is_some() {
+            any = Some(block);
+        }
     }
     Ok(any)
 }

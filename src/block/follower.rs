@@ -15,7 +15,9 @@ use crate::sources::{Origin, Spec, reading};
 use crate::store::Store;
 use crate::transcript::format::Medium;
 use crate::transcript::subagent_files::{Reach, SideFile, SideFiles};
-use crate::transcript::{self, Head, Location, Progress, Reader, Stat, SubagentNews, Transcript};
+use crate::transcript::{
+    self, Head, Location, Progress, ProviderShown, Reader, Stat, SubagentNews, Transcript,
+};
 use crate::{clock, providers};
 
 /// The most that one step reads, so that a busy block takes turns with the others.
@@ -183,11 +185,27 @@ impl Follower {
         }
         let is_same_file = known.is_some_and(|known| known.identity == transcript.stat.identity);
         match self.reader.take() {
-            Some(reader) if is_same_file && reader.can_continue(&transcript)? => {
+            Some(reader)
+                if is_same_file
+                    && reader.can_continue(&transcript)?
+                    && self.confirm_format(&transcript, spec)? =>
+            {
                 self.read_on(reader, &transcript, store, redactor)
             }
             _ => self.attach(&transcript, spec, store, redactor),
         }
+    }
+
+    /// Looks again for the record that shows which CLI it is. False if the guess was wrong.
+    fn confirm_format(&mut self, transcript: &Transcript, spec: &Spec) -> Result<bool> {
+        if let Some(known) = &mut self.reading.head
+            && known.provider_shown == ProviderShown::NotYet
+            && let Some(head) = reading::head(transcript, spec.assumed_format())?
+        {
+            known.provider_shown = head.provider_shown;
+            return Ok(head.format.name == known.format.name);
+        }
+        Ok(true)
     }
 
     fn read_on(

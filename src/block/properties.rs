@@ -13,7 +13,7 @@ use crate::providers;
 use crate::redact::Redactor;
 use crate::sources::reading;
 use crate::transcript::hidden::{NoAnnouncements, OPENING, SIGNATURE};
-use crate::transcript::{Context, Event, Head, Location, Progress, Start, Transcript};
+use crate::transcript::{Event, Head, Location, Progress, Start, Transcript};
 
 fn line(number: usize, (kind, text): (u8, String)) -> String {
     let message = |role: &str, content| json!({"type": role, "message": {"content": content}});
@@ -73,7 +73,7 @@ fn read_growing(pieces: &[&[u8]], budget: u64) -> Read {
 }
 
 fn head() -> Head {
-    Head { format: &providers::ALL[0].formats()[0], context: Context::default() }
+    Head::of(&providers::ALL[0].formats()[0])
 }
 
 fn seeded() -> ProptestConfig {

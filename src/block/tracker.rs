@@ -308,11 +308,12 @@ impl Tracker {
         self.liveness.began_at
     }
 
-    /// `None` until a transcript, or its host, has said which CLI it is.
+    /// `None` while there is no record, unless its host has said which CLI it is.
     pub fn provider(&self) -> Option<&str> {
-        let read = self.reading.head.as_ref().map(|head| head.format);
-        let of_format = || Some(read.or_else(|| self.spec().assumed_format())?.provider);
-        self.spec().provider.as_deref().or_else(of_format)
+        match &self.reading.head {
+            Some(head) => Some(self.spec().provider_of(head)),
+            None => self.spec().declared_provider(),
+        }
     }
 
     pub fn project(&self) -> Option<&str> {

@@ -8,6 +8,7 @@ mod phrases;
 pub mod prompts;
 pub mod purposes;
 mod queue;
+mod rejections;
 mod result;
 pub mod runner;
 
@@ -16,5 +17,6 @@ pub use budget::Budget;
 pub use prompts::Prompt;
 pub use purposes::Lane;
 pub use queue::{Key, Queue, Request, Ticket};
+pub use rejections::Rejections;
 pub use result::TaskResult;
 pub use runner::find_program;

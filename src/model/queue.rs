@@ -28,6 +28,13 @@ pub struct Ticket {
     pub generation: Option<u64>,
 }
 
+impl Ticket {
+    /// Background work never replaces what a client is waiting for.
+    pub fn yields_to(&self, older: &Self) -> bool {
+        self.key == older.key && self.lane == Lane::Background && older.lane == Lane::Interactive
+    }
+}
+
 pub struct Request<T> {
     pub ticket: Ticket,
     pub job: T,
@@ -80,7 +87,7 @@ impl<T> Queue<T> {
 
     /// Short tasks before summaries; then the owner that was served longest ago; then the oldest.
     pub fn take_next(&mut self, lane: Lane) -> Option<Request<T>> {
-        let tickets = self.waiting.iter().map(|request| &request.ticket).enumerate();
+        let tickets = self.tickets().enumerate();
         let in_lane = tickets.filter(|(_, ticket)| ticket.lane == lane);
         let (index, _) = in_lane.min_by_key(|(_, ticket)| self.rank(ticket))?;
         let request = self.waiting.remove(index);
@@ -96,6 +103,10 @@ impl<T> Queue<T> {
             priority: purposes::rules(ticket.key.purpose).priority,
             owners_last_slot: self.last_slots.get(&ticket.owner).copied(),
         }
+    }
+
+    pub fn tickets(&self) -> impl Iterator<Item = &Ticket> {
+        self.waiting.iter().map(|request| &request.ticket)
     }
 
     pub fn take_matching(&mut self, matches: impl Fn(&Ticket) -> bool) -> Vec<Request<T>> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdin, Command};
 use tokio_util::sync::CancellationToken;
 
 use super::prompts::{self, Prompt};
@@ -18,9 +18,11 @@ use crate::redact::Redactor;
 use crate::settings::Model;
 use crate::{platform, program};
 
-const LARGEST_OUTPUT: u64 = 1 << 20;
+const LARGEST_OUTPUT: usize = 1 << 20;
 /// How long a CLI is given to end by itself before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
+/// How long the pipes are still read once the CLI has exited. All that it printed is in them by then.
+const LAST_READ: Duration = Duration::from_millis(200);
 
 /// The CLI for an account's calls: the one that its host named, else the one in the settings.
 pub fn find_program(account: &Account, model: &Model) -> Result<PathBuf, Failure> {
@@ -151,24 +153,28 @@ impl RunningCall {
 
     /// Writes and reads at once, since either pipe may fill while the CLI is busy with the other.
     async fn exchange(&mut self, prompt: &str) -> io::Result<Output> {
-        let stdin = self.child.stdin.take();
-        let stdout = read_capped(self.child.stdout.take());
-        let stderr = read_capped(self.child.stderr.take());
-        let write = async {
-            if let Some(mut stdin) = stdin {
-                // A CLI that exits without reading is judged by what it printed.
-                let _ = stdin.write_all(prompt.as_bytes()).await;
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
+        let write = write_prompt(self.child.stdin.take(), prompt);
+        let read_stdout = read_capped(self.child.stdout.take(), &mut stdout);
+        let read_stderr = read_capped(self.child.stderr.take(), &mut stderr);
+        let pipes = async { tokio::try_join!(write, read_stdout, read_stderr) };
+        tokio::select! {
+            biased;
+            closed = pipes => {
+                closed?;
             }
-            Ok(())
-        };
-        let exit = async {
-            let status = self.child.wait().await;
-            // What it left running would hold the pipes open.
-            self.group.signal(Signal::KILL);
-            status
-        };
-        let ((), stdout, stderr, status) = tokio::try_join!(write, stdout, stderr, exit)?;
-        Ok(Output { status, stdout, stderr })
+            () = self.outlive_cli() => {}
+        }
+        Ok(Output { status: self.child.wait().await?, stdout, stderr })
+    }
+
+    /// What the CLI left running would hold the pipes open, and one that has left the group cannot be ended.
+    async fn outlive_cli(&mut self) {
+        // The caller waits again, for the status or the error.
+        let _ = self.child.wait().await;
+        self.group.signal(Signal::KILL);
+        tokio::time::sleep(LAST_READ).await;
     }
 
     async fn end(mut self) {
@@ -180,13 +186,21 @@ impl RunningCall {
     }
 }
 
-async fn read_capped(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if let Some(pipe) = pipe {
-        pipe.take(LARGEST_OUTPUT + 1).read_to_end(&mut bytes).await?;
+async fn write_prompt(stdin: Option<ChildStdin>, prompt: &str) -> io::Result<()> {
+    if let Some(mut stdin) = stdin {
+        // A CLI that exits without reading is judged by what it printed.
+        let _ = stdin.write_all(prompt.as_bytes()).await;
     }
-    if bytes.len() as u64 > LARGEST_OUTPUT {
-        return Err(io::Error::other("the CLI printed more than 1 MiB"));
+    Ok(())
+}
+
+/// What it has read stays in `bytes` if it is not run to its end.
+async fn read_capped(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let Some(mut pipe) = pipe else { return Ok(()) };
+    while pipe.read_buf(bytes).await? > 0 {
+        if bytes.len() > LARGEST_OUTPUT {
+            return Err(io::Error::other("the CLI printed more than 1 MiB"));
+        }
     }
-    Ok(bytes)
+    Ok(())
 }

@@ -34,6 +34,8 @@ pub enum Refusal {
     Headless { table: String },
     #[error("sources.{table}.model is false")]
     ModelNotAllowed { table: String },
+    #[error("it is not known which CLI wrote it; its host can say so with `format`")]
+    ProviderUnknown,
     #[error("its host names no CLI")]
     NoCli,
     /// Unlike the others, this passes once the host has opened the block again.
@@ -124,6 +126,9 @@ impl Policy {
 
     /// Whether text may ever go to a model, leaving aside whether its account is at hand.
     pub fn may_send(&self, text: &Provenance) -> Result<(), Refusal> {
+        if text.table == sources::UNKNOWN_PROVIDER {
+            return Err(Refusal::ProviderUnknown);
+        }
         if !self.allows_model(text.table) {
             return Err(Refusal::ModelNotAllowed { table: text.table.to_owned() });
         }
@@ -138,7 +143,7 @@ impl Policy {
     pub fn account_for(&self, text: &Provenance) -> Result<Account, Refusal> {
         self.may_send(text)?;
         let spec = text.spec;
-        if spec.needs_env && spec.env.is_none() {
+        if spec.has_lost_env() {
             return Err(Refusal::EnvLost);
         }
         let backend = MODEL_BACKEND.about().provider;

@@ -12,7 +12,7 @@ mod spec;
 mod table;
 
 pub use source::{ENDED_KEPT, Mirror, Mirrored, Search, Session, Source, Standing};
-pub use spec::{Origin, Spec};
+pub use spec::{Origin, Spec, UNKNOWN_PROVIDER};
 pub use table::SourceTable;
 
 use crate::providers;

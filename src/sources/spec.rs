@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::providers;
-use crate::transcript::{Format, Location};
+use crate::providers::{self, MODEL_BACKEND};
+use crate::transcript::{Format, Head, Location};
+
+/// Stands for the CLI of a transcript that has not shown which one wrote it.
+pub const UNKNOWN_PROVIDER: &str = "unknown";
 
 /// Which source a block came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,6 +59,26 @@ impl Spec {
 
     pub fn assumed_format(&self) -> Option<&'static Format> {
         providers::format_named(self.format.as_deref()?).ok()
+    }
+
+    /// The CLI that wrote the transcript which begins with `head`, or else [`UNKNOWN_PROVIDER`].
+    ///
+    /// What the host declared, or the root that holds the file, goes first. But a claim that would let
+    /// the text go to the model's vendor does not stand against a record that shows another CLI.
+    pub fn provider_of(&self, head: &Head) -> &str {
+        let shown = head.shown_provider();
+        match self.declared_provider() {
+            Some(declared) if declared != MODEL_BACKEND.about().provider => declared,
+            declared => shown.or(declared).unwrap_or(UNKNOWN_PROVIDER),
+        }
+    }
+
+    pub fn declared_provider(&self) -> Option<&str> {
+        self.provider.as_deref().or_else(|| Some(self.assumed_format()?.provider))
+    }
+
+    pub fn has_lost_env(&self) -> bool {
+        self.needs_env && self.env.is_none()
     }
 
     /// A host that opens a block again need give only what changed.

@@ -63,6 +63,15 @@ impl Store {
         })
     }
 
+    pub fn turns_with_jobs(&self) -> Result<Vec<String>> {
+        self.rows("SELECT turn FROM jobs", [], |row| row.get(0))
+    }
+
+    /// As JSON.
+    pub fn job_of(&self, turn: &str) -> Result<Option<String>> {
+        self.value("SELECT job FROM jobs WHERE turn = ?1", [turn])
+    }
+
     /// `due_at` is in Unix seconds. Nothing is done if the job has been replaced since it was read.
     pub fn put_off_job(&self, queued: &QueuedJob, attempts: u32, due_at: i64) -> Result<()> {
         let statement = "UPDATE jobs SET attempts = ?3, due = ?4 WHERE turn = ?1 AND job = ?2";

@@ -1,7 +1,7 @@
 //! An open transcript: a run of bytes that only grows.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -9,10 +9,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::location::{Location, Stat};
+use super::packed::{self, PackedFile};
 use crate::{disk, text};
 
 const LARGEST_DOCUMENT: u64 = 64 << 20;
-const LARGEST_UNPACKED: u64 = 2 << 30;
 /// How many bytes before a cursor are hashed to check it later.
 const ANCHOR_BYTES: u64 = 1024;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
@@ -29,6 +29,22 @@ pub trait AppendOnlyLog {
 impl AppendOnlyLog for File {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         Ok(self.read_exact_at(buffer, offset)?)
+    }
+}
+
+impl AppendOnlyLog for PackedFile {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        Ok(self.read_exact_at(buffer, offset)?)
+    }
+}
+
+/// The lines that a [`DocumentReader`] made.
+struct DocumentLines(String);
+
+impl AppendOnlyLog for DocumentLines {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        let mut rest = self.0.as_bytes().get(offset as usize..).unwrap_or_default();
+        Ok(io::Read::read_exact(&mut rest, buffer)?)
     }
 }
 
@@ -62,14 +78,34 @@ impl Transcript {
     }
 
     pub fn open_file_or_document(path: &Path, read_document: DocumentReader) -> Result<Self> {
-        let context = || format!("cannot read {}", path.display());
-        let mut file = disk::open_regular(path).with_context(context)?;
-        let mut stat = Stat::of_file(&file.metadata().with_context(context)?);
-        if let Some(lines) = unpack(&file, path, read_document).with_context(context)? {
-            stat.size = lines.metadata().with_context(context)?.len();
-            file = lines;
+        Self::open_any_file(path, read_document)
+            .with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn open_any_file(path: &Path, read_document: DocumentReader) -> Result<Self> {
+        let file = disk::open_regular(path)?;
+        let stat = Stat::of_file(&file.metadata()?);
+        let location = Location::File(path.to_owned());
+        let mut magic = [0; 4];
+        let length = FileExt::read_at(&file, &mut magic, 0)?;
+        let magic = &magic[..length];
+        if magic == ZSTD_MAGIC {
+            let size = packed::unpacked_size(&file, stat)?.map_err(Unreadable)?;
+            return Ok(Self::new(location, Stat { size, ..stat }, PackedFile::new(file)));
         }
-        Ok(Self::new(Location::File(path.to_owned()), stat, file))
+        if magic.starts_with(&GZIP_MAGIC) {
+            bail!(Unreadable(
+                "it is compressed with gzip, which is not read; unpack it first".into()
+            ));
+        }
+        if may_be_document(magic, path)
+            && let Ok(document) = disk::read_stream_capped(&file, LARGEST_DOCUMENT)
+            && let Some(lines) = read_document(&document)
+        {
+            let size = lines.len() as u64;
+            return Ok(Self::new(location, Stat { size, ..stat }, DocumentLines(lines)));
+        }
+        Ok(Self::new(location, stat, file))
     }
 
     pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
@@ -95,28 +131,6 @@ impl Transcript {
     }
 }
 
-/// A compressed file, or one JSON document, as lines in a temporary file that has no name.
-/// `None` if the file is lines already.
-fn unpack(file: &File, path: &Path, read_document: DocumentReader) -> Result<Option<File>> {
-    let mut magic = [0; 4];
-    let length = FileExt::read_at(file, &mut magic, 0)?;
-    let magic = &magic[..length];
-    if magic == ZSTD_MAGIC {
-        return copy_to_temporary_file(zstd::Decoder::new(file)?).map(Some);
-    }
-    if magic.starts_with(&GZIP_MAGIC) {
-        bail!(Unreadable("it is compressed with gzip, which is not read; unpack it first".into()));
-    }
-    if !may_be_document(magic, path) {
-        return Ok(None);
-    }
-    let Ok(document) = disk::read_stream_capped(file, LARGEST_DOCUMENT) else { return Ok(None) };
-    match read_document(&document) {
-        Some(lines) => copy_to_temporary_file(lines.as_bytes()).map(Some),
-        None => Ok(None),
-    }
-}
-
 /// A record on one line never has a line break straight after its opening brace.
 fn may_be_document(start: &[u8], path: &Path) -> bool {
     let is_named_json = path.extension().is_some_and(|extension| extension == "json");
@@ -124,15 +138,5 @@ fn may_be_document(start: &[u8], path: &Path) -> bool {
         [b'{', b'\n' | b'\r' | b'\t', ..] => true,
         [b'{', ..] => is_named_json,
         _ => false,
-    }
-}
-
-fn copy_to_temporary_file(content: impl Read) -> Result<File> {
-    let mut lines = tempfile::tempfile()?;
-    match io::copy(&mut content.take(LARGEST_UNPACKED), &mut lines) {
-        Ok(LARGEST_UNPACKED) => bail!(Unreadable("it unpacks to more than 2 GiB".into())),
-        Ok(_) => Ok(lines),
-        Err(error) if error.raw_os_error().is_some() => Err(error.into()),
-        Err(error) => bail!(Unreadable(format!("its compression is damaged: {error}"))),
     }
 }

@@ -13,11 +13,13 @@ pub struct Format {
     pub name: &'static str,
     /// Other names that hosts know it by.
     pub aliases: &'static [&'static str],
-    /// The name of the CLI that writes it. Turn ids are made from this.
+    /// The name of the CLI that writes it.
     pub provider: &'static str,
     pub medium: Medium,
     /// Whether one record shows a transcript to be in this format.
     pub recognise: fn(&Fields) -> bool,
+    /// Whether a record that it recognises can only be from its own CLI, and not from an imitator.
+    pub shows_provider: fn(&Fields) -> bool,
     /// Makes a decoder. It is given what the first records said, since reading may start after them.
     pub decoder: fn(&Context) -> Box<dyn Decoder>,
     /// Finds the session's folder from the transcript's path, where no record names it.

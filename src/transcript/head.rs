@@ -23,11 +23,39 @@ pub struct Head {
     pub format: &'static Format,
     /// As it was when the session began.
     pub context: Context,
+    pub provider_shown: ProviderShown,
+    /// Turn ids are made from this. It is the provider that the first known record looked like, so
+    /// that nothing which is learned later changes an id.
+    pub id_prefix: &'static str,
+}
+
+/// Whether a record has shown which CLI wrote the transcript. If none has, the format is a guess.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ProviderShown {
+    Yes,
+    NotYet,
+    /// All the records that are looked at have been written.
+    Never,
 }
 
 impl Head {
+    /// For a transcript that is known to be in `format`.
+    pub fn of(format: &'static Format) -> Self {
+        Self {
+            format,
+            context: Context::default(),
+            provider_shown: ProviderShown::Yes,
+            id_prefix: format.provider,
+        }
+    }
+
+    /// The CLI that wrote it, unless that is a guess.
+    pub fn shown_provider(&self) -> Option<&'static str> {
+        if self.provider_shown == ProviderShown::Yes { Some(self.format.provider) } else { None }
+    }
+
     /// `None` while there is no whole record yet. The first of `formats` that knows a record wins,
-    /// and `assumed` serves if none does.
+    /// and `assumed` serves if none does, or if no record shows which CLI wrote the stream.
     pub fn read(
         transcript: &Transcript,
         formats: &[&'static Format],
@@ -49,8 +77,14 @@ impl Head {
             })?;
         }
 
-        if let Some(found) = search.found {
-            return Ok(Some(found.head.with_folder_beside(transcript)));
+        let is_full = search.whole_lines >= MOST_LINES || end < transcript.stat.size;
+        let unshown = if is_full { ProviderShown::Never } else { ProviderShown::NotYet };
+        if let Some(Found { mut head, .. }) = search.found {
+            if head.shown_provider().is_none() {
+                head.provider_shown = unshown;
+                head.format = assumed.filter(|format| format.is_stream()).unwrap_or(head.format);
+            }
+            return Ok(Some(head.with_folder_beside(transcript)));
         }
         let has_no_line = search.whole_lines == 0 && lines.scanned() == transcript.stat.size;
         if has_no_line && starts_like_json(transcript)? {
@@ -59,7 +93,7 @@ impl Head {
         let Some(format) = assumed else {
             bail!(Unreadable(format!("{} is in no known transcript format", transcript.location)));
         };
-        Ok(Some(Self { format, context: Context::default() }))
+        Ok(Some(Self { provider_shown: unshown, ..Self::of(format) }))
     }
 
     /// A host's stream may name no session, and its records no id. Its turns must still differ from another's.
@@ -80,6 +114,9 @@ impl Head {
 
     /// Whether later records could add nothing.
     fn is_complete(&self) -> bool {
+        if self.shown_provider().is_none() {
+            return false;
+        }
         let has_folder_elsewhere = self.format.folder_beside.is_some();
         self.context.cwd.is_some() || (has_folder_elsewhere && self.context.session.is_some())
     }
@@ -114,12 +151,10 @@ impl Search<'_> {
     }
 
     fn take(&mut self, line: Line<'_>) {
-        if self.found.is_none()
-            && let Some(format) = self.format_of(line)
+        if self.found.as_ref().is_none_or(|found| found.head.shown_provider().is_none())
+            && let Some(recognised) = self.recognise(line)
         {
-            let context = Context::default();
-            let decoding = Decoding::new(format, &context);
-            self.found = Some(Found { head: Head { format, context }, decoding });
+            self.note(recognised);
         }
         let Some(Found { head, decoding }) = &mut self.found else { return };
         for event in decoding.events(line) {
@@ -129,17 +164,46 @@ impl Search<'_> {
         }
     }
 
-    fn format_of(&self, line: Line<'_>) -> Option<&'static Format> {
+    fn note(&mut self, Recognised { format, provider_shown }: Recognised) {
+        let decoding = || Decoding::new(format, &Context::default());
+        let Some(found) = &mut self.found else {
+            let head = Head { provider_shown, ..Head::of(format) };
+            self.found = Some(Found { head, decoding: decoding() });
+            return;
+        };
+        found.head.provider_shown = provider_shown;
+        if provider_shown == ProviderShown::Yes && format.provider != found.head.format.provider {
+            found.head.format = format;
+            found.decoding = decoding();
+        }
+    }
+
+    fn recognise(&self, line: Line<'_>) -> Option<Recognised> {
         let mut found = None;
         json::records(line.bytes?, |record| {
             if found.is_none()
                 && let Some(fields) = json::object::<Fields>(record)
             {
-                found = self.formats.iter().copied().find(|format| (format.recognise)(&fields));
+                found = Recognised::among(self.formats, &fields);
             }
             found.is_some()
         });
         found
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Recognised {
+    format: &'static Format,
+    provider_shown: ProviderShown,
+}
+
+impl Recognised {
+    fn among(formats: &[&'static Format], record: &Fields) -> Option<Self> {
+        let format = formats.iter().copied().find(|format| (format.recognise)(record))?;
+        let is_shown = (format.shows_provider)(record);
+        let provider_shown = if is_shown { ProviderShown::Yes } else { ProviderShown::NotYet };
+        Some(Self { format, provider_shown })
     }
 }
 

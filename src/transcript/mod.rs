@@ -12,12 +12,13 @@ pub mod json;
 pub mod lines;
 mod location;
 mod passages;
+mod packed;
 mod reader;
 pub mod subagent_files;
 
 pub use bytes::{AppendOnlyLog, DocumentReader, Transcript, Unreadable, is_missing};
 pub use event::{Context, Event, Finality, Kind, Prompt, SubagentNews, ToolCall};
 pub use format::Format;
-pub use head::Head;
+pub use head::{Head, ProviderShown};
 pub use location::{Location, Stat};
 pub use reader::{Progress, Reader, Start};

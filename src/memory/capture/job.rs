@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::host_envs::{self, HostEnvs};
 use crate::conversation::turn::Turn;
 use crate::policy::{Policy, Provenance};
 use crate::redact::{Redacted, Redactor};
@@ -34,6 +35,9 @@ pub struct Job {
     pub extent: u32,
     /// Says whose account pays.
     pub spec: Spec,
+    /// Which of the envs that hosts gave goes with `spec`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    env_tag: Option<String>,
     /// The name of the `[sources.NAME]` table that governs the turn.
     #[serde(rename = "source")]
     pub table: String,
@@ -57,11 +61,20 @@ impl Job {
         Self {
             extent: turn.extent,
             spec: provenance.spec.clone(),
+            env_tag: host_envs::tag_of(provenance.spec),
             table: provenance.table.to_owned(),
             cwd: turn.context.cwd.clone(),
             request: turn.request.clone(),
             calls,
             response,
+        }
+    }
+
+    /// Puts back the env that the turn was recorded under, or else leaves it marked as lost.
+    pub fn restore_env(&mut self, known: &HostEnvs) {
+        if let Some(tag) = &self.env_tag {
+            self.spec.needs_env = true;
+            self.spec.env = known.tagged(tag);
         }
     }
 
@@ -80,7 +93,13 @@ impl Job {
     }
 
     pub(super) fn is_allowed(&self, policy: &Policy) -> bool {
-        policy.settings.tasks.scribe != When::Off && policy.may_send(&self.provenance()).is_ok()
+        // In a job of version 0.1, the table may be a guess that goes against what was declared.
+        let as_declared = Provenance::new(&self.spec, self.spec.provider.as_deref());
+        let is_declared_sendable =
+            self.spec.provider.is_none() || policy.may_send(&as_declared).is_ok();
+        policy.settings.tasks.scribe != When::Off
+            && policy.may_send(&self.provenance()).is_ok()
+            && is_declared_sendable
     }
 
     /// All that the model is shown of the turn.

@@ -1,5 +1,6 @@
 //! The life of a queued summary: whether it is tried, and what becomes of the model's reply.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -35,18 +36,50 @@ pub fn begin(
     policy: &Policy,
     queued: &QueuedJob,
 ) -> Result<Option<Job>> {
-    // The settings and the file may both have changed since the job was queued.
     if let Ok(job) = serde_json::from_str::<Job>(&queued.job)
-        && job.is_allowed(policy)
         && queued.attempts < MOST_ATTEMPTS
-        && is_awaited(memory, store, &queued.turn, &job)
+        && is_wanted(memory, store, policy, &queued.turn, &job)?
     {
         // The attempt is counted first, so that a job which crashes the sidecar is not tried for ever.
         store.put_off_job(queued, queued.attempts + 1, DUE_AT_ONCE)?;
         return Ok(Some(job));
     }
-    store.drop_job(&queued.turn, Some(&queued.job))?;
+    drop_for_good(store, queued)?;
     Ok(None)
+}
+
+/// The settings and the file may both have changed since the job was queued.
+pub fn is_wanted(
+    memory: &Memory,
+    store: &Store,
+    policy: &Policy,
+    turn: &str,
+    job: &Job,
+) -> Result<bool> {
+    if policy.forgotten.contains(turn) || !job.is_allowed(policy) {
+        return Ok(false);
+    }
+    Ok(awaiting_file(memory, store, turn, job)?.is_some())
+}
+
+/// Takes the text of every unwanted job out of the store. Returns the turns that still have a job.
+pub fn drop_unwanted(memory: &Memory, store: &Store, policy: &Policy) -> Result<HashSet<String>> {
+    let mut kept = HashSet::new();
+    let turns = store.turns_with_jobs()?;
+    for turn in &turns {
+        let Some(stored) = store.job_of(turn)? else { continue };
+        if let Ok(job) = serde_json::from_str::<Job>(&stored)
+            && is_wanted(memory, store, policy, turn, &job)?
+        {
+            kept.insert(turn.clone());
+        } else {
+            store.drop_job(turn, Some(&stored))?;
+        }
+    }
+    if kept.len() < turns.len() {
+        store.purge_log()?;
+    }
+    Ok(kept)
 }
 
 /// Puts the reply into the turn's file, and then drops the job or puts it off.
@@ -54,11 +87,16 @@ pub fn begin(
 pub fn finish(
     memory: &Memory,
     store: &Store,
+    policy: &Policy,
     queued: &QueuedJob,
     job: &Job,
     generated: &Generated,
     now: Timestamp,
 ) -> Result<Option<WrittenTurn>> {
+    if !is_wanted(memory, store, policy, &queued.turn, job)? {
+        drop_for_good(store, queued)?;
+        return Ok(None);
+    }
     let written = match &generated.text {
         Some(reply) => apply_reply(memory, store, &queued.turn, job, reply)?,
         None => None,
@@ -71,6 +109,12 @@ pub fn finish(
         None => store.drop_job(&queued.turn, Some(&queued.job))?,
     }
     Ok(written)
+}
+
+/// For a job whose text is not to stay anywhere.
+fn drop_for_good(store: &Store, queued: &QueuedJob) -> Result<()> {
+    store.drop_job(&queued.turn, Some(&queued.job))?;
+    store.purge_log()
 }
 
 #[derive(Debug, PartialEq)]

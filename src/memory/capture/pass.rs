@@ -70,7 +70,7 @@ impl<'a> Pass<'a> {
             reader.start_in_private_passage();
         }
         let turns = Turns::new(
-            head.format.provider,
+            head.id_prefix,
             head.context.clone(),
             cursor.continues.clone(),
             &policy.redactor,

@@ -65,7 +65,7 @@ impl Selection<'_> {
     }
 
     fn provenance_of<'a>(&'a self, turn: &'a Turn) -> Provenance<'a> {
-        let mut provenance = Provenance::new(self.spec, Some(self.head.format.provider));
+        let mut provenance = Provenance::new(self.spec, Some(self.spec.provider_of(self.head)));
         provenance.claims_headless = turn.context.headless == Some(true);
         provenance.folders.extend(turn.folders.iter().map(PathBuf::as_path));
         if let Some(project_folder) = &self.head.context.cwd {

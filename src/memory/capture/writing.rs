@@ -114,7 +114,7 @@ impl BatchWriter<'_> {
 
     fn write_file(&mut self, turn: &Turn, path: String, recorded_extent: u32) -> Result<()> {
         let Destination { memory, project, .. } = self.destination;
-        let provider = self.selection.head.format.provider;
+        let provider = self.selection.spec.provider_of(self.selection.head);
         let document = record::plain(turn, project, provider, memory.redactor());
         if may_write(memory, &path, &document, recorded_extent)? {
             self.writer.save(&path, &document, self.durability)?;

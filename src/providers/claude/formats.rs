@@ -13,6 +13,7 @@ pub static FORMATS: [Format; 2] = [
         provider: NAME,
         medium: Medium::SessionFileWithEchoes,
         recognise: is_session_record,
+        shows_provider: |_| true,
         decoder: |_| Box::<ClaudeDecoder>::default(),
         folder_beside: None,
     },
@@ -22,6 +23,8 @@ pub static FORMATS: [Format; 2] = [
         provider: NAME,
         medium: Medium::Stream,
         recognise: is_stream_record,
+        // Hosts and other CLIs write the same messages. Only the opening record differs.
+        shows_provider: |record| record.get("subtype").word() == "init",
         decoder: |_| Box::<ClaudeDecoder>::default(),
         folder_beside: None,
     },

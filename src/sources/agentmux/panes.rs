@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::sources::spec::{Origin, Spec};
 use crate::transcript::Location;
 use crate::transcript::json::{self, Fields};
-use crate::{home, text};
+use crate::{home, providers, text};
 
 /// The CLI whose stream AgentMux stores unless a pane says otherwise.
 pub const NATIVE_PROVIDER: &str = "claude";
@@ -68,6 +68,9 @@ pub fn spec_of_pane(id: &str, meta: &str, stores: &OutputStores) -> Option<Spec>
     let output_format = meta.get("agentOutputFormat").word();
     if READABLE_OUTPUTS.contains(&output_format) {
         spec.transcript = Some(output_of(&spec, &meta, stores));
+        if let Ok(format) = providers::format_named(output_format) {
+            spec.format = Some(format.name.to_owned());
+        }
     } else {
         let shown = text::one_line(output_format, LONGEST_NAME_SHOWN);
         spec.unreadable = Some(format!("its output format, {shown}, is not read"));

@@ -1,6 +1,7 @@
 //! Finds AgentMux's stores, and lists the panes and the zones in them.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -109,7 +110,13 @@ impl Stores {
             }
         }
         // A store of panes that cannot be read hides no agent's history, so it is no problem here.
+        let mut providers = HashMap::new();
         for block in self.blocks(&mut Vec::new()) {
+            if let Some(provider) = block.declared_provider()
+                && provider != panes::NATIVE_PROVIDER
+            {
+                providers.insert(block.project.clone(), provider.to_owned());
+            }
             if let Some(project) = block.project
                 && let Some(location) = block.transcript
                 && zones.iter().all(|known| known.location != location)
@@ -118,7 +125,12 @@ impl Stores {
             }
         }
         zones.sort_by_key(|zone| Reverse(zone.recency));
-        zones.into_iter().map(AgentZone::into_session).collect()
+        let mut sessions: Vec<Session> = zones.into_iter().map(AgentZone::into_session).collect();
+        // A zone does not say which CLI wrote it, but its agent's pane does.
+        for Session { spec, .. } in &mut sessions {
+            spec.provider = providers.get(&spec.project).cloned();
+        }
+        sessions
     }
 
     fn agent_zone(&self, store: &Path, name: String) -> Option<AgentZone> {
