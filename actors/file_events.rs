@@ -103,13 +103,23 @@ impl FileEvents {
         (events, receiver)
     }
 
+    /// Stops watching those of the suspected folders that are gone, or have been made again.
+    pub fn drop_replaced(&mut self, is_suspected: impl Fn(&Path) -> bool) {
+        let Some(watcher) = &mut self.watcher else { return };
+        let is_replaced = |folder: &PathBuf, known: &mut FolderIdentity| {
+            is_suspected(folder) && FolderIdentity::of(folder) != Some(*known)
+        };
+        for (folder, _) in self.watched.extract_if(is_replaced) {
+            let _ = watcher.unwatch(&folder);
+        }
+    }
+
     /// Watches these folders and no others. Returns the new ones, whose changes so far have been missed.
     pub fn watch_only(&mut self, wanted: &HashMap<&Path, RecursiveMode>) -> Vec<PathBuf> {
         let Some(watcher) = &mut self.watcher else { return Vec::new() };
-        let is_outdated = |folder: &PathBuf, known: &mut FolderIdentity| {
-            !wanted.contains_key(folder.as_path()) || FolderIdentity::of(folder) != Some(*known)
-        };
-        for (folder, _) in self.watched.extract_if(is_outdated) {
+        let is_unwanted =
+            |folder: &PathBuf, _: &mut FolderIdentity| !wanted.contains_key(folder.as_path());
+        for (folder, _) in self.watched.extract_if(is_unwanted) {
             let _ = watcher.unwatch(&folder);
         }
         self.failure = None;

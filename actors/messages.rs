@@ -177,6 +177,15 @@ pub struct GetView {
 
 pub struct ListViews;
 
+pub struct GetBlocksStatus;
+
+#[derive(Default)]
+pub struct BlocksStatus {
+    pub live_count: usize,
+    /// Why the first few unreadable transcripts cannot be read.
+    pub unreadable: Vec<String>,
+}
+
 /// Asks every watcher to report again.
 pub struct RequestReports;
 
@@ -209,6 +218,7 @@ answers! {
     ListHandles => Vec<Arc<BlockHandle>>,
     GetView => Option<Block>,
     ListViews => Vec<Block>,
+    GetBlocksStatus => BlocksStatus,
     RequestReports => (),
     Pulse => Watching,
     Sweep => (),

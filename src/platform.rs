@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 pub use lock_holders::{LockHolder, lock_holders};
 use serde::{Deserialize, Serialize};
-pub use system::{files_open_for_writing, flush_file_system, keep_heap_small, pid_namespace};
+pub use system::{
+    ExitHandle, files_open_for_writing, flush_file_system, keep_heap_small, pid_namespace,
+};
 
 pub const USES_LAUNCHD: bool = cfg!(target_os = "macos");
 
@@ -20,7 +22,7 @@ const LONGEST_LINEAGE: usize = 64;
 const INIT_PID: u32 = 1;
 
 /// A process, told from a later one with the same pid by its start time where that is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
     pub started: Option<u64>,
@@ -88,8 +90,12 @@ pub fn pid(number: u32) -> Option<rustix::process::Pid> {
 
 #[cfg(target_os = "linux")]
 mod system {
+    use std::io::Read;
+    use std::os::fd::{AsRawFd, OwnedFd};
     use std::path::{Path, PathBuf};
     use std::{fs, io};
+
+    use rustix::process::{PidfdFlags, pidfd_open};
 
     use super::{Description, OpenFile};
     use crate::disk;
@@ -102,8 +108,46 @@ mod system {
     #[cfg(target_env = "gnu")]
     const SMALLEST_MAPPED_BUFFER: libc::c_int = 256 * 1024;
 
+    /// This holds a whole `stat`, and as much of a command line as can name its program.
+    const PROC_READ_BYTES: usize = 2048;
+
+    /// Says whether a process still runs, far more cheaply than `/proc` does.
+    pub struct ExitHandle(OwnedFd);
+
+    impl ExitHandle {
+        /// `None` if the process is gone, or the kernel is older than 5.3.
+        pub fn open(pid: u32) -> Option<Self> {
+            pidfd_open(super::pid(pid)?, PidfdFlags::empty()).ok().map(Self)
+        }
+
+        /// False also if that cannot be told just now.
+        pub fn is_running(&self) -> bool {
+            let mut asked =
+                libc::pollfd { fd: self.0.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+            // SAFETY: the pointer is to one pollfd, which outlives the call.
+            unsafe { libc::poll(&raw mut asked, 1, 0) == 0 }
+        }
+    }
+
+    /// These files have no size, so `fs::read` would take six reads where one is enough.
+    fn read_of_process(pid: u32, name: &str) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; PROC_READ_BYTES];
+        let length = fs::File::open(format!("/proc/{pid}/{name}")).ok()?.read(&mut bytes).ok()?;
+        bytes.truncate(length);
+        Some(bytes)
+    }
+
+    /// A script is named in its interpreter's arguments, and a program that a link started only by its file.
+    fn may_run_one_of(pid: u32, programs: &[&str]) -> bool {
+        let names_one = |text: &str| programs.iter().any(|program| text.contains(program));
+        let arguments = read_of_process(pid, "cmdline").unwrap_or_default();
+        names_one(&String::from_utf8_lossy(&arguments))
+            || fs::read_link(format!("/proc/{pid}/exe"))
+                .is_ok_and(|file| names_one(&file.to_string_lossy()))
+    }
+
     pub fn describe(pid: u32) -> Option<Description> {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = read_of_process(pid, "stat")?;
         // The name, in brackets, may hold anything; the fields after it are plain.
         let stat = String::from_utf8_lossy(&stat);
         let (_, from_name) = stat.split_once('(')?;
@@ -124,13 +168,16 @@ mod system {
         Ok(rustix::fs::syncfs(fs::File::open(folder)?)?)
     }
 
-    /// The files that other processes have open for writing, each under the path that `wanted`
-    /// gives for it. Those for which it gives none are left out.
-    pub fn files_open_for_writing(wanted: impl Fn(&Path) -> Option<PathBuf>) -> Vec<OpenFile> {
+    /// The files that processes of these programs have open for writing, each under the path that
+    /// `wanted` gives for it. Those for which it gives none are left out.
+    pub fn files_open_for_writing(
+        programs: &[&str],
+        wanted: impl Fn(&Path) -> Option<PathBuf>,
+    ) -> Vec<OpenFile> {
         let mut found = Vec::new();
         for process in disk::entries(Path::new("/proc")) {
             let Ok(pid) = process.file_name().to_string_lossy().parse::<u32>() else { continue };
-            if pid == std::process::id() {
+            if pid == std::process::id() || !may_run_one_of(pid, programs) {
                 continue;
             }
             for link in disk::entries(&process.path().join("fd")) {
@@ -195,8 +242,24 @@ mod system {
         Ok(())
     }
 
+    /// None is made on macOS, where describing a process is one cheap call.
+    pub enum ExitHandle {}
+
+    impl ExitHandle {
+        pub fn open(_: u32) -> Option<Self> {
+            None
+        }
+
+        pub fn is_running(&self) -> bool {
+            match *self {}
+        }
+    }
+
     /// Open files are not listed on macOS, so only a hook can name an agent's process.
-    pub fn files_open_for_writing(_: impl Fn(&Path) -> Option<PathBuf>) -> Vec<OpenFile> {
+    pub fn files_open_for_writing(
+        _: &[&str],
+        _: impl Fn(&Path) -> Option<PathBuf>,
+    ) -> Vec<OpenFile> {
         Vec::new()
     }
 

@@ -7,14 +7,14 @@ use actix::prelude::*;
 use futures_util::future::join_all;
 use tokio::sync::oneshot;
 
-use super::announce;
 use super::discovery::{Depth, Discovery};
+use super::quiet::{self, QuietBlocks};
 use super::set::{BlockSet, Links};
 use crate::actors::file_events::{ChangeReceiver, FileEvents};
 use crate::actors::health::Area;
 use crate::actors::messages::{
-    BlockChanged, BlockHandle, BlockNews, FindBlock, GetView, HookHeard, ListHandles, ListViews,
-    OpenHostedBlock, PolicyChanged, Pulse, RequestReports, Sweep, Watching,
+    BlockChanged, BlockHandle, BlockNews, FindBlock, GetBlocksStatus, GetView, HookHeard,
+    ListHandles, ListViews, OpenHostedBlock, PolicyChanged, Pulse, RequestReports, Sweep, Watching,
 };
 use crate::actors::restart::panics_on_request;
 use crate::actors::waiters::Waiters;
@@ -30,6 +30,7 @@ pub struct Blocks {
     /// They wait for the next run of discovery.
     waiters: Waiters,
     watching: Watching,
+    quiet: QuietBlocks,
 }
 
 impl Blocks {
@@ -39,6 +40,7 @@ impl Blocks {
             discovery: None,
             waiters: Waiters::default(),
             watching: Watching::ByEvents,
+            quiet: QuietBlocks::default(),
         }
     }
 
@@ -85,15 +87,26 @@ impl Blocks {
             this.run_planned_discovery(context);
         }));
     }
+
+    /// Has the watchers read whatever no event has announced.
+    fn catch_up(&mut self, sweep: Sweep) -> ResponseActFuture<Self, ()> {
+        if sweep == Sweep::Thorough {
+            return Box::pin(catch_up_all(self.set.handles()).into_actor(self));
+        }
+        let files = quiet::files_to_check(self.set.blocks.values());
+        let stats = self.set.links.services.on_disk(move |_, _| quiet::stat_all(files));
+        let caught_up = stats.into_actor(self).then(|stats, this, _| {
+            let quiet = this.quiet.take_stats(stats);
+            let mut blocks = this.set.handles();
+            blocks.retain(|block| !quiet.contains(&block.id));
+            catch_up_all(blocks).into_actor(this)
+        });
+        Box::pin(caught_up.map(|(), this, _| this.set.tell_all(|| BlockNews::Swept)))
+    }
 }
 
-async fn catch_up_all(blocks: Vec<Arc<BlockHandle>>, sweep: Sweep) {
+async fn catch_up_all(blocks: Vec<Arc<BlockHandle>>) {
     join_all(blocks.iter().map(|block| block.catch_up(Scope::Subagents))).await;
-    if sweep == Sweep::Routine {
-        for block in blocks {
-            block.tell(BlockNews::Swept);
-        }
-    }
 }
 
 impl Actor for Blocks {
@@ -129,6 +142,10 @@ impl Supervised for Blocks {
         let mut fresh = Self::new(self.set.links.clone());
         fresh.set.blocks = take(&mut self.set.blocks);
         fresh.set.routes = take(&mut self.set.routes);
+        for open in fresh.set.blocks.values_mut() {
+            // The tally and the collisions start empty, so each next report has to count as a first.
+            open.report = None;
+        }
         *self = fresh;
         self.set.tell_all(|| BlockNews::ReportAgain);
     }
@@ -203,8 +220,7 @@ impl Handler<GetView> for Blocks {
     type Result = Option<Block>;
 
     fn handle(&mut self, message: GetView, _: &mut Context<Self>) -> Self::Result {
-        let report = self.set.blocks.get(&message.id)?.report.as_ref()?;
-        Some(announce::with_collisions(&report.block, self.set.views()))
+        self.set.view(&message.id)
     }
 }
 
@@ -212,7 +228,15 @@ impl Handler<ListViews> for Blocks {
     type Result = Vec<Block>;
 
     fn handle(&mut self, _: ListViews, _: &mut Context<Self>) -> Self::Result {
-        self.set.views().map(|block| announce::with_collisions(block, self.set.views())).collect()
+        self.set.views()
+    }
+}
+
+impl Handler<GetBlocksStatus> for Blocks {
+    type Result = MessageResult<GetBlocksStatus>;
+
+    fn handle(&mut self, _: GetBlocksStatus, _: &mut Context<Self>) -> Self::Result {
+        MessageResult(self.set.tally.status())
     }
 }
 
@@ -234,9 +258,7 @@ impl Handler<Sweep> for Blocks {
     fn handle(&mut self, sweep: Sweep, context: &mut Context<Self>) -> Self::Result {
         let depth = if sweep == Sweep::Thorough { Depth::Everything } else { Depth::Routine };
         let discovered = self.discover(depth, context).into_actor(self);
-        Box::pin(
-            discovered
-                .then(move |_, this, _| catch_up_all(this.set.handles(), sweep).into_actor(this)),
-        )
+        let caught_up = discovered.then(move |_, this, _| this.catch_up(sweep));
+        Box::pin(caught_up.map(|(), this, _| this.set.announce_changed_crowds()))
     }
 }

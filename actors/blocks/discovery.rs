@@ -6,21 +6,20 @@ use std::time::{Duration, Instant};
 
 use notify::RecursiveMode;
 
+use super::deaths::Deaths;
 use crate::actors::file_events::FileEvents;
 use crate::platform::Process;
 use crate::settings::Settings;
 use crate::sources::folders::{self, Root, Scan, TranscriptWriters};
 use crate::sources::{self, Mirror, Mirrored, catalog};
 use crate::store::Store;
-use crate::transcript::Location;
 use crate::{clock, disk};
 
 /// A routine scan of every folder waits this many times as long as the last one took, so that a long
 /// history costs no more of an idle core than a short one.
-const REST_PER_SCAN: u32 = 3000;
+const REST_PER_SCAN: u32 = 10_000;
 const REST_PER_SCAN_WHEN_POLLING: u32 = 200;
 const LONGEST_REST: Duration = Duration::from_secs(5 * 60);
-const MOST_TRANSCRIPTS_REMEMBERED: usize = 10_000;
 
 /// How much to look at. Each takes in the one before it.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd, Eq, Ord)]
@@ -41,7 +40,12 @@ pub struct DiscoveryRequest {
     /// Paths that changed, and that belong to no block.
     pub changed_paths: HashSet<PathBuf>,
     /// What the open blocks have.
-    pub processes: Vec<Process>,
+    pub processes: HashSet<Process>,
+    /// A mere pulse goes without, since listing them costs more than the rest of it.
+    pub routed: Option<RoutedPaths>,
+}
+
+pub struct RoutedPaths {
     pub transcripts: Vec<PathBuf>,
     pub subagent_folders: Vec<PathBuf>,
 }
@@ -50,7 +54,9 @@ pub struct DiscoveryRequest {
 pub struct DiscoveryReport {
     /// `None` after a mere pulse.
     pub scan: Option<Scan>,
-    pub dead_processes: Vec<Process>,
+    pub dead_processes: HashSet<Process>,
+    /// A pulse has found that the watches need updating, which takes a fuller request.
+    pub needs_routed_paths: bool,
     pub newly_watched: Vec<PathBuf>,
     /// From each mirror whose stores have changed.
     pub mirrored: Vec<Mirrored>,
@@ -74,8 +80,7 @@ pub struct Discovery {
     next_routine_scan_at: Instant,
     running_sessions: HashSet<String>,
     writers: TranscriptWriters,
-    /// The transcripts whose writer has been looked for since they appeared.
-    searched_transcripts: HashSet<PathBuf>,
+    deaths: Deaths,
     mirrors: Vec<PolledMirror>,
 }
 
@@ -90,7 +95,7 @@ impl Discovery {
             next_routine_scan_at: Instant::now(),
             running_sessions: HashSet::new(),
             writers: TranscriptWriters::default(),
-            searched_transcripts: HashSet::new(),
+            deaths: Deaths::default(),
             mirrors: mirrors.map(|mirror| PolledMirror { mirror, problems: Vec::new() }).collect(),
         }
     }
@@ -101,8 +106,7 @@ impl Discovery {
         store: &Store,
         settings: &Settings,
     ) -> DiscoveryReport {
-        let dead_processes =
-            request.processes.iter().copied().filter(|process| !process.is_alive()).collect();
+        let dead_processes = self.deaths.among(&request.processes);
         let mut report = DiscoveryReport { dead_processes, ..DiscoveryReport::default() };
         let depth = self.depth_needed(request);
         if depth >= Depth::Routine {
@@ -116,7 +120,13 @@ impl Discovery {
         }
         if depth > Depth::Pulse {
             report.scan = Some(self.scan(depth, &request.changed_paths, settings));
-            report.newly_watched = self.update_watches(request);
+            match &request.routed {
+                Some(routed) => {
+                    self.drop_replaced_watches(depth, &request.changed_paths);
+                    report.newly_watched = self.update_watches(routed);
+                }
+                None => report.needs_routed_paths = true,
+            }
         }
         report.problems.clone_from(&self.root_problems);
         for polled in &mut self.mirrors {
@@ -165,9 +175,8 @@ impl Discovery {
         for path in changed_paths {
             scan.add_path(&self.roots, path);
         }
-        if self.note_unregistered_transcripts(&scan, changed_paths) > 0 {
-            self.writers.look(&self.roots);
-        }
+        self.writers.forget_dead();
+        self.writers.update(&scan, &self.roots);
         self.writers.add_to(&mut scan, &self.roots);
         scan
     }
@@ -178,7 +187,6 @@ impl Discovery {
         for root in &self.roots {
             scan.add_root(root, since);
         }
-        self.writers.look(&self.roots);
         self.session_folders = std::mem::take(&mut scan.folders);
         self.root_problems = std::mem::take(&mut scan.problems);
         self.root_problems.extend(catalog::missing_roots(settings, &self.roots));
@@ -187,37 +195,22 @@ impl Discovery {
         self.next_routine_scan_at = began_at + (began_at.elapsed() * rest).min(LONGEST_REST);
     }
 
-    /// Returns how many of the changed transcripts are new, and of a CLI whose process no registry would name.
-    fn note_unregistered_transcripts(
-        &mut self,
-        scan: &Scan,
-        changed_paths: &HashSet<PathBuf>,
-    ) -> usize {
-        if self.searched_transcripts.len() > MOST_TRANSCRIPTS_REMEMBERED {
-            self.searched_transcripts.clear();
-        }
-        let known_before = self.searched_transcripts.len();
-        for found in scan.sessions.values().filter(|found| found.root.provider.registry().is_none())
-        {
-            if let Some(path) = found.location.as_ref().and_then(Location::file)
-                && changed_paths.contains(path)
-            {
-                self.searched_transcripts.insert(path.to_owned());
-            }
-        }
-        self.searched_transcripts.len() - known_before
+    /// A folder that is removed raises an event, so only a full look has to check the others.
+    fn drop_replaced_watches(&mut self, depth: Depth, changed_paths: &HashSet<PathBuf>) {
+        self.events
+            .drop_replaced(|folder| depth == Depth::Everything || changed_paths.contains(folder));
     }
 
     /// Returns the folders that are newly watched.
-    fn update_watches(&mut self, request: &DiscoveryRequest) -> Vec<PathBuf> {
+    fn update_watches(&mut self, routed: &RoutedPaths) -> Vec<PathBuf> {
         let mut wanted: HashMap<&Path, RecursiveMode> = HashMap::new();
         for folder in self.session_folders.iter().chain(self.roots.iter().map(|root| &root.path)) {
             wanted.insert(folder, RecursiveMode::NonRecursive);
         }
-        for transcript in &request.transcripts {
+        for transcript in &routed.transcripts {
             wanted.insert(disk::folder_of(transcript), RecursiveMode::NonRecursive);
         }
-        for folder in &request.subagent_folders {
+        for folder in &routed.subagent_folders {
             wanted.insert(folder, RecursiveMode::Recursive);
         }
         self.events.watch_only(&wanted)

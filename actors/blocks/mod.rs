@@ -2,10 +2,13 @@
 
 mod actor;
 mod announce;
+mod deaths;
 mod discovery;
+mod quiet;
 mod reconcile;
 mod routes;
 mod set;
+mod tally;
 
 pub use actor::Blocks;
 pub use set::{Links, MOST_BLOCKS};

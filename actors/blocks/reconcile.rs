@@ -1,8 +1,9 @@
 //! Opens, updates and ends blocks by what discovery found.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
-use super::discovery::DiscoveryReport;
+use super::discovery::{Depth, DiscoveryReport};
 use super::set::{BlockSet, OpenBlock};
 use crate::actors::health::Area;
 use crate::actors::messages::BlockNews;
@@ -17,6 +18,9 @@ impl BlockSet {
         let health = &self.links.services.health;
         health.set(Area::Sources, report.problems);
         health.set(Area::Watching, report.watch_failure.as_deref().map(describe_watch_failure));
+        if report.needs_routed_paths {
+            self.plan_discovery(Depth::Everything);
+        }
         for open in self.blocks.values_mut() {
             if open.process().is_some_and(|process| report.dead_processes.contains(&process)) {
                 open.registration = None;
@@ -30,9 +34,13 @@ impl BlockSet {
             let shown_sessions = self.update_open_blocks(&scan);
             self.open_new_sessions(scan, &shown_sessions);
         }
+        if report.newly_watched.is_empty() {
+            return;
+        }
         // What changed in these before they were watched has raised no event.
+        let folders = report.newly_watched.iter().map(PathBuf::as_path).collect();
+        self.tell_blocks_in(&folders, Scope::Subagents);
         for folder in report.newly_watched {
-            self.tell_blocks_in(&folder, Scope::Subagents);
             self.note_changed_path(folder);
         }
     }

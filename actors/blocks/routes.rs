@@ -31,9 +31,7 @@ impl Routes {
     }
 
     pub fn remove(&mut self, spec: &Spec) {
-        let Some(transcript) = transcript_of(spec) else { return };
-        for path in subagent_folders(spec, transcript).into_iter().chain(files_of(spec, transcript))
-        {
+        for path in paths_of(spec) {
             let Some(routes) = self.0.get_mut(&path) else { continue };
             routes.retain(|route| route.block != spec.id);
             if routes.is_empty() {
@@ -65,6 +63,14 @@ pub fn transcript_of(spec: &Spec) -> Option<&Path> {
 
 fn files_of(spec: &Spec, transcript: &Path) -> impl Iterator<Item = PathBuf> {
     given_name::names_file(spec).into_iter().chain([transcript.to_owned()])
+}
+
+/// A block's subagent folders and its files.
+pub fn paths_of(spec: &Spec) -> Vec<PathBuf> {
+    let Some(transcript) = transcript_of(spec) else { return Vec::new() };
+    let mut paths = subagent_folders(spec, transcript);
+    paths.extend(files_of(spec, transcript));
+    paths
 }
 
 /// A host need not say which CLI writes its transcript, and then every CLI's folder is watched for.

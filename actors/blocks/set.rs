@@ -1,15 +1,16 @@
 //! The open blocks, and what happens to them when a watcher, a host, a hook or a file has news.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use actix::Recipient;
 
-use super::announce;
-use super::discovery::{Depth, DiscoveryRequest};
+use super::announce::Announcer;
+use super::discovery::{Depth, DiscoveryRequest, RoutedPaths};
 use super::routes::{self, Routes};
+use super::tally::Tally;
 use crate::actors::block_watcher::{self, BlockWatcher};
 use crate::actors::health::Area;
 use crate::actors::messages::{
@@ -64,6 +65,8 @@ pub struct BlockSet {
     pub links: Links,
     pub blocks: HashMap<String, OpenBlock>,
     pub routes: Routes,
+    pub announcer: Announcer,
+    pub tally: Tally,
     /// Sessions that have ended, which are looked at again only if their file changes from this.
     pub ended_sessions: HashMap<String, Stat>,
     /// Sessions that a host has moved on from. Unless a process still has one, it has ended.
@@ -78,6 +81,8 @@ impl BlockSet {
             links,
             blocks: HashMap::new(),
             routes: Routes::default(),
+            announcer: Announcer::default(),
+            tally: Tally::default(),
             ended_sessions: HashMap::new(),
             left_sessions: HashSet::new(),
             next_discovery: None,
@@ -91,21 +96,38 @@ impl BlockSet {
     }
 
     pub fn take_discovery_request(&mut self) -> DiscoveryRequest {
-        DiscoveryRequest {
-            processes: self.blocks.values().filter_map(OpenBlock::process).collect(),
-            transcripts: self.routes.paths_with(Scope::Transcript),
-            subagent_folders: self.routes.paths_with(Scope::Subagents),
-            ..self.next_discovery.take().unwrap_or_default()
+        let mut request = self.next_discovery.take().unwrap_or_default();
+        request.processes = self.blocks.values().filter_map(OpenBlock::process).collect();
+        if request.depth > Depth::Pulse {
+            request.routed = Some(RoutedPaths {
+                transcripts: self.routes.paths_with(Scope::Transcript),
+                subagent_folders: self.routes.paths_with(Scope::Subagents),
+            });
         }
+        request
     }
 
     pub fn has_planned_discovery(&self) -> bool {
         self.next_discovery.is_some()
     }
 
-    /// The latest view of each block, without its collisions.
-    pub fn views(&self) -> impl Iterator<Item = &Block> + Clone {
-        self.blocks.values().filter_map(|open| Some(&open.report.as_ref()?.block))
+    pub fn view(&self, id: &str) -> Option<Block> {
+        Some(self.announcer.with_collisions(&self.blocks.get(id)?.report.as_ref()?.block))
+    }
+
+    pub fn views(&self) -> Vec<Block> {
+        self.blocks.keys().filter_map(|id| self.view(id)).collect()
+    }
+
+    pub fn announce_changed_crowds(&mut self) {
+        let members = self.announcer.take_changed_crowds();
+        self.announce_again(&members);
+    }
+
+    fn announce_again(&self, ids: &BTreeSet<String>) {
+        for report in ids.iter().filter_map(|id| self.blocks.get(id)?.report.as_ref()) {
+            self.links.events.do_send(Publish { event: self.announcer.update_of(&report.block) });
+        }
     }
 
     pub fn handles(&self) -> Vec<Arc<BlockHandle>> {
@@ -186,7 +208,7 @@ impl BlockSet {
             }
         } else if agent_files::is_agent_file(&path) {
             // It lies among the sessions, and could be any of theirs.
-            self.tell_blocks_in(disk::folder_of(&path), Scope::Everything);
+            self.tell_blocks_in(&HashSet::from([disk::folder_of(&path)]), Scope::Everything);
         }
         if needs_discovery {
             let request = self.plan_discovery(Depth::Registries);
@@ -196,9 +218,10 @@ impl BlockSet {
         }
     }
 
-    pub fn tell_blocks_in(&self, folder: &Path, scope: Scope) {
+    pub fn tell_blocks_in(&self, folders: &HashSet<&Path>, scope: Scope) {
         for open in self.blocks.values() {
-            if routes::transcript_of(&open.spec).and_then(Path::parent) == Some(folder) {
+            let folder = routes::transcript_of(&open.spec).and_then(Path::parent);
+            if folder.is_some_and(|folder| folders.contains(folder)) {
                 open.handle.tell(BlockNews::FilesChanged(scope));
             }
         }
@@ -210,9 +233,12 @@ impl BlockSet {
         let is_hosted = !open.spec.is_discovered();
         let before = open.report.replace(report.clone());
         let view_before = before.as_ref().map(|before| &before.block);
-        for event in announce::events_for(view_before, &report.block, self.views()) {
+        self.tally.take_change(view_before, &report.block);
+        let announcement = self.announcer.take_change(view_before, &report.block);
+        for event in announcement.events {
             self.links.events.do_send(Publish { event });
         }
+        self.announce_again(&announcement.affected);
         let has_new_session = before.is_none_or(|before| before.session != report.session);
         if is_hosted
             && has_new_session

@@ -7,6 +7,7 @@ mod support;
 
 mod border;
 mod clients;
+mod crowd;
 mod data;
 mod files;
 mod measure;
@@ -19,6 +20,8 @@ fn main() {
         ("clients", clients::clients),
         ("border", border::border),
         ("memory", sidecar::memory),
+        ("crowd", crowd::crowd),
+        ("status", crowd::status),
         ("idle", sidecar::idle),
         ("latency", sidecar::latency),
         ("reading", files::reading),

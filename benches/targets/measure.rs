@@ -43,16 +43,20 @@ pub fn mebibytes(pid: u32, field: &str) -> Option<f64> {
     )
 }
 
-/// The process's own and its reaped children's, in clock ticks of 10 ms.
+/// The process's own time, and that of its reaped children.
 pub fn cpu_seconds(pid: u32) -> f64 {
     let stat = read(format!("/proc/{pid}/stat"));
-    stat.rsplit_once(')')
-        .unwrap()
-        .1
-        .split_whitespace()
-        .skip(11)
-        .take(4)
-        .map(|ticks| ticks.parse::<f64>().unwrap())
-        .sum::<f64>()
-        / 100.0
+    let fields = stat.rsplit_once(')').unwrap().1.split_whitespace();
+    let childrens_ticks = fields.skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap());
+    own_cpu_seconds(pid) + childrens_ticks.sum::<f64>() / 100.0
+}
+
+/// `/proc` counts in ticks of 10 ms, which is about what an idle minute takes.
+fn own_cpu_seconds(pid: u32) -> f64 {
+    // This is how Linux numbers the CPU clock of a process.
+    let clock = ((!pid.cast_signed() << 3) | 2) as libc::clockid_t;
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a timespec that outlives the call.
+    assert_eq!(unsafe { libc::clock_gettime(clock, &raw mut time) }, 0);
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }

@@ -13,10 +13,15 @@ use crate::data::{bulky_turns, words, write_turns};
 use crate::measure::{cpu_seconds, mebibytes, percentile, report};
 use crate::support::{Running, Sandbox, Seeded, Session, wait_until};
 
-const NO_MODEL: &str = "model.enabled = false\ntmux.enabled = true";
+pub const NO_MODEL: &str = "model.enabled = false\ntmux.enabled = true";
 
 /// Sessions of `turns` turns each, all running in one stand-in process.
-fn live_sessions(sandbox: &Sandbox, agent: &Running, count: usize, turns: usize) -> Vec<Session> {
+pub fn live_sessions(
+    sandbox: &Sandbox,
+    agent: &Running,
+    count: usize,
+    turns: usize,
+) -> Vec<Session> {
     let session = |number: usize| {
         let session = Session::new(
             &format!("s{number}"),
@@ -61,7 +66,8 @@ pub fn memory() {
 pub fn idle() {
     let mut sandbox = Sandbox::new(NO_MODEL);
     let agent = Running::sleeper();
-    let span = Duration::from_secs(60);
+    // It is long enough to take in a scan of every folder.
+    let span = Duration::from_secs(300);
     for number in 0..5000 {
         let session = Session::new(
             &format!("old{number}"),
@@ -77,7 +83,7 @@ pub fn idle() {
     let before = cpu_seconds(sandbox.pid());
     sleep(span);
     let share = (cpu_seconds(sandbox.pid()) - before) / span.as_secs_f64() * 100.0;
-    report("Idle CPU, 5,000 old sessions and 20 live", share, "%", Some(share <= 0.1), "");
+    report("Idle CPU, 5,000 old sessions and 20 live", share, "%", Some(share <= 0.05), "");
 }
 
 pub fn latency() {

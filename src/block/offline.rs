@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::collisions;
+use super::collisions::Editors;
 use super::follower::{Follower, Scope};
 use super::saved::Saved;
 use super::tracker::{Signal, Tracker};
@@ -33,9 +33,12 @@ pub fn blocks(
     let trackers = trackers(policy, store, listing, is_wanted)?;
     let views: Vec<Block> =
         trackers.iter().map(|tracker| tracker.view(clock::now(), policy)).collect();
-    let with_collisions =
-        |block: &Block| Block { collisions: collisions::of(block, &views), ..block.clone() };
-    let mut blocks: Vec<Block> = views.iter().map(with_collisions).collect();
+    let mut editors = Editors::default();
+    for view in &views {
+        editors.update(None, view);
+    }
+    let mut blocks: Vec<Block> =
+        views.into_iter().map(|view| editors.with_collisions(view)).collect();
     Block::sort_by_need(&mut blocks);
     Ok(blocks)
 }
@@ -102,6 +105,9 @@ fn read(session: &Session, all: &[Session], policy: &Policy, store: &Store) -> R
 fn registration_of(session: &Session, all: &[Session]) -> Option<Registration> {
     if session.registration.is_some() {
         return session.registration.clone();
+    }
+    if session.spec.is_discovered() {
+        return None;
     }
     let own = session.spec.transcript.as_ref()?;
     let has_same_transcript = |other: &Session| {

@@ -1,5 +1,7 @@
 //! `ls` and `show`: print blocks.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use clap::Args;
 use jiff::Timestamp;
@@ -48,17 +50,18 @@ pub fn print_list(blocks: &[Block], format: Json) -> Result<()> {
         return Ok(());
     }
     let now = clock::now();
-    output::table(&HEADINGS, blocks.iter().map(|block| row(block, blocks, now)).collect())
+    let ids: BTreeSet<&str> = blocks.iter().map(|block| block.id.as_str()).collect();
+    output::table(&HEADINGS, blocks.iter().map(|block| row(block, &ids, now)).collect())
 }
 
-fn row(block: &Block, all_blocks: &[Block], now: Timestamp) -> Vec<Cell> {
+fn row(block: &Block, ids: &BTreeSet<&str>, now: Timestamp) -> Vec<Cell> {
     let subagents = match block.subagents.len() {
         0 => String::new(),
         count => format!("{}/{count}", block.running_subagents()),
     };
     let collision_mark = if block.collisions.is_empty() { "" } else { "[collision] " };
     vec![
-        Cell::coloured(short_id(block, all_blocks), Colour::Dim),
+        Cell::coloured(short_id(block, ids), Colour::Dim),
         Cell::plain(block.pane.as_deref().unwrap_or_default()),
         Cell::coloured(state_label(block), state_colour(block)),
         Cell::plain(clock::age(block.state_since, now)),
@@ -70,13 +73,16 @@ fn row(block: &Block, all_blocks: &[Block], now: Timestamp) -> Vec<Cell> {
 }
 
 /// Enough of the block's id to tell it from the others.
-fn short_id<'a>(block: &'a Block, all_blocks: &[Block]) -> &'a str {
+fn short_id<'a>(block: &'a Block, ids: &BTreeSet<&'a str>) -> &'a str {
     if block.id.len() <= MAX_WHOLE_ID_BYTES {
         return &block.id;
     }
     let mut length = MIN_SHORT_ID_CHARS;
-    for other in all_blocks.iter().filter(|other| other.id != block.id) {
-        let pairs = block.id.bytes().zip(other.id.bytes());
+    // The ids that share the most with it are the ones next to it in order.
+    let id = block.id.as_str();
+    let neighbours = [ids.range(..id).next_back(), ids.range(id..).nth(1)];
+    for other in neighbours.into_iter().flatten() {
+        let pairs = id.bytes().zip(other.bytes());
         let shared_length = pairs.take_while(|(ours, theirs)| ours == theirs).count();
         length = length.max(shared_length + 1);
     }
@@ -98,11 +104,14 @@ pub fn show(home: &Home, query: &str, format: Json) -> Result<()> {
     if format.json {
         return output::json(&block);
     }
-    let collisions: Vec<String> = block
+    let mut collisions: Vec<String> = block
         .collisions
         .iter()
         .map(|collision| format!("{} with {}", collision.path.display(), collision.block))
         .collect();
+    if block.unlisted_collisions() > 0 {
+        collisions.push(format!("and {} more", block.unlisted_collisions()));
+    }
     output::fields([
         ("Block", Some(block.id.clone())),
         ("Title", title_and_source(&block)),

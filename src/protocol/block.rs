@@ -47,7 +47,10 @@ pub struct Block {
     pub dispatches: Vec<Dispatch>,
     /// The files that it edited in the last 30 minutes.
     pub editing: Vec<PathBuf>,
+    /// The first 20 of its collisions, by block and then by path.
     pub collisions: Vec<Collision>,
+    /// How many collisions it has, listed or not.
+    pub collision_count: usize,
     /// A script runs it, not a person.
     pub headless: bool,
     /// Why its transcript cannot be read.
@@ -100,6 +103,10 @@ impl Block {
 
     pub(crate) fn needs_user(&self) -> bool {
         self.need() <= Need::Look
+    }
+
+    pub(crate) fn unlisted_collisions(&self) -> usize {
+        self.collision_count.saturating_sub(self.collisions.len())
     }
 
     pub(crate) fn running_subagents(&self) -> usize {

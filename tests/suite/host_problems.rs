@@ -19,7 +19,7 @@ fn install_tmux(sandbox: &Sandbox, script: &str) {
 fn host_problem(sandbox: &Sandbox) -> Option<String> {
     let status = sandbox.status();
     let problem =
-        status["problems"].as_array()?.iter().find(|problem| problem["area"] == "actors")?;
+        status["problems"].as_array()?.iter().find(|problem| problem["area"] == "hosts")?;
     Some(problem["message"].to_string())
 }
 

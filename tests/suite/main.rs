@@ -28,6 +28,7 @@ mod recall;
 mod recording;
 mod released;
 mod scrub;
+mod scale;
 mod secrets;
 mod setup;
 #[cfg(debug_assertions)]

@@ -22,6 +22,6 @@ fn replace_problems(actors: &Actors, report: ReportProblems) -> Answer<Done> {
     if !report.problems.is_empty() && by_host.len() < MOST_PROBLEMS_PER_AREA {
         by_host.insert(report.host, report.problems);
     }
-    actors.services.health.set(Area::Actors, by_host.values().flatten().cloned());
+    actors.services.health.set(Area::Hosts, by_host.values().flatten().cloned());
     Ok(Done {})
 }

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use super::answer::Answer;
-use crate::actors::health::{Area, MOST_PROBLEMS_PER_AREA};
+use crate::actors::health::Area;
 use crate::actors::messages::{
-    CallStatus, FinishRecording, GetCallStatus, ListViews, Reload, Sweep,
+    CallStatus, FinishRecording, GetBlocksStatus, GetCallStatus, Reload, Sweep,
 };
 use crate::actors::supervisor::Actors;
 use crate::clock;
 use crate::model::Budget;
 use crate::protocol::method::Done;
 use crate::protocol::methods::{GetStatus, SubscribeToEvents, SyncWithDisk};
-use crate::protocol::{Block, PROTOCOL, Problem, RpcError, State, Status};
+use crate::protocol::{PROTOCOL, Problem, RpcError, Status};
 
 /// `status` must answer even while an actor or the disk does not.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -21,7 +21,7 @@ pub async fn status(actors: &Actors, _: GetStatus) -> Answer<Status> {
     let services = &actors.services;
     let (calls, blocks, job_count) = tokio::join!(
         actors.admission.send(GetCallStatus).timeout(PATIENCE),
-        actors.blocks.send(ListViews).timeout(PATIENCE),
+        actors.blocks.send(GetBlocksStatus).timeout(PATIENCE),
         tokio::time::timeout(PATIENCE, services.on_disk(|store, _| store.job_count().unwrap_or(0))),
     );
     let mut problems = services.health.problems();
@@ -32,9 +32,8 @@ pub async fn status(actors: &Actors, _: GetStatus) -> Answer<Status> {
     if blocks.is_err() {
         problems.push(does_not_answer("Blocks"));
     }
-    let mut live = blocks.unwrap_or_default();
-    live.retain(|block| block.state != State::Ended);
-    problems.extend(live.iter().filter_map(unreadable_transcript).take(MOST_PROBLEMS_PER_AREA));
+    let blocks = blocks.unwrap_or_default();
+    problems.extend(blocks.unreadable.into_iter().map(|text| Area::Transcripts.problem(text)));
 
     let status = Status {
         version: env!("CARGO_PKG_VERSION").into(),
@@ -45,7 +44,7 @@ pub async fn status(actors: &Actors, _: GetStatus) -> Answer<Status> {
         started: clock::whole_seconds(services.started_at),
         healthy: problems.is_empty(),
         problems,
-        blocks: live.len(),
+        blocks: blocks.live_count,
         watching: if services.health.has_problem(Area::Watching) { "polling" } else { "events" }
             .into(),
         summaries_waiting: job_count.unwrap_or(0),
@@ -62,11 +61,6 @@ pub async fn status(actors: &Actors, _: GetStatus) -> Answer<Status> {
 
 fn does_not_answer(actor: &str) -> Problem {
     Area::Actors.problem(format!("{actor} does not answer; see `panewise logs`"))
-}
-
-fn unreadable_transcript(block: &Block) -> Option<Problem> {
-    let reason = block.unreadable.as_ref()?;
-    Some(Area::Transcripts.problem(format!("block {}: {reason}", block.id)))
 }
 
 pub async fn sync(actors: &Actors, _: SyncWithDisk) -> Answer<Done> {

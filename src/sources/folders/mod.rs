@@ -26,7 +26,7 @@ impl Source for ProviderFolders {
         let roots = roots(search.settings, search.store)?;
         let mut scan = scan_all(&roots, search);
         let mut writers = TranscriptWriters::default();
-        writers.look(&roots);
+        writers.update(&scan, &roots);
         writers.add_to(&mut scan, &roots);
         let is_block = |found: &&FoundSession| found.stat.is_some() || found.is_running();
         let sessions = scan.sessions.values().filter(is_block).map(current_session).collect();

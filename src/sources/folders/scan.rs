@@ -141,13 +141,13 @@ impl Scan {
 
     /// Adds a transcript that `process` has open, as if the process had registered.
     pub fn add_writer(&mut self, roots: &[Root], path: &Path, process: Process) {
-        self.add_path(roots, path);
-        let is_at_path = |location: &Location| location.file() == Some(path);
-        let has_file = |found: &&mut FoundSession| {
-            found.location.as_ref().is_some_and(is_at_path) || found.older.iter().any(is_at_path)
-        };
-        if let Some(found) = self.sessions.values_mut().find(has_file) {
-            found.registration = Some(Registration::of_writer(found.id.clone(), process));
+        let Some(root) = roots.iter().find(|root| root.has_transcript_at(path)) else { return };
+        for session in root.provider.sessions().sessions_at(path) {
+            let id = session.id.clone();
+            self.add(root, session);
+            if let Some(found) = self.sessions.get_mut(&id) {
+                found.registration = Some(Registration::of_writer(id, process));
+            }
         }
     }
 

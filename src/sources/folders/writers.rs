@@ -1,16 +1,22 @@
 //! For CLIs with no registry: the process that has a transcript open for writing is its agent.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::roots::Root;
 use super::scan::Scan;
 use crate::disk;
 use crate::platform::{self, OpenFile, Process};
+use crate::transcript::{Location, Stat};
+
+const MOST_TRANSCRIPTS_REMEMBERED: usize = 10_000;
 
 #[derive(Default)]
 pub struct TranscriptWriters {
     by_transcript: HashMap<PathBuf, Process>,
+    /// How each transcript was when its writer was last looked for.
+    searched_transcripts: HashMap<PathBuf, Stat>,
+    searched_roots: HashSet<PathBuf>,
 }
 
 /// The system names an open file by its real path, which may differ from the one in the settings.
@@ -30,25 +36,60 @@ impl ResolvedRoot<'_> {
 }
 
 impl TranscriptWriters {
-    /// Looks through every process's open files, which is slow.
-    pub fn look(&mut self, roots: &[Root]) {
+    /// Looks at open files, which is slow, only if something has happened that could name a writer.
+    pub fn update(&mut self, scan: &Scan, roots: &[Root]) {
+        if self.note_reasons_to_look(scan, roots) > 0 {
+            self.look(roots);
+        }
+    }
+
+    pub fn forget_dead(&mut self) {
+        self.by_transcript.retain(|_, known| known.is_alive());
+    }
+
+    /// Returns how many there are: roots that are new, where an agent may have been quiet for long,
+    /// and transcripts that have been written by nobody who is known to live.
+    fn note_reasons_to_look(&mut self, scan: &Scan, roots: &[Root]) -> usize {
+        let mut count = 0;
+        for root in roots.iter().filter(|root| root.provider.registry().is_none()) {
+            if !self.searched_roots.contains(&root.path) && root.path.is_dir() {
+                self.searched_roots.insert(root.path.clone());
+                count += 1;
+            }
+        }
+        if self.searched_transcripts.len() > MOST_TRANSCRIPTS_REMEMBERED {
+            self.searched_transcripts.clear();
+        }
+        for found in scan.sessions.values() {
+            let Some(path) = found.location.as_ref().and_then(Location::file) else { continue };
+            let Some(stat) = found.stat else { continue };
+            if found.root.provider.registry().is_some() {
+                continue;
+            }
+            let was_written = self.searched_transcripts.insert(path.to_owned(), stat) != Some(stat);
+            if was_written && !self.by_transcript.get(path).is_some_and(|known| known.is_alive()) {
+                count += 1;
+            }
+        }
+        count
+    }
+
+    fn look(&mut self, roots: &[Root]) {
         let unregistered: Vec<ResolvedRoot> = roots
             .iter()
             .filter(|root| root.provider.registry().is_none() && root.path.is_dir())
             .map(|root| ResolvedRoot { root, real_path: disk::canonical(&root.path) })
             .collect();
-        if unregistered.is_empty() {
-            self.by_transcript.clear();
-            return;
-        }
+        let programs: Vec<&str> =
+            unregistered.iter().map(|resolved| resolved.root.provider.name()).collect();
         let as_configured =
             |open: &Path| unregistered.iter().find_map(|root| root.as_configured(open));
 
         let mut writing_now: HashMap<PathBuf, Process> = HashMap::new();
-        let mut busy_processes = Vec::new();
-        for OpenFile { path, pid } in platform::files_open_for_writing(as_configured) {
+        let mut busy_processes = HashSet::new();
+        for OpenFile { path, pid } in platform::files_open_for_writing(&programs, as_configured) {
             let Some(process) = Process::find(pid) else { continue };
-            busy_processes.push(process);
+            busy_processes.insert(process);
             // Of two writers, the one that was known before stays.
             let known = self.by_transcript.get(&path);
             if known.is_none() || writing_now.get(&path) != known {
@@ -64,5 +105,71 @@ impl TranscriptWriters {
         for (path, process) in &self.by_transcript {
             scan.add_writer(roots, path, *process);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::providers;
+    use crate::sources::folders::FoundSession;
+
+    fn scan_with(root: &Root, path: &Path) -> Scan {
+        let location = Some(Location::File(path.to_owned()));
+        let mut found = FoundSession::new("s".into(), root.clone(), location);
+        found.stat = Stat::of_path(path);
+        Scan { sessions: HashMap::from([("s".into(), found)]), ..Scan::default() }
+    }
+
+    #[test]
+    fn open_files_are_looked_at_only_after_a_write_by_an_unknown_process() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("transcript");
+        let mut roots: Vec<Root> = Vec::new();
+        for &provider in providers::ALL {
+            roots.push(Root { provider, path: folder.path().to_owned() });
+        }
+        let registered = roots.iter().find(|root| root.provider.registry().is_some()).unwrap();
+        let unregistered = roots.iter().find(|root| root.provider.registry().is_none()).unwrap();
+        let mut writers = TranscriptWriters::default();
+        let looks = |writers: &mut TranscriptWriters, root: &Root| {
+            writers.note_reasons_to_look(&scan_with(root, &path), &roots) > 0
+        };
+
+        assert!(looks(&mut writers, unregistered), "a new root");
+        assert!(!looks(&mut writers, unregistered), "a sweep");
+        std::fs::write(&path, "1").unwrap();
+        assert!(!looks(&mut writers, registered), "a registry names the writer");
+        assert!(looks(&mut writers, unregistered), "a write");
+        assert!(!looks(&mut writers, unregistered), "a sweep after it");
+        writers.by_transcript.insert(path.clone(), Process::find(std::process::id()).unwrap());
+        std::fs::write(&path, "12").unwrap();
+        assert!(!looks(&mut writers, unregistered), "a write by a known process");
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn only_processes_of_the_named_programs_are_looked_at() {
+        use std::os::unix::process::CommandExt;
+        use std::process::Command;
+
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let path = disk::canonical(file.path());
+        let mut children = ["/opt/wanted-cli", "bystander"].map(|name| {
+            let mut command = Command::new("sleep");
+            command.env_clear().arg0(name).arg("600").stdout(file.reopen().unwrap());
+            command.spawn().unwrap()
+        });
+        // The kernel sets a command line a moment after `spawn` has returned.
+        while std::fs::read(format!("/proc/{}/cmdline", children[0].id())).unwrap().is_empty() {
+            std::thread::yield_now();
+        }
+        let wanted = |open: &Path| if open == path { Some(path.clone()) } else { None };
+        let found = platform::files_open_for_writing(&["wanted-cli"], wanted);
+        for child in &mut children {
+            child.kill().unwrap();
+            child.wait().unwrap();
+        }
+        assert_eq!(found.iter().map(|open| open.pid).collect::<Vec<_>>(), [children[0].id()]);
     }
 }

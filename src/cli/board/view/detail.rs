@@ -30,8 +30,8 @@ pub fn lines(board: &Board, block: &Block, area: Rect) -> Vec<Line<'static>> {
     panel.add_prose("Suggestion (s types it)", block.suggestion.as_deref());
     let collisions: Vec<String> =
         block.collisions.iter().map(|collision| describe_collision(board, collision)).collect();
-    panel.add_list("Also edited by", &collisions);
-    panel.add_list("Subagents", &subagent_tree(block));
+    panel.add_list("Also edited by", &collisions, block.unlisted_collisions());
+    panel.add_list("Subagents", &subagent_tree(block), 0);
     // Until this block's detail arrives, the board still holds that of the last one.
     if board.detail.block_id == block.id {
         panel.add_history(&board.detail);
@@ -62,14 +62,14 @@ impl Panel {
         self.add_section(heading, lines.into_iter().map(Line::from).collect());
     }
 
-    fn add_list(&mut self, heading: &'static str, items: &[String]) {
-        self.add_section(heading, self.list_lines(items));
+    fn add_list(&mut self, heading: &'static str, items: &[String], unlisted_count: usize) {
+        self.add_section(heading, self.list_lines(items, unlisted_count));
     }
 
     /// The end of the conversation gets the room that the recent turns leave.
     fn add_history(&mut self, detail: &Detail) {
         let titles: Vec<String> = detail.recent_turns.iter().map(ToString::to_string).collect();
-        let turns = self.list_lines(&titles);
+        let turns = self.list_lines(&titles, 0);
         let turns_height = if turns.is_empty() { 0 } else { HEADING_LINES + turns.len() };
 
         let room = self.room_in_next_section();
@@ -97,16 +97,18 @@ impl Panel {
         self.height.saturating_sub(self.lines.len() + HEADING_LINES)
     }
 
-    fn list_lines(&self, items: &[String]) -> Vec<Line<'static>> {
+    /// `unlisted_count` is how many more there are than `items` holds.
+    fn list_lines(&self, items: &[String], unlisted_count: usize) -> Vec<Line<'static>> {
         let max_items = (self.height / PANEL_LINES_PER_ITEM).max(MIN_ITEMS);
         // "and 1 more" would take the line that the item itself needs.
-        let shown_count = if items.len() > max_items + 1 { max_items } else { items.len() };
+        let total = items.len() + unlisted_count;
+        let shown_count = if total > max_items + 1 { max_items } else { total }.min(items.len());
         let mut lines = Vec::new();
         for item in &items[..shown_count] {
             lines.push(fit(&text::printable(item), self.width).into());
         }
-        if shown_count < items.len() {
-            lines.push(fit(&format!("and {} more", items.len() - shown_count), self.width).into());
+        if shown_count < total {
+            lines.push(fit(&format!("and {} more", total - shown_count), self.width).into());
         }
         lines
     }
