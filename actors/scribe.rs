@@ -18,12 +18,15 @@ use super::services::Services;
 use super::tasks::{Summaries, Tasks};
 use super::waiters::Waiters;
 use crate::clock;
+use crate::memory::Memory;
+use crate::memory::capture::adoption;
 use crate::memory::capture::{Batch, Mode, Recorder, jobs};
 use crate::memory::index::MemoryIndex;
 use crate::policy::Policy;
 use crate::protocol::Outcome;
 use crate::sources::Search;
 use crate::sources::catalog::{self, ToRecord};
+use crate::store::ROWS_KEPT_FOR;
 use crate::store::{QueuedJob, Store};
 use crate::transcript::{Location, Unreadable};
 
@@ -32,6 +35,7 @@ const TICK: Duration = Duration::from_secs(5);
 const PAUSE_WITHOUT_MODEL: Duration = Duration::from_secs(60);
 /// Checking every file for edits by hand waits this many times as long as the last check took.
 const REST_PER_INDEX_CHECK: u32 = 5000;
+const TIDY_EVERY: Duration = Duration::from_secs(24 * 3600);
 const LONGEST_REST: Duration = Duration::from_secs(3600);
 
 #[derive(Clone)]
@@ -101,6 +105,7 @@ pub struct Scribe {
     fetch: Fetch,
     summaries_resume_at: Instant,
     next_index_check_at: Instant,
+    last_tidied_at: Option<Timestamp>,
 }
 
 impl Scribe {
@@ -117,6 +122,7 @@ impl Scribe {
             fetch: Fetch::Idle,
             summaries_resume_at: Instant::now(),
             next_index_check_at: Instant::now(),
+            last_tidied_at: None,
         }
     }
 
@@ -203,9 +209,11 @@ impl Scribe {
             Ok(began_at.elapsed())
         });
         let dropped = self.drop_unwanted_jobs();
+        let tidied = self.tidy_store_if_due();
         let checked = async {
             let took = checked.await;
             dropped.await;
+            tidied.await;
             took
         };
         Box::pin(checked.into_actor(self).map(|took, this, _| {
@@ -215,6 +223,26 @@ impl Scribe {
             let rest = shortest_rest.max(took.unwrap_or_default() * REST_PER_INDEX_CHECK);
             this.next_index_check_at = Instant::now() + rest.min(LONGEST_REST);
         }))
+    }
+
+    fn tidy_store_if_due(&mut self) -> impl Future<Output = ()> + use<> {
+        let now = clock::now();
+        let is_due = self.last_tidied_at.is_none_or(|at| clock::elapsed(at, now) >= TIDY_EVERY);
+        if is_due {
+            self.last_tidied_at = Some(now);
+        }
+        let services = Rc::clone(&self.links.services);
+        async move {
+            if is_due {
+                let tidied = services.in_memory(move |_, store, policy| {
+                    adoption::mark_forgotten(store, policy)?;
+                    store.drop_old_rows(now)
+                });
+                if let Err(error) = tidied.await {
+                    tracing::warn!("old rows are left until tomorrow: {error:#}");
+                }
+            }
+        }
     }
 
     fn drop_unwanted_jobs(&self) -> impl Future<Output = ()> + use<> {
@@ -283,9 +311,19 @@ struct Missed {
     transcripts: Vec<ToRecord>,
 }
 
-fn find_missed(store: &Store, policy: &Policy, started_at: Timestamp) -> Result<Missed> {
+fn find_missed(
+    memory: &Memory,
+    store: &Store,
+    policy: &Policy,
+    started_at: Timestamp,
+) -> Result<Missed> {
     let first_run_at = store.first_run(started_at)?;
-    let search = Search { settings: &policy.settings, store, since: Some(first_run_at) };
+    if !store.has_ledger()? {
+        adoption::adopt_files(memory, store)?;
+    }
+    // An older transcript has lost its cursor, and would be read whole at every start.
+    let since = first_run_at.max(clock::now().checked_sub(ROWS_KEPT_FOR)?);
+    let search = Search { settings: &policy.settings, store, since: Some(since) };
     Ok(Missed { first_run_at, transcripts: catalog::to_record(&search, clock::now())? })
 }
 
@@ -297,7 +335,7 @@ impl Actor for Scribe {
         let missed = self
             .links
             .services
-            .on_disk(move |store, policy| find_missed(store, policy, started_at));
+            .in_memory(move |memory, store, policy| find_missed(memory, store, policy, started_at));
         context.wait(missed.into_actor(self).map(|missed, this, context| {
             this.links.services.health.note_for(Area::Store, "finding missed turns", &missed);
             if let Ok(missed) = missed {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::block_rows::BlockRows;
 use super::health::{Area, Health};
 use super::lanes::Lane;
-use crate::home::Home;
+use crate::home::{self, Home};
 use crate::memory::Memory;
 use crate::policy::Policy;
 use crate::protocol::Problem;
@@ -93,7 +93,7 @@ impl Services {
         lane.clone().run(move || work(&store, &policy.get()))
     }
 
-    /// The locks that are being waited for, and the blocks that cannot be loaded or saved.
+    /// The locks that are being waited for, and whatever else keeps things from being saved.
     pub fn hold_ups(&self) -> Vec<Problem> {
         let policy = self.policy();
         let redacted = |message: &str| String::from(policy.redactor.redact(message));
@@ -105,6 +105,12 @@ impl Services {
             } else {
                 Area::Memory.problem(format!("recording is held up by {lock}"))
             });
+        }
+        if !self.store.is_still_on_disk() {
+            problems.push(Area::Store.problem(format!(
+                "{} was deleted or moved, so nothing more is saved in it; run `panewise stop`, then `panewise start`",
+                home::shown(&self.home.state_db())
+            )));
         }
         for message in self.block_rows.problems() {
             problems.push(Area::Store.problem(redacted(&message)));

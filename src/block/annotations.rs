@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::conversation::{Member, Offsets, Roster};
-use crate::redact::Redacted;
+use crate::redact::{Redacted, Redactor};
 
 /// Changes whenever the user types, by the transcript's account or by the host's.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +58,19 @@ impl Annotations {
 
     pub fn set_note(&mut self, text: Redacted, typing: Typing) {
         self.note = Some(Note { text, typing });
+    }
+
+    pub fn drop_texts(&mut self) {
+        *self = Self { inputs_announced: self.inputs_announced, ..Self::default() };
+    }
+
+    /// For when more is masked than was when these were written.
+    pub fn redact_again(&mut self, redactor: &Redactor) {
+        let suggestion = self.suggestion.iter_mut().map(|suggestion| &mut suggestion.text);
+        let note = self.note.iter_mut().map(|note| &mut note.text);
+        for text in suggestion.chain(note).chain(self.names.values_mut()) {
+            *text = redactor.redact(text);
+        }
     }
 
     pub fn note_input_announced(&mut self) {

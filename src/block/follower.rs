@@ -9,7 +9,7 @@ use super::given_name::GivenName;
 use super::look_back::{Afterwards, Goal, LookBack, WIDEST_WINDOW_BYTES};
 use super::saved::Saved;
 use crate::conversation::{Conversation, TaskTrigger};
-use crate::policy::{self, Policy};
+use crate::policy::{self, Policy, Screen};
 use crate::redact::{Redacted, Redactor};
 use crate::sources::{Origin, Spec, reading};
 use crate::store::Store;
@@ -82,12 +82,17 @@ pub struct ReadResult {
     pub checkout: Option<Checkout>,
 }
 
+struct ScreenedReader {
+    reader: Reader,
+    screen: Screen,
+}
+
 #[derive(Default)]
 pub struct Follower {
     location: Option<Location>,
     reading: Reading,
     /// `None` before attaching, and after an error, so that the next step attaches again.
-    reader: Option<Reader>,
+    reader: Option<ScreenedReader>,
     /// What [`reading::stat`] said just before the last read.
     stat_before_read: Option<Stat>,
     subagent_files: SideFiles,
@@ -106,7 +111,7 @@ impl Follower {
         let spec = &block.spec;
         let mut step = Step::default();
         let mut unreadable = None;
-        match self.step(block, scope, store, &policy.redactor) {
+        match self.step(block, scope, store, policy) {
             Ok(Some(done)) => step = done,
             Err(error) if !transcript::is_missing(&error) => {
                 unreadable = Some(format!("{error:#}"));
@@ -135,13 +140,14 @@ impl Follower {
         block: &Saved,
         scope: Scope,
         store: &Store,
-        redactor: &Redactor,
+        policy: &Policy,
     ) -> Result<Option<Step>> {
         let Some(location) = &block.spec.transcript else { return Ok(None) };
         if self.location.as_ref() != Some(location) {
             *self = Self { location: Some(location.clone()), ..Self::default() };
         }
-        let step = self.read_transcript(location, &block.spec, store, redactor)?;
+        let step = self.read_transcript(location, &block.spec, store, policy)?;
+        let redactor = &policy.redactor;
         if step.has_attached {
             // The hidden turn that started these may lie before the part that was read.
             for key in &block.hidden_subagents {
@@ -169,7 +175,7 @@ impl Follower {
         location: &Location,
         spec: &Spec,
         store: &Store,
-        redactor: &Redactor,
+        policy: &Policy,
     ) -> Result<Step> {
         let known = self.reading.stat;
         let is_caught_up =
@@ -185,14 +191,14 @@ impl Follower {
         }
         let is_same_file = known.is_some_and(|known| known.identity == transcript.stat.identity);
         match self.reader.take() {
-            Some(reader)
+            Some(screened)
                 if is_same_file
-                    && reader.can_continue(&transcript)?
+                    && screened.reader.can_continue(&transcript)?
                     && self.confirm_format(&transcript, spec)? =>
             {
-                self.read_on(reader, &transcript, store, redactor)
+                self.read_on(screened, &transcript, store, policy)
             }
-            _ => self.attach(&transcript, spec, store, redactor),
+            _ => self.attach(&transcript, spec, store, policy),
         }
     }
 
@@ -210,18 +216,24 @@ impl Follower {
 
     fn read_on(
         &mut self,
-        mut reader: Reader,
+        ScreenedReader { mut reader, mut screen }: ScreenedReader,
         transcript: &Transcript,
         store: &Store,
-        redactor: &Redactor,
+        policy: &Policy,
     ) -> Result<Step> {
         let conversation = &mut self.reading.conversation;
         let mut triggers = Vec::new();
         let progress = reader.read(transcript, store, STEP_BYTES, &mut |event| {
-            triggers.extend(conversation.apply(event, transcript.stat.modified, redactor));
+            triggers.extend(screen.fold(
+                conversation,
+                event,
+                transcript.stat.modified,
+                policy,
+                store,
+            ));
         })?;
         reader.check_understood()?;
-        self.keep(reader, transcript);
+        self.keep(ScreenedReader { reader, screen }, transcript);
         triggers.drain(..triggers.len().saturating_sub(TRIGGERS_PER_STEP));
         Ok(Step { has_attached: false, has_more: progress == Progress::MoreToRead, triggers })
     }
@@ -231,28 +243,35 @@ impl Follower {
         transcript: &Transcript,
         spec: &Spec,
         store: &Store,
-        redactor: &Redactor,
+        policy: &Policy,
     ) -> Result<Step> {
         let Some(head) = reading::head(transcript, spec.assumed_format())? else {
             self.reading = Reading { stat: Some(transcript.stat), ..Reading::default() };
             return Ok(Step::default());
         };
-        let mut look_back = LookBack::once(Goal::FullDigest, store, redactor);
+        let mut look_back = LookBack::once(Goal::FullDigest, store, policy);
         look_back.afterwards = Afterwards::ReadOn;
-        // A title or a subagent's file may stem from a hidden turn that is long past, and then that
-        // turn has to be seen. Only hosts send hidden turns.
-        if spec.origin == Origin::Host && head.format.medium == Medium::SessionFileWithEchoes {
+        look_back.given_folder = spec.cwd.as_deref();
+        // A title or a subagent's file may stem from a hidden or withheld turn that is long past,
+        // and then that turn has to be seen. Only hosts send hidden turns.
+        let may_have_hidden_turns =
+            spec.origin == Origin::Host && head.format.medium == Medium::SessionFileWithEchoes;
+        let session = head.context_or_stand_in(transcript).session;
+        if may_have_hidden_turns || policy.may_withhold_from(session.as_deref()) {
             look_back.first_window_bytes = WIDEST_WINDOW_BYTES;
         }
-        let tail = look_back.read(transcript, &head)?;
+        let mut tail = look_back.read(transcript, &head)?;
+        if !tail.is_whole {
+            tail.conversation.take_opening(look_back.opening(transcript, &head)?);
+        }
         self.reading.conversation = tail.conversation;
         self.reading.head = Some(head);
         self.subagent_files = SideFiles::default();
-        self.keep(tail.reader, transcript);
+        self.keep(ScreenedReader { reader: tail.reader, screen: tail.screen }, transcript);
         Ok(Step { has_attached: true, ..Step::default() })
     }
 
-    fn keep(&mut self, reader: Reader, transcript: &Transcript) {
+    fn keep(&mut self, screened: ScreenedReader, transcript: &Transcript) {
         let reading = &mut self.reading;
         // A transcript that was taken up while it was very short may only now have named its folder.
         if let Some(head) = &mut reading.head {
@@ -260,9 +279,9 @@ impl Follower {
                 std::mem::take(&mut head.context).or(reading.conversation.context.clone());
         }
         reading.stat = Some(transcript.stat);
-        reading.offset = reader.offset();
-        reading.is_holding_back = reader.is_holding_back();
-        self.reader = Some(reader);
+        reading.offset = screened.reader.offset();
+        reading.is_holding_back = screened.reader.is_holding_back();
+        self.reader = Some(screened);
     }
 
     fn read_subagent_files(&mut self, location: &Location, reach: Reach, redactor: &Redactor) {
@@ -272,9 +291,11 @@ impl Follower {
         let Some(path) = location.file() else { return };
         let conversation = &mut self.reading.conversation;
         // A subagent's files can appear before the call that would show it to be a hidden turn's.
-        let may_be_hiding =
-            conversation.offsets.hidden_turn.is_some() || self.reading.is_holding_back;
-        let last_visible_at = conversation.last_activity.unwrap_or_default();
+        let may_be_hiding = conversation.offsets.hidden_turn.is_some()
+            || conversation.withheld.since.is_some()
+            || self.reading.is_holding_back;
+        let last_visible_at =
+            conversation.withheld.since.or(conversation.last_activity).unwrap_or_default();
         let may_read = |file: &SideFile| {
             !may_be_hiding
                 || file.is_before(last_visible_at)

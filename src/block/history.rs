@@ -93,7 +93,7 @@ impl Memo {
         for project in wanted {
             let mut history = self.history_in(&projects, &project, policy, store).history;
             let summary: Option<ProjectSummary> = store.project_summary(&project)?;
-            history.summary = summary.map(|summary| summary.text.into());
+            history.summary = summary.map(|summary| policy.redactor.redact(&summary.text).into());
             histories.insert(project, history);
         }
         Ok(histories)
@@ -199,8 +199,11 @@ impl Memo {
         let mut words =
             LastWords { stat, has_content: false, last_prompt: None, last_activity: stat.modified };
         if let Some(head) = reading::head(&transcript, spec.assumed_format())? {
-            let tail = LookBack::once(Goal::LastPrompt, store, &policy.redactor)
-                .read(&transcript, &head)?;
+            let tail = LookBack {
+                given_folder: spec.cwd.as_deref(),
+                ..LookBack::once(Goal::LastPrompt, store, policy)
+            }
+            .read(&transcript, &head)?;
             words.has_content = tail.conversation.digest.ending().is_some() || !tail.is_whole;
             words.last_activity = tail.conversation.last_activity.unwrap_or(stat.modified);
             words.last_prompt = tail.conversation.last_prompt;

@@ -1,16 +1,21 @@
 //! Takes up a transcript from its end, reading no more of it than is needed.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use crate::conversation::Conversation;
-use crate::redact::Redactor;
+use crate::policy::{Policy, Screen};
 use crate::sources::reading;
-use crate::transcript::hidden::Announcements;
-use crate::transcript::{Head, Reader, Start, Transcript};
+use crate::store::Store;
+use crate::transcript::{Head, Progress, Reader, Start, Transcript};
 
 const FIRST_WINDOW_BYTES: u64 = 1 << 20;
 pub const WIDEST_WINDOW_BYTES: u64 = 64 << 20;
 const WINDOW_GROWTH: u64 = 4;
+/// How far into a transcript its first prompt is looked for. One with images can be this long.
+const LONGEST_OPENING_BYTES: u64 = 32 << 20;
+const OPENING_STEP_BYTES: u64 = 32 << 10;
 /// How long a chain of transcripts, each going on from another, is followed back.
 const EARLIER_PARTS_FOLLOWED: usize = 8;
 
@@ -33,22 +38,32 @@ pub struct LookBack<'a> {
     pub goal: Goal,
     pub afterwards: Afterwards,
     pub first_window_bytes: u64,
-    pub announced: &'a dyn Announcements,
-    pub redactor: &'a Redactor,
+    /// The folder that a host gave for the session.
+    pub given_folder: Option<&'a Path>,
+    pub store: &'a Store,
+    pub policy: &'a Policy,
 }
 
 pub struct Tail {
     pub conversation: Conversation,
     pub reader: Reader,
+    pub screen: Screen,
     /// The window reached the transcript's first byte.
     pub is_whole: bool,
 }
 
 impl<'a> LookBack<'a> {
     /// For a transcript that is read once.
-    pub fn once(goal: Goal, announced: &'a dyn Announcements, redactor: &'a Redactor) -> Self {
+    pub fn once(goal: Goal, store: &'a Store, policy: &'a Policy) -> Self {
         let first_window_bytes = FIRST_WINDOW_BYTES;
-        Self { goal, afterwards: Afterwards::Stop, first_window_bytes, announced, redactor }
+        Self {
+            goal,
+            afterwards: Afterwards::Stop,
+            first_window_bytes,
+            given_folder: None,
+            store,
+            policy,
+        }
     }
 
     /// Widens a window from the end until it holds enough. Each window is decoded forwards, since only
@@ -88,15 +103,36 @@ impl<'a> LookBack<'a> {
             conversation.go_on_from(before.conversation);
         }
         let mut reader = reading::reader(transcript, head, Start::Within(from))?;
+        let mut screen = Screen::new(transcript, head, self.given_folder, self.policy);
+        let written_at = transcript.stat.modified;
         // What was written before anybody watched starts no task, so the triggers are not kept.
         let mut fold = |event| {
-            conversation.apply(event, transcript.stat.modified, self.redactor);
+            screen.fold(&mut conversation, event, written_at, self.policy, self.store);
         };
-        reader.read(transcript, self.announced, u64::MAX, &mut fold)?;
+        reader.read(transcript, self.store, u64::MAX, &mut fold)?;
         if self.afterwards == Afterwards::Stop {
-            reader.finish(transcript, self.announced, &mut fold)?;
+            reader.finish(transcript, self.store, &mut fold)?;
         }
-        Ok(Tail { conversation, reader, is_whole })
+        Ok(Tail { conversation, reader, screen, is_whole })
+    }
+
+    /// The conversation up to its first prompt, for a transcript whose tail does not reach that far.
+    pub fn opening(&self, transcript: &Transcript, head: &Head) -> Result<Conversation> {
+        let mut conversation = Conversation::starting_with(head.context.clone());
+        let mut reader = reading::reader(transcript, head, Start::Beginning)?;
+        let mut screen = Screen::new(transcript, head, self.given_folder, self.policy);
+        let written_at = transcript.stat.modified;
+        let end = transcript.stat.start + LONGEST_OPENING_BYTES;
+        while conversation.titles.first_prompt.is_none() && reader.offset() < end {
+            let progress =
+                reader.read(transcript, self.store, OPENING_STEP_BYTES, &mut |event| {
+                    screen.fold(&mut conversation, event, written_at, self.policy, self.store);
+                })?;
+            if progress == Progress::CaughtUp {
+                break;
+            }
+        }
+        Ok(conversation)
     }
 
     fn is_reached(&self, conversation: &Conversation) -> bool {

@@ -9,9 +9,11 @@ use serde_json::json;
 
 use super::look_back::{Goal, LookBack};
 use crate::conversation::Conversation;
+use crate::policy::Policy;
 use crate::providers;
 use crate::redact::Redactor;
 use crate::sources::reading;
+use crate::store::Store;
 use crate::transcript::hidden::{NoAnnouncements, OPENING, SIGNATURE};
 use crate::transcript::{Event, Head, Location, Progress, Start, Transcript};
 
@@ -119,7 +121,9 @@ proptest! {
         for event in events {
             forwards.apply(event, transcript.stat.modified, &redactor);
         }
-        let usual = LookBack::once(Goal::FullDigest, &NoAnnouncements, &redactor);
+        let store = Store::empty().unwrap();
+        let policy = Policy::default();
+        let usual = LookBack::once(Goal::FullDigest, &store, &policy);
         let look_back = LookBack { first_window_bytes, ..usual };
         let backwards = look_back.read(&transcript, &head()).unwrap().conversation;
 

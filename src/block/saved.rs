@@ -29,6 +29,10 @@ pub struct Saved {
     #[serde(flatten)]
     pub life: SavedLife,
     pub hook_wait: Option<HookWait>,
+    /// The session that its transcript names, by which `memory forget` finds the row.
+    pub session: Option<String>,
+    /// How many turns had been withheld when its titles and names were made.
+    pub withheld_turns: u64,
 }
 
 /// What nothing else would tell a restarted sidecar about whether the block goes on.

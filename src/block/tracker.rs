@@ -128,6 +128,18 @@ impl Tracker {
             self.machine.forget_closed_turn();
         }
         let conversation = &self.reading.conversation;
+        // A turn that was read before has been forgotten or excluded since.
+        if read.step.has_attached && conversation.withheld.turns > self.saved.withheld_turns {
+            self.saved.titles = self.saved.titles.only_the_users();
+            self.annotations.drop_texts();
+        }
+        if self.reading.head.is_some() {
+            self.saved.withheld_turns = conversation.withheld.turns;
+            self.saved.session.clone_from(&conversation.context.session);
+        }
+        if read.step.has_attached {
+            self.annotations.redact_again(&policy.redactor);
+        }
         self.saved.titles.observe(&conversation.titles, &policy.redactor);
         let hidden: Vec<String> = conversation.roster.hidden_keys().map(str::to_owned).collect();
         if !hidden.is_empty() {

@@ -10,6 +10,7 @@ use super::output;
 use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::capture::{Batch, Mode, Recorder};
+use crate::memory::capture::{MissingFiles, adoption};
 use crate::model::Budget;
 use crate::redact::scrub_files;
 use crate::settings::{Settings, When};
@@ -30,6 +31,9 @@ pub struct Import {
     /// Also queue model summaries, which the sidecar makes within the daily budget
     #[arg(long)]
     summarize: bool,
+    /// Also write again the turns whose files are missing, but none that was forgotten
+    #[arg(long)]
+    restore: bool,
 }
 
 #[derive(Default)]
@@ -65,7 +69,11 @@ pub fn import(home: &Home, arguments: &Import) -> Result<()> {
     let specs = specs_to_import(&arguments.paths, settings, &store)?;
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?;
     let bar = ProgressBar::new(specs.iter().map(transcript_size).sum()).with_style(style);
-    let mode = Mode::Import { summarize: arguments.summarize };
+    let missing_files =
+        if arguments.restore { MissingFiles::Restore } else { MissingFiles::StayGone };
+    let mode = Mode::Import { summarize: arguments.summarize, missing_files };
+    adoption::mark_forgotten(&store, &policy)?;
+    adoption::adopt_files(&memory, &store)?;
     let mut totals = Totals::default();
     let mut failures = 0;
     for spec in &specs {

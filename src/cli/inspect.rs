@@ -57,8 +57,7 @@ fn read(home: &Home, file: &Path) -> Result<Inspection> {
     let head = reading::head(&transcript, None)?.with_context(|| {
         format!("{} holds no whole record, so it is in no known transcript format", file.display())
     })?;
-    let tail =
-        LookBack::once(Goal::FullDigest, &store, &policy.redactor).read(&transcript, &head)?;
+    let tail = LookBack::once(Goal::FullDigest, &store, &policy).read(&transcript, &head)?;
     let conversation = tail.conversation;
     Ok(Inspection {
         format: head.format.name,

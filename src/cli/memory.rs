@@ -191,7 +191,13 @@ fn edit(memory: &Memory, entry: &MemoryEntry) -> Result<()> {
 fn forget(home: &Home, memory: &Memory, policy: &Policy, ids: &[String]) -> Result<()> {
     // All are found first, so that nothing is deleted if one id is wrong.
     let entries = ids.iter().map(|id| find(memory, policy, id)).collect::<Result<Vec<_>>>()?;
-    erase::forget(memory, &Store::open(&home.state_db())?, &entries)?;
+    let store = Store::open(&home.state_db())?;
+    erase::mark_as_forgotten(&store, policy, &entries)?;
+    // The sidecar must have let go of them before the stores are cleaned, or it could write them again.
+    if let Some(mut sidecar) = Client::if_running(home)? {
+        let _ = sidecar.request(&SyncWithDisk {});
+    }
+    erase::forget(memory, &store, &entries)?;
     for entry in &entries {
         output::line(&format!("Forgot {}", entry.id))?;
     }

@@ -46,6 +46,14 @@ struct OpenTool {
     edits: Vec<PathBuf>,
 }
 
+/// The turns whose words the policy has kept from a conversation.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Withheld {
+    pub turns: u64,
+    /// If the latest turn is one: the time of the last activity before it.
+    pub since: Option<Timestamp>,
+}
+
 /// What a rewind puts back.
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Checkpoint {
@@ -65,6 +73,7 @@ pub struct Conversation {
     pub edits: Vec<EditedFile>,
     pub phase: Phase,
     pub offsets: Offsets,
+    pub withheld: Withheld,
     open_tools: Vec<OpenTool>,
     substantial_prompts: u64,
     /// One from before each of the latest prompts, oldest first.
@@ -81,6 +90,17 @@ impl Conversation {
         self.digest = before.digest;
         self.titles.first_prompt = before.titles.first_prompt;
         self.last_prompt = before.last_prompt;
+        self.withheld.turns = before.withheld.turns;
+    }
+
+    /// For a conversation that was taken up in the middle, and whose start has been read apart.
+    pub fn take_opening(&mut self, opening: Self) {
+        self.titles.first_prompt = opening.titles.first_prompt.or(self.titles.first_prompt.take());
+        if opening.withheld.turns > 0 {
+            // The CLI made its title of that turn, and only repeats it later.
+            self.titles.provided = None;
+            self.withheld.turns = self.withheld.turns.max(opening.withheld.turns);
+        }
     }
 
     /// `written_at` stands in for the time of a record that has none.
@@ -133,6 +153,13 @@ impl Conversation {
             | Kind::Input(_) => {}
         }
         None
+    }
+
+    pub fn begin_withholding(&mut self) {
+        if self.withheld.since.is_none() {
+            self.withheld.turns += 1;
+            self.withheld.since = Some(self.last_activity.unwrap_or_default());
+        }
     }
 
     pub fn add_subagent_news(&mut self, news: SubagentNews, at: Timestamp, redactor: &Redactor) {

@@ -2,6 +2,7 @@
 
 mod digest;
 mod fold;
+pub mod identity;
 mod offsets;
 pub mod phase;
 mod question;
@@ -11,6 +12,6 @@ pub mod turn;
 
 pub use digest::{Digest, PREVIEW_CHARS};
 pub use fold::{Conversation, TaskTrigger};
-pub use offsets::{EndOfWait, Offsets};
+pub use offsets::{EndOfWait, Offsets, moves_conversation};
 pub use question::closing_question;
 pub use roster::{Member, Roster};

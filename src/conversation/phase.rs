@@ -22,7 +22,7 @@ impl Phase {
         opens_turn
     }
 
-    fn opens_turn(self, kind: &Kind) -> bool {
+    pub fn opens_turn(self, kind: &Kind) -> bool {
         match kind {
             Kind::Prompt(prompt) => self == Self::Between || !prompt.mid_turn,
             Kind::Notification(_) | Kind::Shell(_) => true,

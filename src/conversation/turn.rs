@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::identity::{self, Aliases};
 use super::phase::Phase;
 use super::question;
 use crate::protocol::Ending;
 use crate::redact::{Redacted, Redactor, private};
-use crate::text;
 use crate::transcript::{Context, Event, Finality, Format, Kind, ToolCall};
 
 /// How many characters are kept of each end of a long text.
@@ -32,7 +32,6 @@ const ALL_CALLS_CHARS: usize = 40_000;
 const MOST_COMMANDS: usize = 60;
 const MOST_FILES: usize = 100;
 const MOST_FOLDERS: usize = 100;
-const ID_DIGITS: usize = 16;
 /// File names give the time to the millisecond.
 const SMALLEST_TIME_STEP: Duration = Duration::from_millis(1);
 /// A turn that is dated further than this before the last one follows a change of the clock.
@@ -51,6 +50,7 @@ pub enum Trigger {
 #[derive(Clone, Debug, Default)]
 pub struct Turn {
     pub id: String,
+    pub aliases: Aliases,
     /// Where the record that opens it lies.
     pub offset: u64,
     /// The id of the turn before, if a notification opened this one.
@@ -259,6 +259,7 @@ impl Turns {
 
     fn add_to_latest(&mut self, event: Event, at: Timestamp) {
         let Some(turn) = &mut self.latest else { return };
+        turn.aliases.add(&event);
         let has_grown = turn.add_event(event.kind, &self.redactor);
         if !has_grown {
             return;
@@ -272,7 +273,7 @@ impl Turns {
 
     /// Returns the turn that the new one replaces.
     fn open(&mut self, opener: &Event, at: Timestamp) -> Option<Turn> {
-        let id = self.id_of(opener);
+        let id = identity::id_of(self.provider, self.context.session.as_deref(), opener);
         let previous_id = self.latest_id.replace(id.clone());
         let is_notification = matches!(opener.kind, Kind::Notification(_));
         let created = match &self.latest {
@@ -281,6 +282,7 @@ impl Turns {
         };
         self.open_tools = 0;
         self.latest.replace(Turn {
+            aliases: Aliases::starting_at(opener, &id),
             id,
             offset: opener.offset,
             continues: if is_notification { previous_id } else { None },
@@ -288,13 +290,6 @@ impl Turns {
             created,
             ..Turn::default()
         })
-    }
-
-    /// Ids are stored, so this never changes.
-    fn id_of(&self, opener: &Event) -> String {
-        let session = self.context.session.as_deref().unwrap_or_default();
-        let key = opener.id.clone().unwrap_or_else(|| format!("{session}\n{}", opener.offset));
-        text::hash(format!("{}\n{key}", self.provider), ID_DIGITS)
     }
 
     pub fn latest(&self) -> Option<&Turn> {

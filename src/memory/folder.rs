@@ -19,11 +19,17 @@ pub struct Memory {
     pub(super) home: Home,
     root: PathBuf,
     redactor: Redactor,
+    pub(super) patterns_hash: u64,
 }
 
 impl Memory {
     pub fn new(home: &Home, redactor: &Redactor) -> Self {
-        Self { home: home.clone(), root: home.memory(), redactor: redactor.clone() }
+        Self {
+            home: home.clone(),
+            root: home.memory(),
+            redactor: redactor.clone(),
+            patterns_hash: redactor.patterns_hash(),
+        }
     }
 
     pub fn redactor(&self) -> &Redactor {

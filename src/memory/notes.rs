@@ -9,6 +9,7 @@ use super::files::redacted::RedactedDocument;
 use super::index::MemoryIndex;
 use crate::disk::Durability;
 
+use super::note_text;
 use super::{LARGEST_FILE, Memory, Owner};
 use crate::{disk, text};
 
@@ -41,6 +42,24 @@ pub fn list(memory: &Memory, owner: &Owner) -> Vec<Note> {
     }
     notes.sort_by(|left, right| left.name.cmp(&right.name));
     notes
+}
+
+/// Why each note that cannot be delivered whole cannot.
+pub fn problems(memory: &Memory) -> Vec<String> {
+    let mut problems = Vec::new();
+    for note in memory.owners().iter().flat_map(|owner| list(memory, owner)) {
+        match memory.text(&note.path) {
+            Ok(content) if note_text::without_conflicts(&content).is_some() => {
+                problems.push(format!(
+                    "{} has a git conflict, and that passage is not delivered until you resolve it",
+                    memory.path(&note.path).display()
+                ));
+            }
+            Ok(_) => {}
+            Err(error) => problems.push(format!("{error:#}")),
+        }
+    }
+    problems
 }
 
 /// Saves or replaces a note, and returns its path. An agent's empty text removes it.

@@ -6,10 +6,12 @@ mod forgotten;
 mod project;
 mod provenance;
 mod rules;
+mod screen;
 #[cfg(test)]
 mod tests;
 
-pub use forgotten::ForgottenTurns;
+pub use forgotten::{ForgottenTurn, ForgottenTurns};
 pub use project::{UNKNOWN_PROJECT, branch_of};
 pub use provenance::{Provenance, project_folder};
 pub use rules::{Policy, Refusal};
+pub use screen::Screen;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::forgotten::ForgottenTurns;
 use super::project;
 use super::provenance::{Provenance, project_folder};
+use crate::conversation::turn::Turn;
 use crate::protocol::Block;
 use crate::providers::backend::Account;
 use crate::providers::{MODEL_BACKEND, Provider};
@@ -13,6 +14,7 @@ use crate::redact::Redactor;
 use crate::redact::scrubbed::ScrubList;
 use crate::settings::Settings;
 use crate::sources::{self, Origin, Spec};
+use crate::store::Store;
 use crate::{disk, home};
 
 /// The user's settings and scrub list, and the answers that follow from them. It is cheap to clone.
@@ -108,7 +110,34 @@ impl Policy {
         Ok(())
     }
 
-    /// Whether another agent may be told of this block. The user is always shown it.
+    pub fn is_excluded(&self, folder: &Path) -> bool {
+        self.may_remember_in(folder) == Err(Refusal::Excluded)
+    }
+
+    /// Whether the turn with this id was forgotten. The store knows too, in case the memory folder
+    /// is lost, and only the store knows what release 0.1 forgot. A store that fails means yes.
+    pub fn has_forgotten(&self, id: &str, first_alias: Option<&str>, store: &Store) -> bool {
+        if self.forgotten.contains(id) {
+            return !self.forgotten.began_otherwise(id, first_alias);
+        }
+        store.is_forgotten(id).unwrap_or(true)
+    }
+
+    /// Whether a turn that has been read from a transcript may be given back to anybody.
+    pub fn may_retell(&self, turn: &Turn, store: &Store) -> bool {
+        let aliases = turn.aliases.all();
+        turn.folders.iter().all(|folder| self.may_remember_in(folder).is_ok())
+            && !self.has_forgotten(&turn.id, aliases.first().map(String::as_str), store)
+            && !aliases.iter().any(|alias| self.forgotten.contains(alias))
+    }
+
+    /// Whether any of a session's turns could have to be withheld.
+    pub fn may_withhold_from(&self, session: Option<&str>) -> bool {
+        !self.settings.privacy.exclude.is_empty()
+            || session.is_some_and(|session| self.forgotten.has_any_of_session(session))
+    }
+
+    /// Whether another agent may be told of this block. The user is always shown its state.
     pub fn may_show_to_agents(&self, block: &Block) -> bool {
         block.cwd.as_deref().is_none_or(|folder| self.may_remember_in(folder).is_ok())
     }

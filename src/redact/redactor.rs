@@ -88,6 +88,12 @@ impl Redactor {
         Self { patterns: patterns.into(), scrubbed: Arc::new(scrubbed) }
     }
 
+    /// Changes when `privacy.redact` does.
+    pub fn patterns_hash(&self) -> u64 {
+        let patterns: Vec<&str> = self.patterns.iter().map(Regex::as_str).collect();
+        text::quick_hash(patterns.join("\n"))
+    }
+
     /// Printable text with its secrets masked and its `<private>` passages dropped.
     pub fn redact(&self, text: &str) -> Redacted {
         // Escapes go first: one inside a secret would hide it from the rules.

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::database::Store;
+use super::facts::SUBAGENT_NAME_TOPIC;
 use crate::clock;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,12 +34,32 @@ impl Store {
 
     /// The blocks that hosts opened, and that were saved at or after `since`.
     pub fn hosted_blocks<T: DeserializeOwned>(&self, since: Timestamp) -> Result<Vec<T>> {
-        self.blocks_where("hosted", since)
+        self.blocks_where("hosted AND updated >= ?1", since)
     }
 
-    /// Those that discovery would not find: hosts' blocks, and those whose process only a hook has named.
+    /// Those that discovery would not find: hosts' blocks, and those whose process only a hook has
+    /// named. One that is still open is kept however long ago it was saved.
     pub fn kept_blocks<T: DeserializeOwned>(&self, since: Timestamp) -> Result<Vec<T>> {
-        self.blocks_where("(hosted OR saved ->> '$.hooked' IS NOT NULL)", since)
+        let condition = "saved ->> '$.hooked' IS NOT NULL
+            OR hosted AND (updated >= ?1 OR saved ->> '$.closed' IS NOT 1)";
+        self.blocks_where(condition, since)
+    }
+
+    /// Drops the titles and names that were made of a session, and keeps those that the user gave.
+    pub fn drop_words_of_session(&self, session: &str) -> Result<()> {
+        // Release 0.1 did not note which session a host's block shows, so it could be this one.
+        let of_session = "json_valid(saved) AND (id = ?1 OR saved ->> '$.session' = ?1
+            OR hosted AND json_type(saved, '$.session') IS NULL)";
+        let names = format!(
+            "DELETE FROM facts WHERE topic = ?2
+             AND substr(key, 1, instr(key, '/') - 1) IN (SELECT id FROM blocks WHERE {of_session})"
+        );
+        self.execute(&names, [session, SUBAGENT_NAME_TOPIC])?;
+        let titles = format!(
+            "UPDATE blocks SET saved = json_remove(saved, '$.titles.automatic', '$.titles.provider_seen')
+             WHERE {of_session}"
+        );
+        self.execute(&titles, [session])
     }
 
     /// Rows that do not parse are left out.
@@ -47,7 +68,7 @@ impl Store {
         condition: &str,
         since: Timestamp,
     ) -> Result<Vec<T>> {
-        let query = format!("SELECT saved FROM blocks WHERE {condition} AND updated >= ?1");
+        let query = format!("SELECT saved FROM blocks WHERE json_valid(saved) AND ({condition})");
         let parsed = self.rows(&query, [since.as_second()], |row| {
             Ok(serde_json::from_str(row.get_ref(0)?.as_str()?))
         })?;

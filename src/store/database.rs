@@ -9,6 +9,7 @@ use rusqlite::types::FromSql;
 use rusqlite::{CachedStatement, Connection, OptionalExtension, Params, Row};
 
 use super::connect;
+use super::hidden_marks::HiddenMarks;
 use crate::disk;
 use crate::disk::waiting::{StillLocked, Wait};
 
@@ -18,6 +19,7 @@ pub struct Store {
     path: PathBuf,
     /// `None` for a store that is only in memory.
     file: Option<FileIdentity>,
+    pub(super) hidden_marks: HiddenMarks,
 }
 
 enum Connections {
@@ -54,7 +56,7 @@ impl Store {
     /// a read-only folder.
     pub fn open_or_empty(path: &Path) -> Result<Self> {
         if !path.exists() {
-            return Self::empty();
+            return Ok(Self { hidden_marks: HiddenMarks::beside(Some(path)), ..Self::empty()? });
         }
         let connections = if connect::is_writable(path) {
             Connections::Single(connect_by(connect::for_writing, path)?)
@@ -67,16 +69,30 @@ impl Store {
     /// A store with no rows, which is only in memory.
     pub fn empty() -> Result<Self> {
         let connections = Connections::Single(Mutex::new(connect::in_memory()?));
-        Ok(Self { connections, path: ":memory:".into(), file: None })
+        Ok(Self {
+            connections,
+            path: ":memory:".into(),
+            file: None,
+            hidden_marks: HiddenMarks::beside(None),
+        })
     }
 
     fn on_disk(connections: Connections, path: &Path) -> Self {
-        Self { connections, path: path.to_owned(), file: FileIdentity::of(path) }
+        Self {
+            connections,
+            path: path.to_owned(),
+            file: FileIdentity::of(path),
+            hidden_marks: HiddenMarks::beside(Some(path)),
+        }
     }
 
     /// Whether the path still names the file that is open. If not, what is written is lost.
     pub fn is_still_on_disk(&self) -> bool {
         self.file.is_some() && self.file == FileIdentity::of(&self.path)
+    }
+
+    pub(super) fn is_read_only(&self) -> bool {
+        matches!(self.connections, Connections::ReadOnly(_))
     }
 
     /// Whether a write has been waiting for another process for longer than is usual.
@@ -102,7 +118,7 @@ impl Store {
     /// A read-only store skips the statement: all that a reader of transcripts writes is what it
     /// can work out again.
     pub(super) fn execute(&self, statement: &str, values: impl Params) -> Result<()> {
-        if matches!(self.connections, Connections::ReadOnly(_)) {
+        if self.is_read_only() {
             return Ok(());
         }
         self.with_connection(|connection| connection.prepare_cached(statement)?.execute(values))?;

@@ -17,7 +17,7 @@ const FIRST_RUN_KEY: &str = "first_run";
 /// The key is a folder, and the value its provider.
 const ROOT_TOPIC: &str = "root";
 /// The key is `block/subagent`, and the value the name that a model gave it.
-const SUBAGENT_NAME_TOPIC: &str = "name";
+pub(super) const SUBAGENT_NAME_TOPIC: &str = "name";
 /// The key is a project, and the value JSON.
 const PROJECT_SUMMARY_TOPIC: &str = "agent_summary";
 
@@ -88,6 +88,13 @@ impl Store {
 
     pub fn save_project_summary(&self, project: &str, summary: &impl Serialize) -> Result<()> {
         self.write_fact(PROJECT_SUMMARY_TOPIC, project, &serde_json::to_string(summary)?)
+    }
+
+    pub fn drop_project_summary(&self, project: &str) -> Result<()> {
+        self.execute(
+            "DELETE FROM facts WHERE topic = ?1 AND key = ?2",
+            [PROJECT_SUMMARY_TOPIC, project],
+        )
     }
 
     /// A summary that does not parse counts as none.

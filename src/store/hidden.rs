@@ -10,6 +10,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::database::Store;
+use super::hidden_marks::HiddenRecord;
 use crate::clock;
 use crate::transcript::Event;
 use crate::transcript::hidden::{Announcements, input_hash};
@@ -19,7 +20,7 @@ pub const WAIT_FOR_HIDDEN_INPUT: Duration = Duration::from_secs(60);
 /// Nobody types this much the same by chance, so such an input is hidden wherever it appears.
 const LONG_INPUT_BYTES: usize = 200;
 /// The fact whose key is a block, and whose value is the JSON of an [`Announced`].
-const LATEST_INPUT_TOPIC: &str = "latest_input";
+pub(super) const LATEST_INPUT_TOPIC: &str = "latest_input";
 
 /// An input that a host announced, and how far the block's transcript had got by then.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,6 +55,9 @@ impl Store {
                 now.as_millisecond()
             ];
             self.execute(statement, values)?;
+            if text.len() >= LONG_INPUT_BYTES {
+                self.hidden_marks.add_everywhere(&input_hash(text))?;
+            }
         }
         self.write_fact(LATEST_INPUT_TOPIC, block, &serde_json::to_string(input)?)
     }
@@ -82,6 +86,25 @@ impl Store {
         self.has_row(query, params![block, announced_at.as_millisecond()])
     }
 
+    /// Release 0.1 made no marks.
+    pub(super) fn mark_all_hidden_records(&self) -> Result<()> {
+        let query = "SELECT hash, record, offset, long FROM hidden_inputs";
+        let marked = self.rows(query, [], |row| {
+            let input_hash = row.get_ref("hash")?.as_str()?;
+            if row.get("long")? {
+                return Ok(self.hidden_marks.add_everywhere(input_hash));
+            }
+            let Some(offset) = row.get::<_, Option<i64>>("offset")? else { return Ok(Ok(())) };
+            let id = row.get_ref("record")?.as_str_or_null()?;
+            Ok(self.hidden_marks.add(&HiddenRecord {
+                input_hash,
+                id,
+                offset: offset.cast_unsigned(),
+            }))
+        })?;
+        marked.into_iter().collect()
+    }
+
     /// Whether the record is an input that was announced for this transcript. One that has matched
     /// it before is preferred; else the oldest that is awaited is tied to it.
     fn claim_input(&self, transcript: &str, hash: &str, record: &Event) -> Result<bool> {
@@ -94,7 +117,8 @@ impl Store {
             Ok(MatchedInput { row_id: row.get(0)?, is_awaited: row.get(1)? })
         })?;
         let Some(input) = matched else { return Ok(false) };
-        if input.is_awaited {
+        if input.is_awaited && !self.is_read_only() {
+            self.hidden_marks.add(&marked(hash, record))?;
             let statement = "UPDATE hidden_inputs SET offset = ?2, record = ?3 WHERE rowid = ?1";
             self.execute(statement, params![input.row_id, offset, record.id])?;
         }
@@ -110,6 +134,10 @@ impl Store {
             OR transcript != ?2 AND (long OR offset = ?3))";
         self.has_row(query, params![hash, transcript, record.offset.cast_signed(), record.id])
     }
+}
+
+fn marked<'a>(input_hash: &'a str, record: &'a Event) -> HiddenRecord<'a> {
+    HiddenRecord { input_hash, id: record.id.as_deref(), offset: record.offset }
 }
 
 impl Announcements for Store {
@@ -136,6 +164,7 @@ impl Announcements for Store {
         for hash in hashes {
             if self.claim_input(transcript, hash, record)?
                 || self.is_copy_of_input(transcript, hash, record)?
+                || self.hidden_marks.contains(&marked(hash, record))
             {
                 return Ok(true);
             }

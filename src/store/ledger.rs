@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::database::Store;
 use super::jobs::JobChange;
 
+/// The fact whose key is a turn, and whose value is the JSON of [`RecordedAliases`].
+const ALIASES_TOPIC: &str = "aliases";
+
 pub struct LedgerEntry {
     /// `None` once the turn is forgotten.
     pub path: Option<String>,
@@ -51,6 +54,14 @@ pub struct LedgerUpdate {
 pub struct WrittenTurn {
     pub id: String,
     pub extent: u32,
+    pub aliases: Option<RecordedAliases>,
+}
+
+/// What tells a recorded turn from another run that is written at the same place.
+#[derive(Serialize, Deserialize)]
+pub struct RecordedAliases {
+    pub first: String,
+    pub last: String,
 }
 
 pub struct MovedCursor {
@@ -67,7 +78,8 @@ impl Store {
 
     /// Fixes each turn's path before its file is written, so that a second try writes the same file.
     pub fn reserve_paths(&self, reservations: &[Reservation]) -> Result<()> {
-        self.with_connection(|connection| insert_reservations(connection, reservations))
+        let statement = "INSERT OR IGNORE INTO turns VALUES (?1, ?2, 0)";
+        self.with_connection(|connection| insert_paths(connection, statement, reservations))
     }
 
     pub fn update_ledger(&self, update: &LedgerUpdate, now: Timestamp) -> Result<()> {
@@ -78,6 +90,31 @@ impl Store {
     pub fn cursor(&self, transcript: &str) -> Result<Option<Cursor>> {
         let query = "SELECT cursor FROM cursors WHERE transcript = ?1";
         let json: Option<String> = self.value(query, [transcript])?;
+        Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
+    }
+
+    pub fn is_forgotten(&self, turn: &str) -> Result<bool> {
+        self.has_row("SELECT 1 FROM turns WHERE id = ?1 AND path IS NULL", [turn])
+    }
+
+    pub fn forgotten_turns(&self) -> Result<Vec<String>> {
+        self.rows("SELECT id FROM turns WHERE path IS NULL", [], |row| row.get(0))
+    }
+
+    pub fn has_ledger(&self) -> Result<bool> {
+        self.has_row("SELECT 1 FROM turns", [])
+    }
+
+    /// Notes where these turns' files are. A turn that was not in the ledger gets an extent of 0.
+    pub fn adopt_files(&self, files: &[Reservation]) -> Result<()> {
+        let statement = "INSERT INTO turns VALUES (?1, ?2, 0)
+            ON CONFLICT DO UPDATE SET path = ?2 WHERE path != ?2";
+        self.with_connection(|connection| insert_paths(connection, statement, files))
+    }
+
+    /// `None` for a turn that has no aliases, or that release 0.1 recorded.
+    pub fn recorded_aliases(&self, turn: &str) -> Result<Option<RecordedAliases>> {
+        let json = self.read_fact(ALIASES_TOPIC, turn)?;
         Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
     }
 
@@ -92,13 +129,13 @@ impl Store {
     }
 }
 
-fn insert_reservations(
+fn insert_paths(
     connection: &mut Connection,
+    statement: &str,
     reservations: &[Reservation],
 ) -> rusqlite::Result<()> {
     let transaction = connection.transaction()?;
     for reservation in reservations {
-        let statement = "INSERT OR IGNORE INTO turns VALUES (?1, ?2, 0)";
         transaction.prepare_cached(statement)?.execute([reservation.turn, reservation.path])?;
     }
     transaction.commit()
@@ -113,14 +150,24 @@ fn commit_update(
     for turn in &update.written {
         let statement = "UPDATE turns SET extent = ?2 WHERE id = ?1";
         transaction.prepare_cached(statement)?.execute(params![turn.id, turn.extent])?;
+        if let Some(aliases) = &turn.aliases {
+            let values = [ALIASES_TOPIC, &turn.id, &json_of(aliases)?];
+            transaction
+                .prepare_cached("REPLACE INTO facts VALUES (?1, ?2, ?3)")?
+                .execute(values)?;
+        }
     }
     for change in &update.jobs {
         change.apply(&transaction, now)?;
     }
     if let Some(moved) = &update.cursor {
-        let json = serde_json::to_string(&moved.cursor)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+        let json = json_of(&moved.cursor)?;
         transaction.execute("REPLACE INTO cursors VALUES (?1, ?2)", [&moved.transcript, &json])?;
     }
     transaction.commit()
+}
+
+fn json_of(value: &impl Serialize) -> rusqlite::Result<String> {
+    serde_json::to_string(value)
+        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
 }

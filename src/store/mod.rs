@@ -3,8 +3,10 @@
 mod blocks;
 mod connect;
 mod database;
+mod expiry;
 mod facts;
 mod hidden;
+mod hidden_marks;
 mod jobs;
 mod ledger;
 mod scrub;
@@ -13,6 +15,7 @@ mod spend;
 pub use blocks::OpenedBy;
 pub use database::Store;
 
+pub use expiry::ROWS_KEPT_FOR;
 pub use hidden::{Announced, WAIT_FOR_HIDDEN_INPUT};
 pub use jobs::{JobChange, QueuedJob};
-pub use ledger::{Cursor, LedgerUpdate, MovedCursor, Reservation, WrittenTurn};
+pub use ledger::{Cursor, LedgerUpdate, MovedCursor, RecordedAliases, Reservation, WrittenTurn};

@@ -9,7 +9,7 @@ use super::lines::Line;
 
 pub struct Decoding {
     decoder: Box<dyn Decoder>,
-    /// Lines that were too long, or not JSON.
+    /// Lines that were not read whole, being too long or not JSON.
     pub skipped_lines: u64,
     /// Lines of JSON that may hold conversation in an unknown form.
     pub unrecognised_lines: u64,
@@ -35,7 +35,7 @@ impl Decoding {
         // A line that panics a decoder would otherwise stop its block for good.
         let decode = || json::records(bytes, |record| self.decoder.decode(record, &mut out));
         let is_whole = catch_unwind(AssertUnwindSafe(decode)).unwrap_or(false);
-        if !is_whole {
+        if !is_whole || line.is_too_long {
             self.skipped_lines += 1;
         }
         if out.is_unrecognised {

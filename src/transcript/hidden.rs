@@ -185,7 +185,7 @@ impl Guard {
 
 /// A hidden turn's subagent would be given away by its own files, so its keys are passed on as
 /// hidden. A subagent from before the turn may end during it, so the state is passed on too.
-fn keys_only(news: &SubagentNews) -> SubagentNews {
+pub fn keys_only(news: &SubagentNews) -> SubagentNews {
     SubagentNews {
         id: news.id.clone(),
         alias: news.alias.clone(),

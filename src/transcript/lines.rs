@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::bytes::Transcript;
+use super::shorten::Shortener;
 
 pub const LONGEST_LINE: u64 = 16 << 20;
 const CHUNK_BYTES: u64 = 128 << 10;
@@ -10,8 +11,9 @@ const CHUNK_BYTES: u64 = 128 << 10;
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
     pub offset: u64,
-    /// `None` if the line is too long to read.
+    /// `None` if the line is too long to read, even with its long strings cut short.
     pub bytes: Option<&'a [u8]>,
+    pub is_too_long: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,11 +48,16 @@ impl Lines {
                 let offset = self.line_offset;
                 let line_end = chunk_offset + newline as u64;
                 if let Some(start) = offset.checked_sub(chunk_offset) {
-                    each(Line { offset, bytes: Some(&chunk[start as usize..newline]) })?;
+                    each(Line {
+                        offset,
+                        bytes: Some(&chunk[start as usize..newline]),
+                        is_too_long: false,
+                    })?;
                 } else {
                     each(Line {
                         offset,
                         bytes: self.read_whole(transcript, line_end)?.as_deref(),
+                        is_too_long: line_end - offset > LONGEST_LINE,
                     })?;
                 }
                 self.line_offset = line_end + 1;
@@ -68,7 +75,8 @@ impl Lines {
     ) -> Result<()> {
         match self.read_whole(transcript, self.scanned_offset)? {
             Some(bytes) if !bytes.is_empty() => {
-                each(Line { offset: self.line_offset, bytes: Some(&bytes) })
+                let is_too_long = self.scanned_offset - self.line_offset > LONGEST_LINE;
+                each(Line { offset: self.line_offset, bytes: Some(&bytes), is_too_long })
             }
             _ => Ok(()),
         }
@@ -76,9 +84,18 @@ impl Lines {
 
     /// A line that began in an earlier chunk is read again whole, so that nothing is held between reads.
     fn read_whole(&self, transcript: &Transcript, end: u64) -> Result<Option<Vec<u8>>> {
-        if end - self.line_offset > LONGEST_LINE {
-            return Ok(None);
+        if end - self.line_offset <= LONGEST_LINE {
+            return transcript.read(self.line_offset..end).map(Some);
         }
-        transcript.read(self.line_offset..end).map(Some)
+        let mut shortener = Shortener::default();
+        let mut chunk = Vec::new();
+        for start in (self.line_offset..end).step_by(CHUNK_BYTES as usize) {
+            transcript.read_into(start..end.min(start + CHUNK_BYTES), &mut chunk)?;
+            shortener.add(&chunk);
+            if shortener.kept.len() as u64 > LONGEST_LINE {
+                return Ok(None);
+            }
+        }
+        Ok(Some(shortener.kept))
     }
 }

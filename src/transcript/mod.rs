@@ -11,9 +11,10 @@ pub mod hidden;
 pub mod json;
 pub mod lines;
 mod location;
-mod passages;
 mod packed;
+mod passages;
 mod reader;
+mod shorten;
 pub mod subagent_files;
 
 pub use bytes::{AppendOnlyLog, DocumentReader, Transcript, Unreadable, is_missing};

@@ -22,13 +22,14 @@ mod host_problems;
 mod limits;
 mod locks;
 mod mcp;
+mod privacy;
 mod providers;
 mod reading;
 mod recall;
 mod recording;
 mod released;
-mod scrub;
 mod scale;
+mod scrub;
 mod secrets;
 mod setup;
 #[cfg(debug_assertions)]

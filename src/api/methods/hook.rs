@@ -148,8 +148,9 @@ fn root_of(
 fn wait_change(event: &HookEvent, policy: &Policy) -> WaitChange {
     match event.waiting_for {
         Some(reason) => {
-            let asking =
-                event.asking.as_ref().map(|asking| policy.redactor.preview(asking, PREVIEW_CHARS));
+            let is_excluded = event.cwd.as_deref().is_some_and(|cwd| policy.is_excluded(cwd));
+            let asking = if is_excluded { None } else { event.asking.as_ref() };
+            let asking = asking.map(|asking| policy.redactor.preview(asking, PREVIEW_CHARS));
             WaitChange::Begins(Wait { reason, asking, heard_at: clock::now() })
         }
         None if event.event == HookEvent::REMINDER => WaitChange::Unchanged,

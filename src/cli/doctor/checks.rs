@@ -11,6 +11,7 @@ use crate::client::Client;
 use crate::home::{self, Home};
 use crate::hosts::Host;
 use crate::memory::Memory;
+use crate::memory::notes;
 use crate::memory::search::browse;
 use crate::providers::Provider;
 use crate::redact::Redactor;
@@ -115,10 +116,9 @@ pub fn state(home: &Home) -> Result<String> {
 pub fn memory(home: &Home, redactor: &Redactor) -> Result<String> {
     let folder = home.memory();
     // Listing makes the index, and doctor should leave nothing behind where panewise never ran.
-    let count = if folder.exists() {
-        browse::list_everything(&Memory::new(home, redactor))?.len()
-    } else {
-        0
-    };
+    let memory = Memory::new(home, redactor);
+    let count = if folder.exists() { browse::list_everything(&memory)?.len() } else { 0 };
+    let problems = notes::problems(&memory);
+    ensure!(problems.is_empty(), "{}", problems.join("; "));
     Ok(format!("{count} files in {}", home::shown(&folder)))
 }

@@ -1,5 +1,6 @@
 //! Recording finished turns, and deciding which of them get a summary.
 
+pub mod adoption;
 mod batch;
 mod host_envs;
 mod job;
@@ -7,11 +8,12 @@ pub mod jobs;
 mod mode;
 mod pass;
 mod recorder;
+mod runs;
 mod selection;
 mod writing;
 
 pub use batch::{Batch, WrittenTurn};
 pub use host_envs::HostEnvs;
 pub use job::{Job, settles_something};
-pub use mode::Mode;
+pub use mode::{MissingFiles, Mode};
 pub use recorder::Recorder;

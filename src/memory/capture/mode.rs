@@ -14,5 +14,12 @@ pub enum Mode {
         settled_offset: u64,
     },
     /// The user has asked for all of a transcript.
-    Import { summarize: bool },
+    Import { summarize: bool, missing_files: MissingFiles },
+}
+
+/// What becomes of a turn that was recorded, and whose file is gone though it was not forgotten.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MissingFiles {
+    StayGone,
+    Restore,
 }

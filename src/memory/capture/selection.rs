@@ -45,7 +45,7 @@ impl Selection<'_> {
         let settings = &self.policy.settings;
         let is_asked_for = match self.mode {
             Mode::Live { .. } => settings.model.enabled && settings.tasks.scribe == When::Always,
-            Mode::Import { summarize } => summarize,
+            Mode::Import { summarize, .. } => summarize,
         };
         if !is_asked_for || !job::is_worth_a_summary(turn) {
             return None;

@@ -3,6 +3,7 @@
 //! Paths are reserved first and the ledger is updated last, so a batch that a crash interrupts is
 //! written again to the same files.
 
+use std::borrow::Cow;
 use std::io;
 
 use anyhow::{Context, Result};
@@ -10,7 +11,9 @@ use anyhow::{Context, Result};
 use super::batch::{Batch, WrittenTurn};
 use super::job::Job;
 use super::jobs;
+use super::mode::MissingFiles;
 use super::mode::Mode;
+use super::runs::{self, Runs};
 use super::selection::Selection;
 use crate::conversation::turn::Turn;
 use crate::disk::Durability;
@@ -56,14 +59,15 @@ pub fn write_batch(
         update,
         written_paths: Vec::new(),
     };
-    reserve_paths(destination, &selected.turns)?;
-    for turn in selected.turns {
+    let turns = batch_writer.identify(selected.turns)?;
+    reserve_paths(destination, &turns)?;
+    for turn in &turns {
         batch_writer.add(turn)?;
     }
     batch_writer.commit()
 }
 
-fn reserve_paths(destination: &Destination, turns: &[&Turn]) -> Result<()> {
+fn reserve_paths(destination: &Destination, turns: &[Cow<Turn>]) -> Result<()> {
     let paths: Vec<String> =
         turns.iter().map(|turn| record::path_of(turn, destination.project)).collect();
     let mut reservations = Vec::new();
@@ -84,18 +88,56 @@ struct BatchWriter<'a> {
 }
 
 impl BatchWriter<'_> {
+    /// Gives each turn the id that it is recorded under, and leaves out those that were forgotten.
+    fn identify<'t>(&self, turns: Vec<&'t Turn>) -> Result<Vec<Cow<'t, Turn>>> {
+        let Destination { memory, store, .. } = self.destination;
+        let policy = self.selection.policy;
+        let mut identified = Vec::new();
+        for turn in turns {
+            let id = Runs { memory, store, policy }.id_for(turn)?;
+            if policy.forgotten.contains(id) {
+                continue;
+            }
+            let mut turn = Cow::Borrowed(turn);
+            if id != turn.id {
+                id.clone_into(&mut turn.to_mut().id);
+            }
+            identified.push(turn);
+        }
+        Ok(identified)
+    }
+
     fn add(&mut self, turn: &Turn) -> Result<()> {
         let Some(entry) = self.destination.store.ledger_entry(&turn.id)? else { return Ok(()) };
         // A turn that the user has forgotten has no path.
         let Some(path) = entry.path else { return Ok(()) };
+        if self.is_to_be_restored(&path) {
+            // The old name may hold words that have been scrubbed since.
+            let new_path = record::path_of(turn, self.destination.project);
+            self.destination.store.move_turn(&path, &new_path)?;
+            return self.record(turn, new_path, 0);
+        }
         if turn.extent <= entry.extent {
             return self.add_known(turn);
         }
-        self.write_file(turn, path, entry.extent)?;
-        self.update.written.push(store::WrittenTurn { id: turn.id.clone(), extent: turn.extent });
+        self.record(turn, path, entry.extent)
+    }
+
+    fn is_to_be_restored(&self, path: &str) -> bool {
+        matches!(self.selection.mode, Mode::Import { missing_files: MissingFiles::Restore, .. })
+            && !self.destination.memory.path(path).exists()
+    }
+
+    fn record(&mut self, turn: &Turn, path: String, recorded_extent: u32) -> Result<()> {
+        let file = self.write_file(turn, path, recorded_extent)?;
+        self.update.written.push(store::WrittenTurn {
+            id: turn.id.clone(),
+            extent: turn.extent,
+            aliases: runs::aliases_to_record(turn),
+        });
         match self.selection.job_for(turn) {
-            Some(job) => self.queue(turn, &job)?,
-            None => self.update.jobs.push(JobChange::Remove { turn: turn.id.clone() }),
+            Some(job) if file != File::Kept => self.queue(turn, &job)?,
+            _ => self.update.jobs.push(JobChange::Remove { turn: turn.id.clone() }),
         }
         Ok(())
     }
@@ -112,16 +154,19 @@ impl BatchWriter<'_> {
         Ok(())
     }
 
-    fn write_file(&mut self, turn: &Turn, path: String, recorded_extent: u32) -> Result<()> {
+    fn write_file(&mut self, turn: &Turn, path: String, recorded_extent: u32) -> Result<File> {
         let Destination { memory, project, .. } = self.destination;
         let provider = self.selection.spec.provider_of(self.selection.head);
         let document = record::plain(turn, project, provider, memory.redactor());
-        if may_write(memory, &path, &document, recorded_extent)? {
+        let file = what_becomes_of(memory, &path, &document, recorded_extent)?;
+        if file == File::Written {
             self.writer.save(&path, &document, self.durability)?;
             self.batch.written.push(WrittenTurn::new(memory, &path, &document));
             self.written_paths.push(path);
+        } else {
+            self.batch.known += 1;
         }
-        Ok(())
+        Ok(file)
     }
 
     fn queue(&mut self, turn: &Turn, job: &Job) -> Result<()> {
@@ -143,21 +188,42 @@ impl BatchWriter<'_> {
     }
 }
 
-/// A file stays as it is if the user has edited or removed it, or if it has this very record
-/// below a summary.
-fn may_write(memory: &Memory, path: &str, new: &Document, recorded_extent: u32) -> Result<bool> {
-    let is_first_write = recorded_extent == 0;
+#[derive(Clone, Copy, PartialEq)]
+enum File {
+    Written,
+    /// It has this very record, and no summary yet.
+    AlreadyWritten,
+    /// The user has edited or removed it, or it has its summary.
+    Kept,
+}
+
+fn what_becomes_of(
+    memory: &Memory,
+    path: &str,
+    new: &Document,
+    recorded_extent: u32,
+) -> Result<File> {
+    let is_new_to_ledger = recorded_extent == 0;
+    let if_missing = if is_new_to_ledger { File::Written } else { File::Kept };
     let bytes = match memory.bytes(path) {
         Ok(bytes) => bytes,
-        Err(error) if is_first_write && error.kind() != io::ErrorKind::NotFound => {
+        Err(error) if is_new_to_ledger && error.kind() != io::ErrorKind::NotFound => {
             return Err(error).context(format!("cannot write {}", memory.path(path).display()));
         }
-        Err(_) => return Ok(is_first_write),
+        Err(_) => return Ok(if_missing),
     };
     // A power cut can leave a file that was never flushed empty.
     if bytes.is_empty() {
-        return Ok(is_first_write);
+        return Ok(if_missing);
     }
-    let Some(old) = Document::unedited(&bytes) else { return Ok(false) };
-    Ok(jobs::lacks_summary(&old) || record::plain_part(&old) != record::plain_part(new))
+    let Some(old) = Document::unedited(&bytes) else { return Ok(File::Kept) };
+    let is_same = record::plain_part(&old) == record::plain_part(new);
+    if jobs::lacks_summary(&old) {
+        let is_whole = is_same
+            && old.list("files") == new.list("files")
+            && old.get("ending") == new.get("ending");
+        return Ok(if is_whole { File::AlreadyWritten } else { File::Written });
+    }
+    // Without the ledger, a record that differs may only be masked otherwise, which is worth no summary.
+    Ok(if is_same || is_new_to_ledger { File::Kept } else { File::Written })
 }

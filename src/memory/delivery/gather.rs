@@ -66,7 +66,7 @@ fn read_notes(memory: &Memory, owner: &Owner, report: &mut dyn FnMut(String)) ->
                 continue;
             }
         };
-        let redacted = memory.redactor().redact(&note_text::text_of(&content));
+        let redacted = memory.redactor().redact(&note_text::settled_text_of(&content));
         let trimmed = redacted.trim_start_matches('\n').trim_end();
         if !trimmed.is_empty() {
             let name = text::one_line(&note.name, NOTE_NAME_CHARS);

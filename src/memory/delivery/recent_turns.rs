@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::compose::INDEX_CHARS;
 use crate::memory::files::document::Document;
 use crate::memory::{Memory, Owner, index};
-use crate::redact::Redacted;
+use crate::redact::{Redacted, Redactor};
 use crate::{disk, text};
 
 /// One long session must not push out everything else.
@@ -44,7 +44,8 @@ pub fn lines(
         if !memory.path(&turn.path).exists() {
             continue;
         }
-        let line = line_of(&turn, branch);
+        // The list may be from before a pattern was added to `privacy.redact`.
+        let line = line_of(&turn, branch, memory.redactor());
         chars += line.chars().count();
         if chars >= INDEX_CHARS {
             break;
@@ -75,14 +76,14 @@ fn by_relevance(
     of_last_session.into_iter().chain(others).collect()
 }
 
-fn line_of(turn: &RecentTurn, current_branch: Option<&str>) -> String {
+fn line_of(turn: &RecentTurn, current_branch: Option<&str>, redactor: &Redactor) -> String {
     let mut line = format!("- {} {}", turn.id, text::head(&turn.created, DATE_CHARS));
     if let Some(branch) = &turn.branch
         && Some(branch.as_str()) != current_branch
     {
-        line += &format!(" [{}]", branch.clip(BRANCH_CHARS));
+        line += &format!(" [{}]", redactor.preview(branch, BRANCH_CHARS));
     }
-    format!("{line} {}", turn.title.clip(TITLE_CHARS))
+    format!("{line} {}", redactor.preview(&turn.title, TITLE_CHARS))
 }
 
 /// Newest first.

@@ -1,7 +1,9 @@
 //! Forgetting a memory, and masking a text wherever it was stored.
 
+mod forgetting;
 mod mask;
 mod remnants;
 mod stores;
 
-pub use stores::{forget, scrub};
+pub use forgetting::{forget, mark_as_forgotten};
+pub use stores::scrub;

@@ -1,8 +1,8 @@
-//! Goes through every place where a forgotten memory or a scrubbed text may be stored.
+//! Goes through every place where a scrubbed text may be stored.
 
-use std::{fs, io};
+use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::mask::Mask;
@@ -11,29 +11,8 @@ use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::Writer;
 use crate::memory::index::{self, MemoryIndex};
-use crate::protocol::memory::MemoryEntry;
 use crate::store::Store;
 use crate::{disk, logging, text};
-
-pub fn forget(memory: &Memory, store: &Store, entries: &[MemoryEntry]) -> Result<()> {
-    let _writer = memory.writer()?;
-    let mut removed = Vec::new();
-    for entry in entries {
-        // The ledger goes first, so that no crash lets the turn be recorded again.
-        if entry.is_turn() {
-            store.forget_turn(&entry.id)?;
-        }
-        if let Err(error) = fs::remove_file(memory.path(&entry.path))
-            && error.kind() != io::ErrorKind::NotFound
-        {
-            return Err(error).with_context(|| format!("cannot remove {}", entry.path.display()));
-        }
-        removed.push(entry.relative_path().to_owned());
-    }
-    MemoryIndex::new(memory).erase_removed(&removed)?;
-    remove_spooled_deliveries(&memory.home);
-    store.purge_log()
-}
 
 /// Returns how many memory files held one of `texts`.
 ///
@@ -119,7 +98,7 @@ fn scrub_logs(home: &Home, mask: &Mask) -> Result<()> {
 }
 
 /// A delivery that waits there for its hooks may quote what is being erased.
-fn remove_spooled_deliveries(home: &Home) {
+pub(super) fn remove_spooled_deliveries(home: &Home) {
     let _ = fs::remove_dir_all(home.spool());
 }
 
@@ -127,6 +106,7 @@ fn remove_spooled_deliveries(home: &Home) {
 mod tests {
     use super::*;
     use crate::memory::Owner;
+    use crate::memory::erase::forget;
     use crate::memory::notes::{self, Author};
     use crate::memory::search::browse;
     use crate::redact::Redactor;

@@ -30,6 +30,11 @@ impl<'a> NameParts<'a> {
     }
 }
 
+/// The id of the turn whose file this is, if it still has the name that it was given.
+pub fn id_in_name(path: &str) -> Option<&str> {
+    NameParts::parse(path.rsplit('/').next()?).id
+}
+
 pub fn describe(
     path: &str,
     document: &Document,

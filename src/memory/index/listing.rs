@@ -12,7 +12,7 @@ const DEEPEST_FOLDER: usize = 3;
 pub struct ListedFile {
     /// Relative to the memory folder.
     pub path: String,
-    /// It changes whenever the file does.
+    /// It changes whenever the file does, or what is masked in it.
     pub stamp: i64,
 }
 
@@ -21,8 +21,10 @@ struct FoundFile {
     entry: DirEntry,
 }
 
-pub fn stamp_of(path: &str, metadata: &Metadata) -> i64 {
+/// It takes in the user's patterns, so that a new one has every file indexed again.
+pub fn stamp_of(memory: &Memory, path: &str, metadata: &Metadata) -> i64 {
     let parts = [
+        memory.patterns_hash.cast_signed(),
         text::quick_hash(path).cast_signed(),
         metadata.size().cast_signed(),
         metadata.ctime(),
@@ -37,7 +39,7 @@ pub fn files_of(memory: &Memory, owner: &Owner) -> Vec<ListedFile> {
     let levels_below = if *owner == Owner::Global { 0 } else { DEEPEST_FOLDER };
     let mut found = Vec::new();
     find_markdown(memory, &owner.folder(), levels_below, &mut found);
-    let stamps = disk::map_in_parallel(&found, stamp_if_regular);
+    let stamps = disk::map_in_parallel(&found, |file| stamp_if_regular(memory, file));
     let mut files = Vec::with_capacity(found.len());
     for (file, stamp) in found.into_iter().zip(stamps) {
         if let Some(stamp) = stamp {
@@ -70,10 +72,10 @@ fn is_folder(entry: &DirEntry) -> bool {
         .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()))
 }
 
-fn stamp_if_regular(file: &FoundFile) -> Option<i64> {
+fn stamp_if_regular(memory: &Memory, file: &FoundFile) -> Option<i64> {
     let mut metadata = file.entry.metadata().ok()?;
     if metadata.is_symlink() {
         metadata = file.entry.path().metadata().ok()?;
     }
-    if metadata.is_file() { Some(stamp_of(&file.path, &metadata)) } else { None }
+    if metadata.is_file() { Some(stamp_of(memory, &file.path, &metadata)) } else { None }
 }

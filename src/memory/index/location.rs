@@ -9,6 +9,8 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use rustix::fs::Access;
+use rustix::io::Errno;
 
 use super::schema::VERSION;
 use crate::disk;
@@ -46,6 +48,12 @@ impl IndexFiles {
 
     pub fn database(&self) -> PathBuf {
         self.stem.with_extension("db")
+    }
+
+    /// A folder that is not there yet can be made.
+    pub fn can_be_written(&self) -> bool {
+        let denied = rustix::fs::access(disk::folder_of(&self.stem), Access::WRITE_OK).err();
+        denied.is_none_or(|error| error == Errno::NOENT)
     }
 
     fn lock_path(&self) -> PathBuf {

@@ -30,15 +30,15 @@ impl<'a> MemoryIndex<'a> {
     pub fn read<T>(&self, scope: Scope, read: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
         self.with_connection(|mut connection| {
             self.make_fresh(&mut connection, scope)?;
-            read(&Snapshot::begin(connection, scope)?)
+            read(&Snapshot::begin(connection, scope, self.memory.redactor())?)
         })
     }
 
     /// The one place that decides which files a read checks first.
     fn make_fresh(&self, connection: &mut Connection, scope: Scope) -> Result<()> {
         match scope {
-            Scope::ProjectAsIndexed(_) => Ok(()),
-            Scope::Project(project) => {
+            Scope::ProjectAsIndexed(_) if self.files.can_be_written() => Ok(()),
+            Scope::Project(project) | Scope::ProjectAsIndexed(project) => {
                 self.refresh_owner(connection, &Owner::Project(project.to_owned()))
             }
             Scope::ProjectAndGlobal(project) => {
@@ -82,10 +82,9 @@ impl<'a> MemoryIndex<'a> {
     }
 
     /// Leaves no trace of files that were just removed, in any version of the index.
-    pub fn erase_removed(&self, paths: &[String]) -> Result<()> {
-        self.note_changes(paths);
+    pub fn erase_removed(&self) -> Result<()> {
         self.discard_other_versions()?;
-        self.with_connection(|connection| writing::drop_deleted_terms(&connection))
+        self.refresh_all()
     }
 
     /// Makes the index again from the files, so that it holds nothing that they do not.
@@ -112,6 +111,10 @@ impl<'a> MemoryIndex<'a> {
 
     /// Runs `work`, and once more on a new index if the present one turns out to be damaged.
     fn with_connection<T>(&self, work: impl Fn(Connection) -> Result<T>) -> Result<T> {
+        if !self.files.can_be_written() {
+            // An index that cannot be brought up to date would be wrong, so one is made for this use.
+            return work(schema::connect_in_memory()?);
+        }
         let attempt = || {
             let _lock = self.files.lock_for_use()?;
             work(schema::connect(&self.files.database())?)
@@ -162,6 +165,12 @@ impl<'a> MemoryIndex<'a> {
 
     fn update(&self, connection: &mut Connection, paths: &[String]) -> Result<()> {
         writing::update_files(connection, self.memory, paths)?;
+        if !self.files.can_be_written() {
+            return Ok(());
+        }
+        if paths.iter().any(|path| !self.memory.path(path).exists()) {
+            writing::drop_deleted_terms(connection)?;
+        }
         for owner in owners_of(paths) {
             if owner != Owner::Global {
                 recent::rewrite(connection, self.memory, &owner)?;
@@ -268,7 +277,7 @@ mod tests {
         index.rebuild().unwrap();
         assert_eq!(other_versions.map(exists), [true; 4]);
 
-        index.erase_removed(&[]).unwrap();
+        index.erase_removed().unwrap();
         assert_eq!(other_versions.map(exists), [false; 4]);
         assert_eq!(unrelated.map(exists), [true; 3]);
     }

@@ -17,6 +17,7 @@ mod sql;
 pub mod terms;
 mod writing;
 
+pub use describe::id_in_name;
 pub use keys::{ConversationKey, DocumentKey};
 pub use listing::files_of;
 pub use memory_index::MemoryIndex;

@@ -78,6 +78,12 @@ pub fn connect(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
+pub fn connect_in_memory() -> Result<Connection> {
+    let connection = Connection::open_in_memory()?;
+    connection.execute_batch(&tables())?;
+    Ok(connection)
+}
+
 fn has_tables(connection: &Connection) -> Result<bool> {
     let version: i64 = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
     Ok(version == i64::from(VERSION))

@@ -13,6 +13,7 @@ use super::scope::Scope;
 use super::sql;
 use crate::memory::Owner;
 use crate::protocol::memory::MemoryEntry;
+use crate::redact::Redactor;
 
 /// The last Unicode character, in UTF-8. Whatever starts with a text sorts below the two joined.
 const LAST_CHARACTER: &str = "x'F4908080'";
@@ -27,6 +28,7 @@ pub struct Snapshot {
     owners: Option<Vec<Owner>>,
     /// The keys of the owners' documents, in ascending order.
     ranges: Vec<KeyRange>,
+    redactor: Redactor,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -60,7 +62,7 @@ struct DatedKey {
 }
 
 impl Snapshot {
-    pub(super) fn begin(connection: Connection, scope: Scope) -> Result<Self> {
+    pub(super) fn begin(connection: Connection, scope: Scope, redactor: &Redactor) -> Result<Self> {
         connection.execute_batch("BEGIN")?;
         let owners = match scope {
             Scope::Project(project) | Scope::ProjectAsIndexed(project) => {
@@ -75,7 +77,20 @@ impl Snapshot {
             Some(owners) => key_ranges(&connection, owners)?,
             None => vec![KeyRange::ALL],
         };
-        Ok(Self { connection, owners, ranges })
+        Ok(Self { connection, owners, ranges, redactor: redactor.clone() })
+    }
+
+    /// The entry may have been indexed before a pattern was added to `privacy.redact`.
+    fn masked(&self, mut entry: MemoryEntry) -> MemoryEntry {
+        let lists = entry.topics.iter_mut().chain(&mut entry.files).chain(&mut entry.unverified);
+        for text in lists.chain(&mut entry.branch).chain([&mut entry.title]) {
+            *text = self.redactor.redact(text);
+        }
+        entry
+    }
+
+    fn entries(&self, query: &str, values: impl rusqlite::Params) -> Result<Vec<MemoryEntry>> {
+        sql::rows(&self.connection, query, values, |row| Ok(self.masked(read_entry(row)?)))
     }
 
     /// All turns and notes, newest first.
@@ -94,12 +109,12 @@ impl Snapshot {
 
     pub fn entry(&self, key: DocumentKey) -> Result<Option<MemoryEntry>> {
         let query = "SELECT entry FROM documents WHERE key = ?1";
-        sql::first_row(&self.connection, query, [key], read_entry)
+        Ok(self.entries(query, [key])?.pop())
     }
 
     /// Those outside the scope too.
     pub fn entries_with_id(&self, id: &str) -> Result<Vec<MemoryEntry>> {
-        sql::rows(&self.connection, "SELECT entry FROM documents WHERE id = ?1", [id], read_entry)
+        self.entries("SELECT entry FROM documents WHERE id = ?1", [id])
     }
 
     /// The first few, and those outside the scope too.
@@ -108,7 +123,7 @@ impl Snapshot {
             "SELECT entry FROM documents WHERE id >= ?1 AND id < ?1 || {LAST_CHARACTER}
              LIMIT {MOST_IDS_WITH_PREFIX}"
         );
-        sql::rows(&self.connection, &query, [prefix], read_entry)
+        self.entries(&query, [prefix])
     }
 
     /// The turns of the project's session whose id is or starts with `session`, oldest first.
@@ -125,7 +140,7 @@ impl Snapshot {
         };
         let range = conversation.documents();
         let query = "SELECT entry FROM documents WHERE key BETWEEN ?1 AND ?2 ORDER BY created, key";
-        sql::rows(&self.connection, query, [range.first, range.last], read_entry)
+        self.entries(query, [range.first, range.last])
     }
 
     /// Newest first.

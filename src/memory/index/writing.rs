@@ -110,7 +110,7 @@ fn update_file(
 fn state_of(memory: &Memory, path: &str) -> Option<FileState> {
     let metadata = memory.path(path).metadata().ok()?;
     Some(FileState {
-        stamp: stamp_of(path, &metadata),
+        stamp: stamp_of(memory, path, &metadata),
         modified_at: metadata.modified().map(clock::from_system).unwrap_or_default(),
     })
 }
@@ -125,7 +125,7 @@ fn read_document<'a>(
     let content = memory.redactor().redact(&memory.text(path).unwrap_or_default());
     let document = Document::parse(&content);
     let entry = describe(path, &document, file.modified_at, memory.redactor());
-    let body = if entry.is_turn() { document.body } else { note_text::text_of(&content) };
+    let body = if entry.is_turn() { document.body } else { note_text::settled_text_of(&content) };
     let terms = SearchableTerms::of(&entry, &body, tokenizer);
     NewDocument { path, stamp: file.stamp, entry, terms }
 }

@@ -15,6 +15,7 @@ use crate::memory::Memory;
 use crate::memory::files::document::Document;
 use crate::memory::index::terms::Tokenizer;
 use crate::memory::index::{DocumentKey, MemoryIndex, Scope, Snapshot, TimeRange};
+use crate::memory::note_text;
 use crate::protocol::memory::{Hit, MemoryEntry};
 use crate::{clock, text};
 
@@ -124,7 +125,12 @@ fn read_hit(
     snippets: &mut SnippetFinder,
 ) -> Option<Hit> {
     let content = memory.redactor().redact(&memory.text(entry.relative_path()).ok()?);
-    let snippet = snippets.best_in(&Document::parse(&content).body);
+    let body = if entry.is_turn() {
+        Document::parse(&content).body
+    } else {
+        note_text::settled_text_of(&content)
+    };
+    let snippet = snippets.best_in(&body);
     Some(Hit {
         score: (score * SCORE_SCALE).round() / SCORE_SCALE,
         section: snippet.section,

@@ -42,7 +42,7 @@ pub fn of_session(
     // A turn's file goes before the transcript, since it may have a summary or the user's edits.
     for turn in tail.finished {
         let is_listed = turns.iter().any(|listed| id_of(listed) == id_of(&turn));
-        if !is_listed && !is_forgotten(store, id_of(&turn))? {
+        if !is_listed {
             turns.push(turn);
         }
     }
@@ -74,8 +74,4 @@ fn recorded_turns(memory: &Memory, project: &str, session: &str) -> Result<Vec<D
 
 fn id_of(turn: &Document) -> &str {
     turn.get("id").unwrap_or_default()
-}
-
-fn is_forgotten(store: &Store, turn: &str) -> Result<bool> {
-    Ok(store.ledger_entry(turn)?.is_some_and(|entry| entry.path.is_none()))
 }

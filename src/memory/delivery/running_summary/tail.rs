@@ -41,9 +41,10 @@ pub fn read(
     let undone = undone_in_earlier_part(transcript, &head, store, policy)?;
     let mut builder = TailBuilder {
         policy,
+        store,
         project,
         format: head.format,
-        turns: Turns::new(head.format.provider, context, None, &policy.redactor),
+        turns: Turns::new(head.id_prefix, context, None, &policy.redactor),
         prompted: Vec::new(),
         tail: Tail { undone, ..Tail::default() },
     };
@@ -55,6 +56,7 @@ pub fn read(
 
 struct TailBuilder<'a> {
     policy: &'a Policy,
+    store: &'a Store,
     project: &'a str,
     format: &'static Format,
     turns: Turns,
@@ -101,9 +103,7 @@ impl TailBuilder<'_> {
 
     /// `None` for a turn that the summary leaves out.
     fn record_of(&self, turn: &Turn) -> Option<Document> {
-        let is_allowed =
-            turn.folders.iter().all(|folder| self.policy.may_remember_in(folder).is_ok());
-        if !is_allowed || turn.is_fragment(self.format) {
+        if !self.policy.may_retell(turn, self.store) || turn.is_fragment(self.format) {
             return None;
         }
         let redactor = &self.policy.redactor;
@@ -121,7 +121,7 @@ fn undone_in_earlier_part(
     let Some(earlier) = reading::earlier_part(transcript, head) else { return Ok(Vec::new()) };
     let start = Start::Within(earlier.undone_offset.saturating_sub(1));
     let mut reader = reading::reader(&earlier.transcript, head, start)?;
-    let mut turns = Turns::new(head.format.provider, head.context.clone(), None, &policy.redactor);
+    let mut turns = Turns::new(head.id_prefix, head.context.clone(), None, &policy.redactor);
     let mut ids = Vec::new();
     reader.read(&earlier.transcript, store, TAIL_BYTES, &mut |event| {
         if let Some(turn) = turns.apply(event, earlier.transcript.stat.modified) {
