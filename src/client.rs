@@ -19,6 +19,8 @@ use crate::protocol::{Block, Event, RpcError, Status};
 
 /// How long a command that only reads waits for the sidecar.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(20);
+/// Room in a socket's buffer for the system's own bookkeeping.
+const SPARE_BUFFER_BYTES: usize = 8192;
 
 /// One connection to a running sidecar.
 #[derive(Debug)]
@@ -107,9 +109,12 @@ impl Client {
 
     /// Limits how long each later call may wait. By default there is no limit, since a task may queue.
     pub fn set_timeout(&mut self, timeout: Option<Duration>) -> Result<(), ClientError> {
-        self.stream.get_ref().set_write_timeout(timeout)?;
-        self.stream.get_ref().set_read_timeout(timeout)?;
-        Ok(())
+        let stream = self.stream.get_ref();
+        match stream.set_write_timeout(timeout).and_then(|()| stream.set_read_timeout(timeout)) {
+            // macOS refuses this once the sidecar has closed, and then no call can wait anyway.
+            Err(error) if error.raw_os_error() == Some(libc::EINVAL) => Ok(()),
+            set => Ok(set?),
+        }
     }
 
     /// Calls any method. `T` may be a type of [`crate::protocol`], or `serde_json::Value`.
@@ -192,8 +197,11 @@ pub(crate) fn notify<M: Method>(home: &Home, notice: &M) -> anyhow::Result<()> {
     }
     home::check_socket_folder(&path)?;
     let params = serde_json::to_value(notice)?;
-    let line = json!({"jsonrpc": "2.0", "method": M::NAME, "params": params});
-    stream.write_all(format!("{line}\n").as_bytes()).context("the sidecar does not read")
+    let line = format!("{}\n", json!({"jsonrpc": "2.0", "method": M::NAME, "params": params}));
+    // The whole line must fit, and macOS gives a socket only 8,192 bytes unless it is asked for more.
+    let _ =
+        rustix::net::sockopt::set_socket_send_buffer_size(&stream, line.len() + SPARE_BUFFER_BYTES);
+    stream.write_all(line.as_bytes()).context("the sidecar does not read")
 }
 
 /// The events of a subscription.

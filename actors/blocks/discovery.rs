@@ -213,6 +213,7 @@ impl Discovery {
         for folder in &routed.subagent_folders {
             wanted.insert(folder, RecursiveMode::Recursive);
         }
+        self.events.follow_open_files(&routed.transcripts, &self.roots);
         self.events.watch_only(&wanted)
     }
 }

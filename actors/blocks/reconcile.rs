@@ -8,10 +8,10 @@ use super::set::{BlockSet, OpenBlock};
 use crate::actors::health::Area;
 use crate::actors::messages::BlockNews;
 use crate::block::{Scope, Signal};
-use crate::clock;
 use crate::sources::folders::{FoundSession, Scan};
 use crate::sources::{Mirrored, Origin, Spec};
 use crate::transcript::Location;
+use crate::{clock, platform};
 
 impl BlockSet {
     pub fn reconcile(&mut self, report: DiscoveryReport) {
@@ -152,7 +152,6 @@ fn is_own_session(open: &OpenBlock, found: &FoundSession) -> bool {
 }
 
 fn describe_watch_failure(reason: &str) -> String {
-    format!(
-        "file events are unavailable ({reason}), so panewise polls; on Linux, raise fs.inotify.max_user_watches and max_user_instances"
-    )
+    let advice = platform::event_rules().advice;
+    format!("file events are unavailable ({reason}), so panewise polls; {advice}")
 }

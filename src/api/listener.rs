@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::process::{Resource, Rlimit, getrlimit, getuid, setrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::value::RawValue;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{UnixListener, UnixStream};
@@ -17,7 +17,7 @@ use tokio::sync::Semaphore;
 use super::{connection, json_rpc};
 use crate::actors::supervisor::Actors;
 use crate::protocol::RpcError;
-use crate::{disk, home};
+use crate::{disk, home, platform};
 
 const MOST_CONNECTIONS: usize = 2048;
 const TIME_TO_READ_REFUSAL: Duration = Duration::from_secs(2);
@@ -52,7 +52,7 @@ pub async fn serve(actors: Rc<Actors>, listener: UnixListener) {
             tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
             continue;
         };
-        if !stream.peer_cred().is_ok_and(|peer| peer.uid() == getuid().as_raw()) {
+        if !platform::is_own_peer(&stream) {
             continue;
         }
         let Ok(place) = Arc::clone(&room).try_acquire_owned() else {

@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use super::process::Process;
+
 pub struct LockHolder {
     pub pid: u32,
     pub is_exclusive: bool,
@@ -27,13 +29,12 @@ pub fn lock_holders(path: &Path) -> Vec<LockHolder> {
     let mut holders = Vec::new();
     // Devices are not compared: on btrfs and overlays, the list and `stat` give different ones.
     for lock in listing.lines().filter_map(parse).filter(|lock| lock.inode == file.ino()) {
-        let status = fs::read_to_string(format!("/proc/{}/status", lock.pid)).unwrap_or_default();
-        let command = fs::read(format!("/proc/{}/cmdline", lock.pid)).unwrap_or_default();
+        let process = Process { pid: lock.pid, started: None };
         holders.push(LockHolder {
             pid: lock.pid,
             is_exclusive: lock.is_exclusive,
-            is_stopped: status.to_lowercase().contains("\nstate:\tt"),
-            words: String::from_utf8_lossy(&command).split('\0').map(str::to_owned).collect(),
+            is_stopped: process.is_stopped(),
+            words: process.command_line(),
         });
     }
     holders

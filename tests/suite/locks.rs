@@ -35,7 +35,7 @@ fn wait_for_health(sandbox: &Sandbox) {
 }
 
 fn can_name_holders() -> bool {
-    Path::new("/proc/locks").exists()
+    Path::new("/proc/locks").exists() && !crate::support::macos::is_imposed_everywhere()
 }
 
 /// Opens a new session, and sees it through a turn without `sync`.

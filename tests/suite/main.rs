@@ -21,6 +21,8 @@ mod hooks;
 mod host_problems;
 mod limits;
 mod locks;
+#[cfg(all(target_os = "linux", debug_assertions))]
+mod macos;
 mod mcp;
 mod privacy;
 mod providers;

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test binary uses its own share of this")]
 
 mod events;
+pub mod macos;
 pub mod session;
 mod waiting;
 
@@ -156,14 +157,22 @@ impl Sandbox {
             ("PATH", inside("fake") + ":/usr/bin:/bin"),
             ("LANG", "C.UTF-8".into()),
         ];
-        let sandbox = Self {
+        let mut sandbox = Self {
             sidecar: None,
             env: env.map(|(name, value)| (name.to_owned(), value)).into(),
             home,
             _scratch: scratch,
         };
         sandbox.configure(settings);
+        if macos::is_imposed_everywhere() {
+            sandbox.impose_macos();
+        }
         sandbox
+    }
+
+    /// From now on, the binary runs its code for macOS, under that system's limits.
+    pub fn impose_macos(&mut self) {
+        self.set_env("LD_PRELOAD", &*macos::LIBRARY);
     }
 
     pub fn started(settings: &str) -> Self {

@@ -102,7 +102,7 @@ pub fn host(
 
 pub fn file_watching() -> Result<String> {
     if let Err(reason) = FileEvents::probe() {
-        bail!("{reason}; on Linux, raise fs.inotify.max_user_watches and max_user_instances");
+        bail!("{reason}; {}", crate::platform::event_rules().advice);
     }
     Ok("works".into())
 }

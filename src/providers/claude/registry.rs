@@ -23,7 +23,7 @@ fields! {
     /// The file of one process. Its times are in milliseconds since 1970.
     ProcessFile {
         pid,
-        /// When the process started, by the kernel's count. It tells the process from a later one with its pid.
+        /// When the process started, in the system's own form. It tells the process from a later one with its pid.
         process_start = "procStart",
         /// It ends with the pid namespace that the CLI runs in.
         pid_domain = "pidDomain",
@@ -48,7 +48,6 @@ impl Registry for SessionsFolder {
 
     fn read(&self, root: &Path) -> Registrations {
         let mut registrations = Registrations::default();
-        let own_namespace = platform::pid_namespace().unwrap_or_default();
         for path in disk::entries(&self.folder(root)).map(|entry| entry.path()) {
             // The `.key` files beside these are secrets, and must not be opened.
             let Some(pid) = pid_in_name(&path) else { continue };
@@ -61,7 +60,7 @@ impl Registry for SessionsFolder {
             let Some(registration) = registration(&file, pid) else { continue };
             // A container's pids mean nothing here, so its sessions are not taken for dead.
             let is_foreign =
-                file.pid_domain.exists() && !file.pid_domain.word().ends_with(&own_namespace);
+                file.pid_domain.exists() && !platform::shares_pids_with(file.pid_domain.word());
             if registration.alive || !is_foreign {
                 registrations.entries.push(registration);
             }
@@ -92,8 +91,11 @@ fn registration(file: &ProcessFile, pid_in_name: u32) -> Option<Registration> {
     // The id becomes part of a path.
     text::check_name("session", &session).ok()?;
     // The start may be written as a string or as a number.
-    let started = file.process_start.word().parse().ok().or_else(|| file.process_start.parse());
-    let process = Process { pid: file.pid.parse().unwrap_or(pid_in_name), started };
+    let pid = file.pid.parse().unwrap_or(pid_in_name);
+    let process = match file.process_start.parse() {
+        Some(started) => Process { pid, started: Some(started) },
+        None => Process::as_written(pid, file.process_start.word()),
+    };
     Some(Registration {
         session,
         process,
@@ -192,11 +194,11 @@ mod tests {
             rows.push((json!({"procStart": (started + 1).to_string()}), Some(false)));
             rows.push((json!({"procStart": started + 1}), Some(false)));
         }
-        if let Some(namespace) = platform::pid_namespace() {
-            let own_domain = format!("linux:{namespace}");
+        if let Ok(namespace) = std::fs::read_link("/proc/self/ns/pid") {
+            let own_domain = format!("linux:{}", namespace.display());
             rows.push((json!({"pid": DEAD_PID, "pidDomain": own_domain}), Some(false)));
-            rows.push((json!({"pid": DEAD_PID, "pidDomain": "linux:pid:[1]"}), None));
         }
+        rows.push((json!({"pid": DEAD_PID, "pidDomain": "linux:pid:[1]"}), None));
         for (extra, alive) in rows {
             assert_eq!(registered(extra.clone()).map(|found| found.alive), alive, "{extra}");
         }

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 pub use roots::{Root, root_holding, roots};
 pub use scan::{FoundSession, Scan};
-pub use writers::TranscriptWriters;
+pub use writers::{TranscriptWriters, open_transcripts};
 
 use crate::sources::source::{Found, Search, Session, Source, Standing};
 use crate::sources::spec::{Origin, Spec};

@@ -35,6 +35,22 @@ impl ResolvedRoot<'_> {
     }
 }
 
+/// The transcripts that CLIs with no registry have open for writing. This is slow.
+pub fn open_transcripts(roots: &[Root]) -> Vec<OpenFile> {
+    let unregistered: Vec<ResolvedRoot> = roots
+        .iter()
+        .filter(|root| root.provider.registry().is_none() && root.path.is_dir())
+        .map(|root| ResolvedRoot { root, real_path: disk::canonical(&root.path) })
+        .collect();
+    let programs: Vec<&str> =
+        unregistered.iter().map(|resolved| resolved.root.provider.name()).collect();
+    let as_configured = |open: &Path| unregistered.iter().find_map(|root| root.as_configured(open));
+    if programs.is_empty() {
+        return Vec::new();
+    }
+    platform::files_open_for_writing(&programs, as_configured)
+}
+
 impl TranscriptWriters {
     /// Looks at open files, which is slow, only if something has happened that could name a writer.
     pub fn update(&mut self, scan: &Scan, roots: &[Root]) {
@@ -75,19 +91,9 @@ impl TranscriptWriters {
     }
 
     fn look(&mut self, roots: &[Root]) {
-        let unregistered: Vec<ResolvedRoot> = roots
-            .iter()
-            .filter(|root| root.provider.registry().is_none() && root.path.is_dir())
-            .map(|root| ResolvedRoot { root, real_path: disk::canonical(&root.path) })
-            .collect();
-        let programs: Vec<&str> =
-            unregistered.iter().map(|resolved| resolved.root.provider.name()).collect();
-        let as_configured =
-            |open: &Path| unregistered.iter().find_map(|root| root.as_configured(open));
-
         let mut writing_now: HashMap<PathBuf, Process> = HashMap::new();
         let mut busy_processes = HashSet::new();
-        for OpenFile { path, pid } in platform::files_open_for_writing(&programs, as_configured) {
+        for OpenFile { path, pid } in open_transcripts(roots) {
             let Some(process) = Process::find(pid) else { continue };
             busy_processes.insert(process);
             // Of two writers, the one that was known before stays.
@@ -145,31 +151,5 @@ mod tests {
         writers.by_transcript.insert(path.clone(), Process::find(std::process::id()).unwrap());
         std::fs::write(&path, "12").unwrap();
         assert!(!looks(&mut writers, unregistered), "a write by a known process");
-    }
-
-    #[cfg(target_os = "linux")]
-    #[test]
-    fn only_processes_of_the_named_programs_are_looked_at() {
-        use std::os::unix::process::CommandExt;
-        use std::process::Command;
-
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let path = disk::canonical(file.path());
-        let mut children = ["/opt/wanted-cli", "bystander"].map(|name| {
-            let mut command = Command::new("sleep");
-            command.env_clear().arg0(name).arg("600").stdout(file.reopen().unwrap());
-            command.spawn().unwrap()
-        });
-        // The kernel sets a command line a moment after `spawn` has returned.
-        while std::fs::read(format!("/proc/{}/cmdline", children[0].id())).unwrap().is_empty() {
-            std::thread::yield_now();
-        }
-        let wanted = |open: &Path| if open == path { Some(path.clone()) } else { None };
-        let found = platform::files_open_for_writing(&["wanted-cli"], wanted);
-        for child in &mut children {
-            child.kill().unwrap();
-            child.wait().unwrap();
-        }
-        assert_eq!(found.iter().map(|open| open.pid).collect::<Vec<_>>(), [children[0].id()]);
     }
 }

@@ -1,0 +1,8 @@
+//! File events, as hints. They may be lost, so nothing depends on them alone.
+
+mod changes;
+mod held_open;
+mod watches;
+
+pub use changes::ChangeReceiver;
+pub use watches::FileEvents;
