@@ -9,6 +9,7 @@ use super::given_name::GivenName;
 use super::look_back::{Afterwards, Goal, LookBack, WIDEST_WINDOW_BYTES};
 use super::saved::Saved;
 use crate::conversation::{Conversation, TaskTrigger};
+use crate::platform::Process;
 use crate::policy::{self, Policy, Screen};
 use crate::redact::{Redacted, Redactor};
 use crate::sources::{Origin, Spec, reading};
@@ -163,9 +164,10 @@ impl Follower {
             self.read_subagent_files(location, Reach::OwnFolder, redactor);
         }
         let conversation = &mut self.reading.conversation;
+        conversation.shells.drop_dead(|pid| Process::find(pid).is_some());
         if let Some(session) = &conversation.context.session {
             self.given_name.refresh(&block.spec, session);
-            self.given_name.offer_to(&mut conversation.titles, &block.spec, redactor);
+            self.given_name.offer_to(conversation, &block.spec, redactor);
         }
         Ok(Some(step))
     }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::conversation::titles::{LONGEST_TITLE, TitleCandidates};
+use crate::conversation::Conversation;
+use crate::conversation::titles::LONGEST_TITLE;
 use crate::providers;
 use crate::providers::names::{SessionName, SessionNames};
 use crate::redact::{Redacted, Redactor};
@@ -41,18 +42,20 @@ impl GivenName {
         }
     }
 
-    pub fn offer_to(&self, titles: &mut TitleCandidates, spec: &Spec, redactor: &Redactor) {
+    pub fn offer_to(&self, conversation: &mut Conversation, spec: &Spec, redactor: &Redactor) {
         let Some(name) = &self.name else { return };
+        let titles = &mut conversation.titles;
         let text = redactor.preview(&name.text, LONGEST_TITLE);
         if name.is_custom {
             titles.custom = Some(text);
             return;
         }
-        // A name that was made up may quote a hidden turn, which only hosts send. One that is
-        // just the start of the prompt is no better than the prompt.
+        // A name that was made up may quote a withheld turn, or a hidden one, which only hosts send.
+        let is_safe = spec.is_discovered() && conversation.withheld.turns == 0;
+        // One that is just the start of the prompt is no better than the prompt.
         let adds_to = |prompt: &Redacted| !prompt.starts_with(text.as_str());
-        if spec.is_discovered() && titles.first_prompt.as_ref().is_some_and(adds_to) {
-            titles.provided = Some(text);
+        if is_safe && titles.first_prompt.as_ref().is_some_and(adds_to) {
+            titles.provide(text);
         }
     }
 }

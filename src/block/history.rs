@@ -21,6 +21,9 @@ use crate::transcript::{Location, Stat};
 
 const REMEMBERED_TRANSCRIPTS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 const REMEMBERED_FOLDERS: NonZeroUsize = NonZeroUsize::new(20_000).unwrap();
+/// A file system's clock may lag, so this many other transcripts are read whatever their times say.
+const FEWEST_COMPARED: usize = 2;
+const MOST_COMPARED: usize = 200;
 const LONGEST_REASON: usize = 500;
 
 /// A model's line about a project whose history has no prompt to show. It is stored in `state.db`.
@@ -44,7 +47,14 @@ struct LastWords {
     stat: Stat,
     has_content: bool,
     last_prompt: Option<Redacted>,
+    prompted_at: Option<Timestamp>,
     last_activity: Timestamp,
+}
+
+impl LastWords {
+    fn time(&self) -> Timestamp {
+        self.prompted_at.unwrap_or(self.last_activity)
+    }
 }
 
 struct Projects {
@@ -149,7 +159,7 @@ impl Memo {
         Some(folder)
     }
 
-    /// From the most recent transcript that has content. An empty one counts only if all are empty.
+    /// From the transcript with the newest prompt. An empty one counts only if all are empty.
     fn history_in(
         &mut self,
         projects: &Projects,
@@ -167,10 +177,14 @@ impl Memo {
             return failed(problem, policy);
         }
         let mut newest_empty = None;
-        for Session { spec, .. } in sessions {
-            match self.last_words(spec, policy, store) {
+        for (position, session) in sessions.iter().enumerate() {
+            if has_moved_on(session) {
+                continue;
+            }
+            match self.last_words(&session.spec, policy, store) {
                 Ok(Some(words)) if words.has_content => {
-                    return ProjectHistory { history: found(words), spec: Some(spec.clone()) };
+                    let rivals = &sessions[position + 1..];
+                    return self.newest_of(words, session, rivals, policy, store);
                 }
                 Ok(words) => newest_empty = newest_empty.or(words),
                 Err(error) => return failed(&format!("{error:#}"), policy),
@@ -178,6 +192,39 @@ impl Memo {
         }
         let none = AgentHistory { status: HistoryStatus::None, ..AgentHistory::default() };
         ProjectHistory { history: newest_empty.map_or(none, found), spec: None }
+    }
+
+    /// A CLI writes to its file when it quits or resumes, so a file's time only says how new its
+    /// last prompt can be. `rivals` were changed before `first`, and the latest comes first.
+    fn newest_of(
+        &mut self,
+        words: LastWords,
+        first: &Session,
+        rivals: &[Session],
+        policy: &Policy,
+        store: &Store,
+    ) -> ProjectHistory {
+        let mut last_activity = words.last_activity;
+        let mut newest = words;
+        let mut spec = &first.spec;
+        for (position, rival) in rivals.iter().take(MOST_COMPARED).enumerate() {
+            let is_too_old = position >= FEWEST_COMPARED && rival.modified < Some(newest.time());
+            if first.modified.is_none() || is_too_old {
+                break;
+            }
+            if !has_moved_on(rival)
+                && let Ok(Some(words)) = self.last_words(&rival.spec, policy, store)
+                && words.has_content
+            {
+                last_activity = last_activity.max(words.last_activity);
+                if words.time() > newest.time() {
+                    newest = words;
+                    spec = &rival.spec;
+                }
+            }
+        }
+        let history = found(LastWords { last_activity, ..newest });
+        ProjectHistory { history, spec: Some(spec.clone()) }
     }
 
     /// `None` if the transcript is not there.
@@ -196,8 +243,13 @@ impl Memo {
         {
             return Ok(Some(known.clone()));
         }
-        let mut words =
-            LastWords { stat, has_content: false, last_prompt: None, last_activity: stat.modified };
+        let mut words = LastWords {
+            stat,
+            has_content: false,
+            last_prompt: None,
+            prompted_at: None,
+            last_activity: stat.modified,
+        };
         if let Some(head) = reading::head(&transcript, spec.assumed_format())? {
             let tail = LookBack {
                 given_folder: spec.cwd.as_deref(),
@@ -206,6 +258,7 @@ impl Memo {
             .read(&transcript, &head)?;
             words.has_content = tail.conversation.digest.ending().is_some() || !tail.is_whole;
             words.last_activity = tail.conversation.last_activity.unwrap_or(stat.modified);
+            words.prompted_at = tail.conversation.prompted_at;
             words.last_prompt = tail.conversation.last_prompt;
             // What is held back may be let through while the transcript stays as it is.
             if tail.reader.is_holding_back() {
@@ -215,6 +268,11 @@ impl Memo {
         self.last_words.put(transcript.location, words.clone());
         Ok(Some(words))
     }
+}
+
+/// A CLI's newer transcript has all of the session that still counts.
+fn has_moved_on(session: &Session) -> bool {
+    session.spec.is_discovered() && session.standing == Standing::Superseded
 }
 
 fn found(words: LastWords) -> AgentHistory {

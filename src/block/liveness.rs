@@ -37,7 +37,7 @@ impl Liveness {
     }
 
     pub fn idle_since(&self) -> Option<Timestamp> {
-        if self.activity() == Some(Activity::Idle) { self.activity_since() } else { None }
+        if self.activity()?.is_between_turns() { self.activity_since() } else { None }
     }
 
     /// When the process that has the session now took it up, by the registry's account.

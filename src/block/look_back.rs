@@ -98,9 +98,10 @@ impl<'a> LookBack<'a> {
         if is_whole
             && parts_left > 0
             && let Some(earlier) = reading::earlier_part(transcript, head)
+            && let undone = (earlier.undone_offset..earlier.transcript.stat.size)
             && let Ok(before) = self.widen(&earlier.into_kept(), head, parts_left - 1)
         {
-            conversation.go_on_from(before.conversation);
+            conversation.go_on_from(before.conversation, undone);
         }
         let mut reader = reading::reader(transcript, head, Start::Within(from))?;
         let mut screen = Screen::new(transcript, head, self.given_folder, self.policy);

@@ -3,6 +3,7 @@
 //! [`Tracker`] holds all that is known of a block, and does no I/O. [`Follower`] does its reading.
 
 mod annotations;
+mod background;
 pub mod collisions;
 mod follower;
 pub mod given_name;

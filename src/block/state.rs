@@ -14,6 +14,10 @@ use crate::transcript::Finality;
 pub const IDLE_SETTLES: Duration = Duration::from_millis(500);
 /// A turn whose last text may not be its end is over after this much quiet.
 const QUIET_ENDS_TURN: Duration = Duration::from_secs(2);
+/// A CLI that is trying again writes something at least this often.
+const QUIET_ENDS_RETRIES: Duration = Duration::from_secs(3 * 60);
+/// When its work in the background ends, an agent that will go on does so within this time.
+const TIME_TO_WAKE: Duration = Duration::from_secs(2);
 
 /// All that the state follows from.
 pub struct Evidence<'a> {
@@ -26,6 +30,8 @@ pub struct Evidence<'a> {
     pub written_at: Option<Timestamp>,
     /// There are records that have not been read, so quiet means nothing.
     pub is_holding_back: bool,
+    /// The agent will go on when something in the background ends.
+    pub awaits_background: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -47,6 +53,14 @@ pub struct StateMachine {
     taken_turn_offset: Option<u64>,
     /// Its `said` offset when the block was last idle.
     idle_offset: Option<u64>,
+    pause: Option<Pause>,
+}
+
+/// A turn is over, but its work goes on in the background or has only just ended.
+#[derive(Clone, Copy)]
+struct Pause {
+    said_offset: Option<u64>,
+    work_ended_at: Option<Timestamp>,
 }
 
 impl StateMachine {
@@ -88,7 +102,9 @@ impl StateMachine {
         let status = self.decide(evidence);
         let is_first_look = self.since.is_none();
         // A quick turn may begin and end within one read, so it is known by its words and not by a change of state.
+        let pause_left = self.follow_pause(evidence, now);
         let has_finished = !is_first_look
+            && self.pause.is_none()
             && status.state == State::Idle
             && self.idle_offset != conversation.offsets.said
             && conversation.ending() == Some(Ending::Statement);
@@ -100,14 +116,30 @@ impl StateMachine {
         } else if has_finished || status != self.status {
             self.since = Some(now);
         }
-        if status.state == State::Idle {
+        if status.state == State::Idle && self.pause.is_none() {
             self.idle_offset = conversation.offsets.said;
             self.is_unseen |= has_finished;
         } else {
             self.is_unseen = false;
         }
         self.status = status;
-        time_left.filter(|left| !left.is_zero())
+        time_left.filter(|left| !left.is_zero()).or(pause_left)
+    }
+
+    /// Returns how much longer the agent is given to go on, once its work in the background has ended.
+    fn follow_pause(&mut self, evidence: &Evidence, now: Timestamp) -> Option<Duration> {
+        let said_offset = evidence.conversation.offsets.said;
+        if evidence.awaits_background && said_offset != self.idle_offset {
+            self.pause = Some(Pause { said_offset, work_ended_at: None });
+            return None;
+        }
+        let mut pause = self.pause.take().filter(|pause| pause.said_offset == said_offset)?;
+        let waited = now.duration_since(*pause.work_ended_at.get_or_insert(now)).unsigned_abs();
+        if waited >= TIME_TO_WAKE {
+            return None;
+        }
+        self.pause = Some(pause);
+        Some(TIME_TO_WAKE.saturating_sub(waited))
     }
 
     /// The first state that fits wins.
@@ -143,7 +175,7 @@ impl StateMachine {
             return None;
         }
         let mut quiet_since = evidence.written_at;
-        if evidence.registry_activity == Some(Activity::Idle) {
+        if evidence.registry_activity.is_some_and(Activity::is_between_turns) {
             quiet_since = quiet_since.max(evidence.registry_since);
         }
         // A time far in the future, after the clock was set back, must not keep a turn open.
@@ -160,10 +192,13 @@ fn quiet_that_ends_turn(evidence: &Evidence) -> Option<Duration> {
         _ => None,
     };
     match (last_text, evidence.registry_activity) {
-        (Some(Finality::Final), None | Some(Activity::Idle)) => Some(Duration::ZERO),
-        (_, Some(Activity::Idle)) => Some(IDLE_SETTLES),
+        (Some(Finality::Final), None | Some(Activity::Idle | Activity::Shell)) => {
+            Some(Duration::ZERO)
+        }
+        (_, Some(Activity::Idle | Activity::Shell)) => Some(IDLE_SETTLES),
         // While the CLI is busy, a Stop hook may be about to make the agent go on.
         (Some(Finality::Final), _) | (Some(_), None) => Some(QUIET_ENDS_TURN),
+        _ if conversation.phase == Phase::Retrying => Some(QUIET_ENDS_RETRIES),
         _ => None,
     }
 }

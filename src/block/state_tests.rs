@@ -5,18 +5,18 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use self::Happens::{
-    Call, Error, Hook, HookEndsWait, Interrupt, Millis, ProcessEnds, Prompt, Question, Registry,
-    Reply, Seen, ToolResult, TurnEnd,
+    Call, Error, Hook, HookEndsWait, Interrupt, Millis, Notification, ProcessEnds, Prompt,
+    Question, Registry, Reply, Retry, Seen, Subagent, ToolResult, TurnEnd,
 };
 use super::follower::{ReadResult, Reading, Step};
 use super::tracker::{Edit, HookReport, Signal, Tracker};
 use super::waits::{Wait, WaitChange};
 use crate::platform::Process;
 use crate::policy::Policy;
-use crate::protocol::{State, WaitingFor};
+use crate::protocol::{RunState, State, WaitingFor};
 use crate::providers::registry::{Activity, Registration};
 use crate::sources::Spec;
-use crate::transcript::{Event, Finality, Kind, Location, Stat, ToolCall};
+use crate::transcript::{Event, Finality, Kind, Location, Stat, SubagentNews, ToolCall};
 
 const MINUTE: i64 = 60_000;
 const PROCESS: Process = Process { pid: 7, started: None };
@@ -30,6 +30,9 @@ enum Happens {
     ToolResult,
     Interrupt,
     Error,
+    Retry,
+    Subagent(RunState),
+    Notification,
     TurnEnd,
     Registry(Activity),
     Hook(WaitingFor),
@@ -76,6 +79,14 @@ impl World {
             ToolResult => self.append(Kind::ToolResult { call: call.id, failed: false }),
             Interrupt => self.append(Kind::Interrupt),
             Error => self.append(Kind::Error("529".into())),
+            Retry => self.append(Kind::Retry("429".into())),
+            Subagent(state) => self.append(Kind::Subagent(SubagentNews {
+                id: Some("a1".into()),
+                introduces: true,
+                state: Some(state),
+                ..SubagentNews::default()
+            })),
+            Notification => self.append(Kind::Notification("It has ended".into())),
             TurnEnd => self.append(Kind::TurnEnd { sealed: false }),
             Registry(activity) => self.register(activity),
             Hook(reason) => {
@@ -115,7 +126,14 @@ impl World {
     }
 
     fn hook(&mut self, wait: WaitChange) {
-        let report = HookReport { at: self.now, process: None, place: None, wait, resumes: false };
+        let report = HookReport {
+            at: self.now,
+            process: None,
+            place: None,
+            wait,
+            resumes: false,
+            ends_turn: false,
+        };
         self.tracker.signal(Signal::Hook(Box::new(report)), self.now);
     }
 
@@ -125,6 +143,7 @@ impl World {
         match block.waiting_for {
             Some(reason) => reason.to_string(),
             None if block.unseen => "done".into(),
+            None if block.background > 0 => "background".into(),
             None => block.state.to_string(),
         }
     }
@@ -225,4 +244,24 @@ fn what_had_finished_before_the_first_look_is_not_news() {
     assert_eq!(block.state, State::Idle);
     assert_eq!(block.state_since, finished_at);
     assert!(!block.unseen);
+}
+
+#[test]
+fn a_retry_is_work_until_it_is_answered_or_nothing_more_comes() {
+    check(&[
+        &[(Retry, "working"), (Millis(MINUTE), "working"), (Retry, "working"), (DONE, "done")],
+        &[(Retry, "working"), (Millis(3 * MINUTE), "failed")],
+    ]);
+}
+
+#[test]
+fn work_in_the_background_puts_off_the_finish_of_the_prompt_that_started_it() {
+    let starts = (Subagent(RunState::Running), "working");
+    let pauses = (DONE, "background");
+    let ends = (Subagent(RunState::Completed), "idle");
+    check(&[
+        &[starts, pauses, ends, (Millis(500), "idle"), (Notification, "working"), (DONE, "done")],
+        &[starts, pauses, ends, (Millis(2000), "done"), (Seen, "idle"), (Millis(MINUTE), "idle")],
+        &[starts, pauses, (Prompt, "working"), (DONE, "done"), (Seen, "background")],
+    ]);
 }

@@ -20,6 +20,8 @@ use crate::providers::registry::Registration;
 use crate::redact::Redacted;
 use crate::sources::Spec;
 
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
 /// News of a block from outside its transcript. It is applied once the transcript has been read up
 /// to then, so that, say, a process's end is not acted on before its last words.
 pub enum Signal {
@@ -38,6 +40,8 @@ pub struct HookReport {
     pub wait: WaitChange,
     /// The session was resumed or forked.
     pub resumes: bool,
+    /// The CLI has given up on its turn.
+    pub ends_turn: bool,
 }
 
 /// A change that the user, a host or a model task makes. It is applied at once.
@@ -187,6 +191,9 @@ impl Tracker {
         if report.resumes {
             self.liveness.began_at = self.liveness.began_at.max(Some(report.at));
         }
+        if report.ends_turn {
+            self.machine.close_turn(&self.reading.conversation);
+        }
         match report.wait {
             // A reminder says less than the request that came before it.
             WaitChange::Begins(wait) if wait.asking.is_none() && self.hook_wait().is_some() => {}
@@ -234,6 +241,7 @@ impl Tracker {
     /// Brings the state up to `now`. Returns how soon to call again even if nothing happens.
     pub fn settle(&mut self, now: Timestamp, policy: &Policy) -> Option<Duration> {
         let stale_after = policy.settings.sweep.stale_after.0;
+        let background = self.background(stale_after, now);
         let evidence = Evidence {
             conversation: &self.reading.conversation,
             has_ended: self.liveness.has_ended(&self.saved, &self.reading, stale_after, now),
@@ -242,8 +250,12 @@ impl Tracker {
             hook_wait: self.hook_wait().map(|wait| wait.reason),
             written_at: self.reading.stat.map(|stat| stat.modified),
             is_holding_back: self.reading.is_holding_back,
+            awaits_background: background.is_awaited,
         };
-        self.machine.settle(&evidence, now)
+        let wait = self.machine.settle(&evidence, now);
+        // Work in the background may also end by being given up for lost, which no event tells.
+        let must_look = background.is_awaited || background.needs_polling;
+        if must_look && self.state() == State::Idle { wait.or(Some(LOOK_AGAIN)) } else { wait }
     }
 
     /// True once each time that a turn is over.

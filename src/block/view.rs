@@ -56,6 +56,9 @@ impl Tracker {
             ..Block::default()
         };
         block.set_place(self.place.clone());
+        if !self.is_turn_open() && self.state() != State::Ended {
+            block.background = self.background(policy.settings.sweep.stale_after.0, now).count;
+        }
         for member in conversation.roster.members() {
             let id = member.id().to_owned();
             let name = shown(self.name_of(member));
@@ -111,7 +114,12 @@ impl Tracker {
     }
 
     /// A subagent whose end was never reported has been abandoned once its parent has outlived it.
-    fn run_state(&self, member: &Member, stale_after: Duration, now: Timestamp) -> RunState {
+    pub(super) fn run_state(
+        &self,
+        member: &Member,
+        stale_after: Duration,
+        now: Timestamp,
+    ) -> RunState {
         let roster = &self.conversation().roster;
         let end_of_dispatch = || {
             let id = member.dispatch.as_deref()?;

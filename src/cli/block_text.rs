@@ -6,9 +6,13 @@ use crate::{disk, text};
 
 const MAX_PROJECT_CHARS: usize = 80;
 
-/// Its state, except that a block which finished unseen is `done`.
+/// Its state, except that a block which finished unseen is `done`, and one with work in the background `bg`.
 pub fn state_label(block: &Block) -> &'static str {
-    if block.state == State::Idle && block.unseen { "done" } else { block.state.as_str() }
+    match block.state {
+        State::Idle if block.unseen => "done",
+        State::Idle if block.background > 0 => "bg",
+        state => state.as_str(),
+    }
 }
 
 /// As in `ledger:main`.

@@ -13,14 +13,13 @@ use crate::block::offline;
 use crate::home::Home;
 use crate::hook::last_session;
 use crate::memory::delivery::gather::{self, StartingSession};
-use crate::memory::delivery::running_summary::{self, SummaryRequest};
+use crate::memory::delivery::running_summary::{self, RunningSummary, SummaryRequest};
 use crate::memory::delivery::{self, Delivery, Material, Source};
 use crate::memory::index::MemoryIndex;
 use crate::memory::{Memory, Owner};
 use crate::policy::{self, Policy, UNKNOWN_PROJECT};
 use crate::protocol::{Block, DeliveredItem, Fate};
 use crate::providers::Provider;
-use crate::redact::Redacted;
 use crate::store::Store;
 use crate::{config, providers};
 
@@ -118,7 +117,7 @@ fn gather_material(
     if source == Source::Compact
         && let Some(block) = latest_block(home, policy, project)?
     {
-        material.summary = summary_of(home, policy, &block)?.map(String::from);
+        material.add_summary(summary_of(home, policy, &block)?);
     }
     Ok(material)
 }
@@ -142,11 +141,12 @@ fn row_of(item: &DeliveredItem) -> Vec<Cell> {
 pub fn handoff(home: &Home, query: &str) -> Result<()> {
     let block = resolve(home, query)?;
     let summary = summary_of(home, &config::load(home)?, &block)?
+        .text
         .with_context(|| format!("block {} has no conversation yet", block.id))?;
     output::line(&summary)
 }
 
-fn summary_of(home: &Home, policy: &Policy, block: &Block) -> Result<Option<Redacted>> {
+fn summary_of(home: &Home, policy: &Policy, block: &Block) -> Result<RunningSummary> {
     let store = Store::open_or_empty(&home.state_db())?;
     let memory = Memory::new(home, &policy.redactor);
     let project = block.agent.as_deref().unwrap_or(UNKNOWN_PROJECT);

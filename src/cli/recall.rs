@@ -9,6 +9,7 @@ use super::output;
 use super::project_flag::ProjectFlag;
 use crate::home::Home;
 use crate::memory::Memory;
+use crate::memory::files::record;
 use crate::memory::search::dates::{self, Calendar};
 use crate::memory::search::recall::{self, Query};
 use crate::protocol::memory::{Hit, Hits};
@@ -96,6 +97,9 @@ fn describe(hit: &Hit, query: &Query) -> String {
         heading.push_str(&format!("  ({project})"));
     }
     let mut lines = vec![heading];
+    if entry.rewound {
+        lines.push(record::REWOUND_NOTICE.to_owned());
+    }
     match &hit.section {
         Some(section) => lines.push(format!("[{section}] {}", hit.snippet)),
         None => lines.push(hit.snippet.to_string()),

@@ -1,14 +1,17 @@
 //! Folds events into what is known of a conversation, in bounded memory.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::checkpoints::{Checkpoint, Checkpoints};
 use super::digest::{Digest, PREVIEW_CHARS};
 use super::offsets::{self, Offsets};
 use super::phase::Phase;
 use super::roster::Roster;
+use super::shells::Shells;
 use super::titles::{self, LONGEST_TITLE, TitleCandidates};
 use crate::protocol::Ending;
 use crate::redact::{Redacted, Redactor};
@@ -16,8 +19,6 @@ use crate::transcript::{Context, Event, Kind, Prompt, SubagentNews, ToolCall};
 
 const OPEN_TOOLS_KEPT: usize = 64;
 const EDITS_KEPT: usize = 64;
-/// How many prompts back a rewind can be followed. Past that, the digest starts empty.
-const REWINDS_KEPT: usize = 16;
 const PROMPTS_PER_TITLE: u64 = 3;
 const LONGEST_PATH: usize = 1024;
 const LONGEST_BACKGROUND_COMMAND: usize = 1000;
@@ -54,21 +55,17 @@ pub struct Withheld {
     pub since: Option<Timestamp>,
 }
 
-/// What a rewind puts back.
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Checkpoint {
-    digest: Digest,
-    last_prompt: Option<Redacted>,
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {
     pub context: Context,
     pub digest: Digest,
     pub titles: TitleCandidates,
     pub last_prompt: Option<Redacted>,
+    /// The time of the last prompt.
+    pub prompted_at: Option<Timestamp>,
     pub last_activity: Option<Timestamp>,
     pub roster: Arc<Roster>,
+    pub shells: Shells,
     /// Oldest first.
     pub edits: Vec<EditedFile>,
     pub phase: Phase,
@@ -76,8 +73,7 @@ pub struct Conversation {
     pub withheld: Withheld,
     open_tools: Vec<OpenTool>,
     substantial_prompts: u64,
-    /// One from before each of the latest prompts, oldest first.
-    checkpoints: Vec<Arc<Checkpoint>>,
+    checkpoints: Checkpoints,
 }
 
 impl Conversation {
@@ -85,8 +81,11 @@ impl Conversation {
         Self { context, ..Self::default() }
     }
 
-    /// Takes over what was said in another transcript, but none of its offsets.
-    pub fn go_on_from(&mut self, before: Self) {
+    /// Takes over what was said in another transcript, but none of its offsets. `undone` is the
+    /// rest of that transcript.
+    pub fn go_on_from(&mut self, before: Self, undone: Range<u64>) {
+        self.prompted_at = before.prompted_at;
+        self.titles.take_back(undone, None);
         self.digest = before.digest;
         self.titles.first_prompt = before.titles.first_prompt;
         self.last_prompt = before.last_prompt;
@@ -123,7 +122,10 @@ impl Conversation {
             self.last_activity = Some(at);
         }
         match event.kind {
-            Kind::Prompt(prompt) => return self.add_prompt(&prompt, redactor),
+            Kind::Prompt(prompt) => {
+                self.note_prompt(&prompt, event.offset, at);
+                return self.add_prompt(&prompt, redactor);
+            }
             Kind::ToolCall(call) => return self.add_tool_call(*call, redactor),
             Kind::Context(context) => self.context = context.or(std::mem::take(&mut self.context)),
             Kind::Text { text, .. } => self.digest.add_message(&redactor.redact(&text), redactor),
@@ -136,20 +138,24 @@ impl Conversation {
             }
             Kind::Question(text) => self.digest.end_asking(redactor.preview(&text, PREVIEW_CHARS)),
             Kind::Interrupt => self.digest.add_interrupt(),
-            Kind::Error(message) => self.digest.add_error(&redactor.redact(&message)),
+            Kind::Error(message) | Kind::Retry(message) => {
+                self.digest.add_error(&redactor.redact(&message));
+            }
             Kind::Title { text, custom: true } => {
                 self.titles.custom = Some(redactor.preview(&text, LONGEST_TITLE));
             }
             Kind::Title { text, custom: false } => {
-                self.titles.provided = Some(redactor.preview(&text, LONGEST_TITLE));
+                self.titles.provide(redactor.preview(&text, LONGEST_TITLE));
             }
             Kind::Subagent(news) => self.add_subagent_news(news, at, redactor),
-            Kind::Rewind { prompts } => self.rewind(prompts),
+            Kind::TakenBack { from_offset } => self.take_back(from_offset..event.offset),
+            Kind::BackgroundShell(shell) => self.shells.start(shell, at),
             Kind::Cleared => self.clear(),
             Kind::Notification(_)
             | Kind::Shell(_)
             | Kind::Hidden
             | Kind::TurnEnd { .. }
+            | Kind::Rewind { .. }
             | Kind::Input(_) => {}
         }
         None
@@ -163,6 +169,11 @@ impl Conversation {
     }
 
     pub fn add_subagent_news(&mut self, news: SubagentNews, at: Timestamp, redactor: &Redactor) {
+        if let Some(id) = &news.id
+            && news.state.is_some()
+        {
+            self.shells.end(id);
+        }
         // Every tool's result comes as such news, and most must not cost a copy of the roster.
         if self.roster.is_concerned_by(&news) {
             Arc::make_mut(&mut self.roster).add_news(news, at, redactor);
@@ -170,12 +181,6 @@ impl Conversation {
     }
 
     fn add_prompt(&mut self, prompt: &Prompt, redactor: &Redactor) -> Option<TaskTrigger> {
-        if !prompt.mid_turn {
-            let checkpoint =
-                Checkpoint { digest: self.digest.clone(), last_prompt: self.last_prompt.clone() };
-            self.checkpoints.push(Arc::new(checkpoint));
-            keep_last(&mut self.checkpoints, REWINDS_KEPT);
-        }
         let whole = redactor.redact(&prompt.text);
         self.digest.add_prompt(&whole);
         let preview = match &prompt.own_words {
@@ -235,19 +240,28 @@ impl Conversation {
         keep_last(&mut self.edits, EDITS_KEPT);
     }
 
-    fn rewind(&mut self, prompts: usize) {
-        if prompts == 0 {
-            return;
+    fn note_prompt(&mut self, prompt: &Prompt, offset: u64, at: Timestamp) {
+        if !prompt.mid_turn {
+            self.checkpoints.push(Checkpoint {
+                offset,
+                digest: self.digest.clone(),
+                last_prompt: self.last_prompt.clone(),
+                prompted_at: self.prompted_at,
+                first_prompt: self.titles.first_prompt.clone(),
+                provided_title: self.titles.provided.clone(),
+            });
         }
-        let mut restored = Checkpoint::default();
-        if let Some(kept) = self.checkpoints.len().checked_sub(prompts) {
-            restored = Checkpoint::clone(&self.checkpoints[kept]);
-            self.checkpoints.truncate(kept);
-        } else {
-            self.checkpoints.clear();
-        }
+        self.prompted_at = Some(at);
+        self.titles.prompt_offset = offset;
+    }
+
+    fn take_back(&mut self, stretch: Range<u64>) {
+        let Some(restored) = self.checkpoints.take_from(stretch.start) else { return };
         self.digest = restored.digest;
         self.last_prompt = restored.last_prompt;
+        self.prompted_at = restored.prompted_at;
+        self.titles.first_prompt = restored.first_prompt;
+        self.titles.take_back(stretch, restored.provided_title);
     }
 
     fn clear(&mut self) {

@@ -1,5 +1,6 @@
 //! Events to meaning: turns, the digest, titles and subagents. It is pure, with no store and no clock.
 
+mod checkpoints;
 mod digest;
 mod fold;
 pub mod identity;
@@ -7,6 +8,7 @@ mod offsets;
 pub mod phase;
 mod question;
 mod roster;
+mod shells;
 pub mod titles;
 pub mod turn;
 

@@ -65,5 +65,12 @@ impl Offsets {
 }
 
 pub fn moves_conversation(kind: &Kind) -> bool {
-    !matches!(kind, Kind::Context(_) | Kind::Title { .. } | Kind::Subagent(_) | Kind::Hidden)
+    !matches!(
+        kind,
+        Kind::Context(_)
+            | Kind::Title { .. }
+            | Kind::Subagent(_)
+            | Kind::BackgroundShell(_)
+            | Kind::Hidden
+    )
 }

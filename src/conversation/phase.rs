@@ -10,6 +10,8 @@ pub enum Phase {
     Open,
     /// The turn is over if nothing follows.
     Resting(Finality),
+    /// The turn has failed, unless the CLI gets an answer on another try.
+    Retrying,
     /// The turn is over, but a Stop hook may still make the agent go on with it.
     Closed,
 }
@@ -40,9 +42,11 @@ impl Phase {
             // An agent may leave a `!` line unanswered.
             Kind::Shell(_) => Self::Resting(Finality::Unknown),
             Kind::Text { finality, .. } => Self::Resting(*finality),
-            Kind::Hidden | Kind::Cleared | Kind::Rewind { .. } | Kind::TurnEnd { sealed: true } => {
-                Self::Between
-            }
+            Kind::Hidden
+            | Kind::Cleared
+            | Kind::TakenBack { .. }
+            | Kind::TurnEnd { sealed: true } => Self::Between,
+            Kind::Retry(_) if self != Self::Between => Self::Retrying,
             Kind::Interrupt | Kind::Error(_) | Kind::TurnEnd { .. } if self != Self::Between => {
                 Self::Closed
             }
@@ -51,6 +55,6 @@ impl Phase {
     }
 
     pub fn is_open(self) -> bool {
-        matches!(self, Self::Open | Self::Resting(_))
+        matches!(self, Self::Open | Self::Resting(_) | Self::Retrying)
     }
 }

@@ -1,6 +1,7 @@
 //! Which title a block shows: the user's, else the CLI's or a model's, else its first prompt.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,28 @@ pub struct TitleCandidates {
     /// The title that the CLI made.
     pub provided: Option<Redacted>,
     pub first_prompt: Option<Redacted>,
+    /// Where the newest prompt is.
+    pub prompt_offset: u64,
+    /// The stretch of the transcript that the latest rewind took back.
+    taken_back: Option<Range<u64>>,
+    /// The title that the CLI made during that stretch, and may go on repeating.
+    outdated: Option<Redacted>,
+}
+
+impl TitleCandidates {
+    pub fn provide(&mut self, title: Redacted) {
+        if self.outdated.as_ref() != Some(&title) {
+            self.provided = Some(title);
+        }
+    }
+
+    /// `earlier` is the CLI's title from before the stretch.
+    pub(super) fn take_back(&mut self, stretch: Range<u64>, earlier: Option<Redacted>) {
+        self.taken_back = Some(stretch);
+        if self.provided != earlier {
+            self.outdated = std::mem::replace(&mut self.provided, earlier);
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +89,14 @@ pub struct Titles {
     /// The transcript's size at the last try to recover a title.
     #[serde(rename = "recovery_tried_at")]
     recovery_tried_offset: u64,
+    /// Where the newest prompt was when the automatic title was taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    automatic_offset: Option<u64>,
+    /// The latest rewind that has been acted on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    taken_back_seen: Option<Range<u64>>,
+    #[serde(skip)]
+    prompt_offset: u64,
 }
 
 impl Titles {
@@ -102,6 +133,10 @@ impl Titles {
             title.text = redactor.redact(&title.text);
         }
 
+        self.prompt_offset = candidates.prompt_offset;
+        if let Some(stretch) = &candidates.taken_back {
+            self.take_back(stretch);
+        }
         let custom = again(&candidates.custom);
         if custom.is_some() && custom != self.custom_seen {
             self.custom_seen.clone_from(&custom);
@@ -121,6 +156,22 @@ impl Titles {
         }
     }
 
+    /// A title that may have been made of a rewound turn goes, and another is looked for.
+    fn take_back(&mut self, stretch: &Range<u64>) {
+        if self.taken_back_seen.as_ref() == Some(stretch) {
+            return;
+        }
+        self.taken_back_seen = Some(stretch.clone());
+        let is_prompt = |title: &Title| title.source == TitleSource::Prompt;
+        if self.automatic_offset >= Some(stretch.start)
+            || self.automatic.as_ref().is_some_and(is_prompt)
+        {
+            self.automatic = None;
+            self.provider_seen = None;
+            self.recoveries = 0;
+        }
+    }
+
     /// A title that says much the same as the last one is not taken, so that panes do not flicker.
     pub fn offer(&mut self, new: Title) {
         let old_stands = self.automatic.as_ref().is_some_and(|old| {
@@ -128,6 +179,7 @@ impl Titles {
         });
         if !old_stands && !new.text.is_empty() {
             self.automatic = Some(new);
+            self.automatic_offset = Some(self.prompt_offset);
         }
     }
 

@@ -120,7 +120,7 @@ impl Turn {
             Kind::ToolCall(call) => self.add_call(&call, redactor),
             Kind::Question(_) => self.ending = Some(Ending::AskedUser),
             Kind::Interrupt => self.ending = Some(Ending::Interrupted),
-            Kind::Error(message) => {
+            Kind::Error(message) | Kind::Retry(message) => {
                 self.ending = Some(Ending::Failed);
                 self.error = Some(redactor.preview(&message, ERROR_CHARS));
             }

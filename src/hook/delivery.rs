@@ -8,18 +8,18 @@ use std::{env, thread};
 
 use anyhow::{Context, Result};
 
-use super::last_session;
 use super::log::HookLog;
+use super::{last_session, losses};
 use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::delivery::gather::{self, StartingSession};
-use crate::memory::delivery::running_summary::{self, SummaryRequest};
+use crate::memory::delivery::running_summary::{self, RunningSummary, SummaryRequest};
 use crate::memory::delivery::{self, Delivery, Source, spool};
 use crate::policy::{self, Policy};
 use crate::protocol::methods::HookDelivered;
 use crate::providers::Provider;
+use crate::providers::redelivery::{Loss, Redelivery};
 use crate::providers::shared::hook_json::HookPayload;
-use crate::redact::Redacted;
 use crate::store::Store;
 use crate::transcript::Location;
 use crate::{client, config, text};
@@ -37,6 +37,49 @@ pub fn deliver(
 ) -> Result<()> {
     let source_name = payload.source.as_deref().context("the payload has no source")?;
     let Some(source) = Source::named(source_name) else { return Ok(()) };
+    if source == Source::Resume && !matches!(provider.redelivery(), Redelivery::AtResume) {
+        return Ok(());
+    }
+    let occasion = Occasion { source, part, wrap: &|text| provider.hook_output(text) };
+    deliver_on(home, log, provider, payload, occasion)
+}
+
+/// Prints the memory with a prompt, for a CLI that has lost it and takes it nowhere else.
+pub fn deliver_again(
+    home: &Home,
+    log: &HookLog,
+    provider: &dyn Provider,
+    payload: &HookPayload,
+) -> Result<()> {
+    let Redelivery::AtPrompt(hook) = provider.redelivery() else { return Ok(()) };
+    let Some(transcript) = &payload.transcript else { return Ok(()) };
+    if payload.event != hook.event() {
+        return Ok(());
+    }
+    let source = match losses::take_new(home, hook, transcript)? {
+        Some(Loss::Resume) => Source::Resume,
+        Some(Loss::Compaction) => Source::Compact,
+        None => return Ok(()),
+    };
+    let occasion = Occasion { source, part: 1, wrap: &|text| hook.output(text) };
+    deliver_on(home, log, provider, payload, occasion)
+}
+
+#[derive(Clone, Copy)]
+struct Occasion<'a> {
+    source: Source,
+    part: usize,
+    /// Makes what the hook prints of a text.
+    wrap: &'a dyn Fn(&str) -> String,
+}
+
+fn deliver_on(
+    home: &Home,
+    log: &HookLog,
+    provider: &dyn Provider,
+    payload: &HookPayload,
+    Occasion { source, part, wrap }: Occasion,
+) -> Result<()> {
     let policy = config::load(home)?;
     log.use_policy(&policy);
     if !policy.may_deliver_to(Some(provider)) {
@@ -45,7 +88,8 @@ pub fn deliver(
     let folder = first_folder(provider, payload, source).context("the payload has no cwd")?;
     let project = policy.project_of_caller(env::var("PANEWISE_AGENT").ok().as_deref(), &folder);
     text::check_name("project", &project)?;
-    SessionStart { home, log, policy, provider, payload, source, folder, project }.deliver(part)
+    SessionStart { home, log, policy, provider, payload, source, wrap, folder, project }
+        .deliver(part)
 }
 
 /// The folder in which the session began. Except at startup, the agent may have moved since.
@@ -64,6 +108,7 @@ struct SessionStart<'a> {
     provider: &'a dyn Provider,
     payload: &'a HookPayload,
     source: Source,
+    wrap: &'a dyn Fn(&str) -> String,
     folder: PathBuf,
     project: String,
 }
@@ -109,7 +154,7 @@ impl SessionStart<'_> {
             gather::material(&memory, &session, &mut |problem| self.log.warn(&problem));
         if self.source == Source::Compact && self.policy.may_remember_in(&self.folder).is_ok() {
             match self.summary_within_deadline() {
-                Ok(summary) => material.summary = summary.map(String::from),
+                Ok(summary) => material.add_summary(summary),
                 Err(error) => self.log.warn(&format!("no running summary: {error:#}")),
             }
         }
@@ -118,7 +163,7 @@ impl SessionStart<'_> {
     }
 
     /// A summary that is late is abandoned, and its thread ends with the process.
-    fn summary_within_deadline(&self) -> Result<Option<Redacted>> {
+    fn summary_within_deadline(&self) -> Result<RunningSummary> {
         let task = SummaryTask {
             home: self.home.clone(),
             policy: self.policy.clone(),
@@ -132,7 +177,7 @@ impl SessionStart<'_> {
     }
 
     fn print(&self, text: &str) -> Result<()> {
-        let line = format!("{}\n", self.provider.hook_output(text));
+        let line = format!("{}\n", (self.wrap)(text));
         io::stdout().lock().write_all(line.as_bytes()).context("cannot print the delivery")
     }
 
@@ -159,7 +204,7 @@ struct SummaryTask {
 }
 
 impl SummaryTask {
-    fn run(&self) -> Result<Option<Redacted>> {
+    fn run(&self) -> Result<RunningSummary> {
         let store = Store::open_or_empty(&self.home.state_db())?;
         let memory = Memory::new(&self.home, &self.policy.redactor);
         let request = SummaryRequest {

@@ -7,6 +7,7 @@ mod delivery;
 mod event;
 pub mod last_session;
 mod log;
+mod losses;
 mod running;
 
 pub use running::run;

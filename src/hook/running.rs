@@ -63,7 +63,10 @@ fn act(home: &Home, log: &HookLog, words: &[String]) -> Result<()> {
         .read_hook_payload(&stdin)
         .context("the payload is not a JSON object with a session_id")?;
     match action {
-        Action::Event => event::report(home, provider, &payload, began_at),
+        Action::Event => {
+            let reported = event::report(home, provider, &payload, began_at);
+            delivery::deliver_again(home, log, provider, &payload).and(reported)
+        }
         Action::SessionStart { part } => {
             // A hook runs for each part, and the sidecar need hear of the start only once.
             if part == 1

@@ -91,6 +91,7 @@ fn look_alike(one: &Block, other: &Block) -> bool {
         && one.asking == other.asking
         && one.suggestion == other.suggestion
         && one.running_subagents() == other.running_subagents()
+        && one.background == other.background
         && one.pid == other.pid
         && one.pane == other.pane
 }

@@ -74,9 +74,10 @@ fn conversation_item(conversation: &Conversation) -> String {
 
 fn heading(entry: &MemoryEntry) -> String {
     format!(
-        "{} {} {}{}",
+        "{} {} {}{}{}",
         entry.id,
         utc_day(entry.created),
+        if entry.rewound { "[rewound, not current] " } else { "" },
         entry.title.clip(LONGEST_TITLE),
         list_detail("unverified (not seen in the turn itself)", &entry.unverified)
     )

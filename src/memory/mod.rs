@@ -9,6 +9,7 @@ pub mod index;
 pub mod note_text;
 pub mod notes;
 mod owner;
+mod rewound;
 pub mod search;
 mod writer;
 

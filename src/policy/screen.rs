@@ -109,6 +109,7 @@ fn without_words(kind: Kind) -> Kind {
         Kind::Shell(_) => Kind::Shell(String::new()),
         Kind::Notification(_) => Kind::Notification(String::new()),
         Kind::Error(_) => Kind::Error(WITHHELD.to_owned()),
+        Kind::Retry(_) => Kind::Retry(WITHHELD.to_owned()),
         Kind::Question(_) => Kind::Question(WITHHELD_QUESTION.to_owned()),
         Kind::Text { text, finality } => {
             let asks = conversation::closing_question(&text).is_some();
@@ -132,6 +133,8 @@ fn without_words(kind: Kind) -> Kind {
         | Kind::Interrupt
         | Kind::TurnEnd { .. }
         | Kind::Rewind { .. }
+        | Kind::TakenBack { .. }
+        | Kind::BackgroundShell(_)
         | Kind::Cleared => kind,
     }
 }

@@ -33,6 +33,8 @@ pub struct Block {
     pub ending: Option<Ending>,
     /// It has finished, and nobody has looked at it since.
     pub unseen: bool,
+    /// How many shell commands, subagents and workflows go on although its turn is over.
+    pub background: usize,
     pub title: Option<String>,
     pub title_source: Option<TitleSource>,
     pub last_prompt: Option<String>,

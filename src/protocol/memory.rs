@@ -167,6 +167,8 @@ pub struct MemoryEntry {
     pub summary: Option<String>,
     /// What its summary names and the turn did not.
     pub unverified: Vec<Redacted>,
+    /// The user took the turn back. Its edits may still stand.
+    pub rewound: bool,
 }
 
 impl MemoryEntry {

@@ -6,6 +6,7 @@ pub mod backend;
 pub mod demo;
 pub mod names;
 mod provider;
+pub mod redelivery;
 pub mod registry;
 pub mod sessions;
 pub mod shared;
@@ -13,7 +14,7 @@ pub mod shared;
 use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
-pub use provider::{EarlierPart, Provider};
+pub use provider::{Compacted, EarlierPart, Provider};
 
 use self::backend::Backend;
 use crate::transcript::Format;

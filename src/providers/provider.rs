@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::demo::Demo;
 use super::names::SessionNames;
+use super::redelivery::Redelivery;
 use super::registry::Registry;
 use super::sessions::SessionStore;
 use super::shared::hook_json::{self, HookPayload};
@@ -74,6 +76,16 @@ pub trait Provider: Sync {
         None
     }
 
+    /// The stretches of other transcripts that were undone when `transcript` was started.
+    fn left_behind(&self, _transcript: &Transcript) -> Vec<EarlierPart> {
+        Vec::new()
+    }
+
+    /// For a CLI whose transcript shows a rewind only once the conversation goes on.
+    fn latest_compaction(&self, _transcript: &Path) -> Option<Compacted> {
+        None
+    }
+
     /// The program and arguments that reopen a session. No shell ever reads them.
     fn resume_command(&self, session: &str) -> Vec<String>;
 
@@ -100,6 +112,11 @@ pub trait Provider: Sync {
     /// In a hook: the folder in which the session began, if the environment names it.
     fn first_folder_from_env(&self) -> Option<PathBuf> {
         None
+    }
+
+    /// How it is given memory again after a resume or a compaction.
+    fn redelivery(&self) -> Redelivery {
+        Redelivery::Needless
     }
 
     /// How much memory its hooks can hand to a session.
@@ -182,6 +199,13 @@ impl StartupFiles {
         }
         paths
     }
+}
+
+/// The conversation that a compaction summarised.
+pub struct Compacted {
+    pub at: Timestamp,
+    /// The id of its last record.
+    pub last_record: String,
 }
 
 /// A transcript that another goes on from.

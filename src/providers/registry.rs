@@ -51,6 +51,14 @@ pub enum Activity {
     Busy,
     Waiting(WaitingFor),
     Idle,
+    /// It is idle, but a command that it started is still running.
+    Shell,
+}
+
+impl Activity {
+    pub fn is_between_turns(self) -> bool {
+        matches!(self, Self::Idle | Self::Shell)
+    }
 }
 
 impl Registration {

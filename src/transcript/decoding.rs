@@ -6,9 +6,11 @@ use super::event::{Context, Event, Kind};
 use super::format::{Decoder, Format, Output};
 use super::json;
 use super::lines::Line;
+use super::rewinds::PromptOffsets;
 
 pub struct Decoding {
     decoder: Box<dyn Decoder>,
+    prompts: PromptOffsets,
     /// Lines that were not read whole, being too long or not JSON.
     pub skipped_lines: u64,
     /// Lines of JSON that may hold conversation in an unknown form.
@@ -20,6 +22,7 @@ impl Decoding {
     pub fn new(format: &Format, head: &Context) -> Self {
         Self {
             decoder: (format.decoder)(head),
+            prompts: PromptOffsets::default(),
             skipped_lines: 0,
             unrecognised_lines: 0,
             has_found_conversation: false,
@@ -43,6 +46,9 @@ impl Decoding {
         }
         if out.events.iter().any(is_conversation) {
             self.has_found_conversation = true;
+        }
+        for event in &mut out.events {
+            self.prompts.resolve(event);
         }
         out.events
     }

@@ -49,6 +49,10 @@ pub enum Kind {
     Interrupt,
     /// The turn failed, usually because the model's API did.
     Error(String),
+    /// A request failed, and the CLI tries it again. It writes nothing more if it gives up.
+    Retry(String),
+    /// A shell command goes on after its call has returned. Its end comes as news of a subagent.
+    BackgroundShell(BackgroundShell),
     TurnEnd {
         /// Any later output starts a new turn. Otherwise it would continue this one.
         sealed: bool,
@@ -59,10 +63,16 @@ pub enum Kind {
         custom: bool,
     },
     Subagent(SubagentNews),
-    /// The newest prompts were taken back, with all that came of them.
+    /// The newest prompts were taken back, with all that came of them. Only the decoder knows what
+    /// it counted as a prompt, so this leaves the reader as a `TakenBack`.
     Rewind {
         /// How many were taken back.
         prompts: usize,
+    },
+    /// All that lies from an offset up to here is no longer part of the conversation.
+    TakenBack {
+        /// It is 0 if the rewind may reach back further than the reading does.
+        from_offset: u64,
     },
     /// The conversation starts afresh in the same transcript.
     Cleared,
@@ -158,6 +168,15 @@ impl ToolCall {
             None => self.name.clone(),
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BackgroundShell {
+    pub id: String,
+    /// For a CLI that may not record its end.
+    pub pid: Option<u32>,
+    /// The agent is told when it ends, and goes on.
+    pub wakes_agent: bool,
 }
 
 /// Something learned about a subagent or a dispatch, which `id` or `alias` identifies.

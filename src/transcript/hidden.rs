@@ -118,7 +118,7 @@ impl Guard {
         announced: &dyn Announcements,
     ) -> Result<Option<Event>> {
         let passes = match &event.kind {
-            Kind::Context(_) | Kind::Title { custom: true, .. } => true,
+            Kind::Context(_) | Kind::Title { custom: true, .. } | Kind::TakenBack { .. } => true,
             Kind::Title { text, .. } => self.admits_title(text),
             Kind::Input(texts) => {
                 let is_announced = announced.claims(transcript, &input_hashes(texts), &event)?;

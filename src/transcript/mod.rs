@@ -14,11 +14,12 @@ mod location;
 mod packed;
 mod passages;
 mod reader;
+mod rewinds;
 mod shorten;
 pub mod subagent_files;
 
 pub use bytes::{AppendOnlyLog, DocumentReader, Transcript, Unreadable, is_missing};
-pub use event::{Context, Event, Finality, Kind, Prompt, SubagentNews, ToolCall};
+pub use event::{BackgroundShell, Context, Event, Finality, Kind, Prompt, SubagentNews, ToolCall};
 pub use format::Format;
 pub use head::{Head, ProviderShown};
 pub use location::{Location, Stat};

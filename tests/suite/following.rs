@@ -5,7 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::assert_has;
-use crate::support::{Sandbox, Session, write};
+use crate::support::session::{assistant, user};
+use crate::support::{Sandbox, Session, in_repository, merged, read, write};
 
 /// Writes what Codex would.
 struct Rollout(Session);
@@ -115,4 +116,133 @@ fn a_codex_plan_waits_for_the_user_and_is_recorded() {
 
     rollout.prompt("Implement the plan.").finish("Done.");
     sandbox.wait_for_block(json!({"state": "idle", "asking": null}));
+}
+
+/// A Claude Code session whose records name their parents. A turn's last record has its prompt for an id.
+struct Tree(Session);
+
+impl Tree {
+    fn turn(&self, parent: Option<&str>, prompt: &str) -> &Self {
+        let opener = format!("before {prompt}");
+        let link = |id: &str, parent: Option<&str>| json!({"uuid": id, "parentUuid": parent});
+        self.0.record(merged(&user(prompt), &link(&opener, parent)));
+        let reply = assistant(json!({"type": "text", "text": "Done."}), "end_turn");
+        self.0.record(merged(&reply, &link(prompt, Some(&opener))));
+        self.0.record(json!({"type": "system", "subtype": "turn_duration"}));
+        self
+    }
+}
+
+const KEPT: &str = "Add the date library";
+const REWOUND: &str = "Drop the legacy table";
+
+#[test]
+fn a_rewound_turn_leaves_the_title_digest_and_handoff() {
+    let sandbox = Sandbox::started("model.enabled = false");
+    let tree = Tree(sandbox.session("s1"));
+    tree.turn(None, KEPT).turn(Some(KEPT), REWOUND);
+    let title = json!({"type": "ai-title", "aiTitle": "Legacy table removal"});
+    tree.0.record(title.clone());
+    sandbox.wait_for_block(json!({"title": "Legacy table removal"}));
+
+    tree.turn(Some(KEPT), "Drop the legacy view").turn(Some(KEPT), "Rename the column");
+    tree.0.record(title);
+    assert_eq!(sandbox.block("s1")["title"], KEPT);
+    for text in [sandbox.inspect(&tree.0.path).to_string(), sandbox.run(&["handoff", "s1"])] {
+        assert_has!(text, "Rename the column");
+        assert!(!text.to_lowercase().contains("legacy"), "{text}");
+    }
+}
+
+#[test]
+fn a_compaction_straight_after_a_rewind_does_not_deliver_the_turn() {
+    let sandbox = Sandbox::started("");
+    let tree = Tree(sandbox.session("s1"));
+    tree.turn(None, KEPT).turn(Some(KEPT), REWOUND);
+    sandbox.wait_for_turns(2);
+    let runs = json!([{"last": KEPT}, {"agentId": "model-calls", "last": "request"}]);
+    let call = json!({"source": "compact", "sent": {"from": {"runs": runs}}});
+    write(
+        &tree.0.path.with_extension("").join("subagents/model-calls/calls.jsonl.record"),
+        tree.0.line(&json!({"attachment": call})),
+    );
+    let delivered = sandbox.deliver(&tree.0, "compact");
+    assert_has!(delivered, KEPT);
+    assert!(!delivered.contains(REWOUND), "{delivered}");
+}
+
+#[test]
+fn history_has_the_newest_prompt_whichever_file_was_written_last() {
+    let sandbox = Sandbox::new("");
+    let older = sandbox.session("s1");
+    older.turn("The older prompt", "Done.");
+    sandbox.session("s2").turn("The newer prompt", "Done.");
+    older.record(json!({"type": "cost-state"}));
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(1);
+    fs::File::options().append(true).open(&older.path).unwrap().set_modified(later).unwrap();
+    assert_has!(sandbox.run(&["history"]), "The newer prompt");
+}
+
+#[test]
+fn a_turn_with_a_background_shell_finishes_when_the_agent_has_heard_of_its_end() {
+    let sandbox = Sandbox::started("");
+    let session = sandbox.session("s1");
+    session.user("Run the slow tests");
+    sandbox.wait_for_block(json!({"state": "working"}));
+    let call = session.call("Bash", json!({"command": "make test", "description": "Test"}));
+    session.result(&call, json!({"backgroundTaskId": "b1"})).finish("They are running.");
+    sandbox.wait_for_block(json!({"state": "idle", "background": 1, "unseen": false}));
+    assert_has!(sandbox.run(&["ls"]), " bg ");
+
+    let end =
+        "<task-notification><task-id>b1</task-id><status>completed</status></task-notification>";
+    session.turn(end, "They pass.");
+    sandbox.wait_for_block(json!({"state": "idle", "background": 0, "unseen": true}));
+}
+
+#[test]
+fn qwen_works_while_it_retries_and_has_failed_when_its_hook_says_so() {
+    let sandbox = Sandbox::started("");
+    let path = sandbox.path(".qwen/projects/app/chats/q1.jsonl");
+    let session = Session::new("q1", &path, &sandbox.path("app")).with("provenance", "real_user");
+    session.record(json!({"type": "user", "message": {"role": "user", "parts": [{"text": "Hi"}]}}));
+    let error = json!({"event.name": "qwen-code.api_error", "status_code": 429});
+    let payload = json!({"uiEvent": error});
+    session.record(json!({"type": "system", "subtype": "ui_telemetry", "systemPayload": payload}));
+    assert_eq!(sandbox.block("q1")["state"], "working");
+    let failure = json!({"hook_event_name": "StopFailure"});
+    sandbox.hook(&["event", "--provider", "qwen"], &session, failure);
+    sandbox.wait_for_block(json!({"state": "failed"}));
+}
+
+#[test]
+fn memory_arrives_again_where_a_resume_or_a_compression_drops_it() {
+    let sandbox = Sandbox::new("");
+    sandbox.note(&["style", "--global"], "Always use tabs.");
+    let path = sandbox.path(".gemini/tmp/app/chats/session-g1.jsonl");
+    let session = Session::new("g1", &path, &sandbox.path("app"));
+    let resume = |provider| {
+        let fields = json!({"hook_event_name": "SessionStart", "source": "resume"});
+        sandbox.hook(&["session-start", "--part", "1", "--provider", provider], &session, fields)
+    };
+    assert_has!(resume("qwen"), "Always use tabs.");
+    assert_eq!([resume("gemini"), resume("codex"), resume("claude")], ["", "", ""]);
+
+    let prompt = || {
+        let fields = json!({"hook_event_name": "BeforeAgent"});
+        sandbox.hook(&["event", "--provider", "gemini"], &session, fields)
+    };
+    let recorded = read(in_repository("tests/fixtures/gemini/tui-interrupted.jsonl"));
+    let (turns, compression) = recorded.split_at(recorded.find(r#"{"$set":{"sessionId""#).unwrap());
+    session.raw(turns);
+    assert_eq!(prompt(), "");
+    session.raw(compression.lines().next().unwrap()).raw("\n");
+    assert_has!(prompt(), "has just been resumed");
+    assert_eq!(prompt(), "");
+    session.raw(compression);
+    let printed = prompt();
+    for part in ["BeforeAgent", "Running summary", "Always use tabs."] {
+        assert_has!(printed, part);
+    }
+    assert_eq!(prompt(), "");
 }

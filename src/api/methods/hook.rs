@@ -28,6 +28,7 @@ const TIME_TO_LEARN: Duration = Duration::from_millis(50);
 /// Events wait in memory for slow subscribers, so what a client puts in one is kept short.
 const LONGEST_WORD: usize = 200;
 const MOST_ITEMS_PUBLISHED: usize = 200;
+const TURN_FAILED: &str = "StopFailure";
 
 pub async fn event(actors: &Actors, event: HookEvent) -> Answer<Done> {
     text::check_name("session", &event.session).map_err(RpcError::invalid)?;
@@ -119,7 +120,8 @@ impl Heard {
             Signal::ProcessEnded
         } else {
             let resumes = matches!(source, Some("resume" | "fork"));
-            Signal::Hook(Box::new(HookReport { at, process, place, wait, resumes }))
+            let ends_turn = event.event == TURN_FAILED && arrival == Arrival::InOrder;
+            Signal::Hook(Box::new(HookReport { at, process, place, wait, resumes, ends_turn }))
         };
         HookHeard {
             moved_process: if source == Some("clear") { process } else { None },

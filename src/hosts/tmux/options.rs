@@ -51,6 +51,7 @@ enum PaneOption {
     Asking,
     Suggestion,
     Subagents,
+    Background,
     Unseen,
 }
 
@@ -80,6 +81,10 @@ impl PaneOption {
             Self::Asking => block.asking.clone(),
             Self::Suggestion => block.suggestion.clone(),
             Self::Subagents => match block.running_subagents() {
+                0 => None,
+                count => Some(count.to_string()),
+            },
+            Self::Background => match block.background {
                 0 => None,
                 count => Some(count.to_string()),
             },

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::running_summary::RunningSummary;
 use super::source::Source;
 use crate::protocol::ItemKind;
 use crate::transcript::hidden::{OPENING, SIGNATURE};
@@ -22,6 +23,13 @@ pub struct Material {
     pub already_loaded: usize,
     /// A line for each turn, the most relevant first.
     pub recent: Vec<String>,
+}
+
+impl Material {
+    pub fn add_summary(&mut self, summary: RunningSummary) {
+        self.summary = summary.text.map(String::from);
+        self.recent.retain(|line| !summary.rewound.iter().any(|id| line.contains(id)));
+    }
 }
 
 /// A standing note, as it is delivered.
@@ -102,6 +110,7 @@ pub fn compose(material: &Material) -> Composed {
 fn introduction(material: &Material) -> String {
     let reason = match material.source {
         Source::Startup => "this session has just started",
+        Source::Resume => "this session has just been resumed",
         Source::Clear => "this conversation has just been cleared",
         Source::Compact => "this conversation has just been compacted",
     };

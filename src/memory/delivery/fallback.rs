@@ -68,7 +68,7 @@ pub fn for_block(
     let transcript = request.spec.transcript.as_ref();
     let summary_request = SummaryRequest { project, session: request.session, transcript };
     match running_summary::of_session(memory, store, policy, &summary_request) {
-        Ok(summary) => Fallback { text, summary },
+        Ok(summary) => Fallback { text, summary: summary.text },
         Err(error) => {
             tracing::warn!("no running summary: {error:#}");
             Fallback { text, summary: None }

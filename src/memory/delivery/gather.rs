@@ -42,7 +42,7 @@ pub fn material(
     let mut global = read_notes(memory, &Owner::Global, report);
     let personal = read_notes(memory, &Owner::Project(session.project.to_owned()), report);
     let global_count = global.len();
-    if session.source == Source::Startup && !global.is_empty() {
+    if matches!(session.source, Source::Startup | Source::Resume) && !global.is_empty() {
         let loaded = startup_files::read(session.provider, session.folder);
         global.retain(|note| !loaded.iter().any(|file| startup_files::holds(file, &note.text)));
     }

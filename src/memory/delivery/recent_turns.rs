@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::compose::INDEX_CHARS;
 use crate::memory::files::document::Document;
+use crate::memory::files::record;
 use crate::memory::{Memory, Owner, index};
 use crate::redact::{Redacted, Redactor};
 use crate::{disk, text};
@@ -117,6 +118,9 @@ fn list_newest_first(memory: &Memory, folder: &str) -> Vec<String> {
 
 fn read_turn_file(memory: &Memory, path: String) -> Option<RecentTurn> {
     let document = Document::parse(&memory.text(&path).ok()?);
+    if record::is_rewound(&document) {
+        return None;
+    }
     let field = |key| document.get(key).map(|value| memory.redactor().preview(value, FIELD_CHARS));
     Some(RecentTurn {
         id: field("id")?.into(),

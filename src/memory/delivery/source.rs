@@ -1,6 +1,6 @@
 //! The occasions on which memory is delivered.
 
-/// Why memory is delivered. A resumed or forked session still has its context, and gets none.
+/// Why memory is delivered. A forked session still has its context, and gets none.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, strum::EnumString, strum::IntoStaticStr,
 )]
@@ -10,6 +10,7 @@ pub enum Source {
     Startup,
     Clear,
     Compact,
+    Resume,
 }
 
 impl Source {

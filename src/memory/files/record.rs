@@ -29,6 +29,11 @@ pub const STANDARD_HEADINGS: [&str; 11] = [
     "Decisions",
     "Outcome",
 ];
+/// What is said of a turn that was taken back, wherever it is shown.
+pub const REWOUND_NOTICE: &str =
+    "The developer rewound this turn, so it is not current. Its edits may still stand.";
+const REWOUND: &str = "rewound";
+
 const SLUG_BYTES: usize = 60;
 const TITLE_CHARS: usize = 80;
 /// The most that is kept of a session's id or a branch's name.
@@ -144,6 +149,10 @@ pub fn unquoted(section: &str) -> String {
 
 fn unquote_line(line: &str) -> &str {
     line.strip_prefix("> ").or(line.strip_prefix('>')).unwrap_or(line)
+}
+
+pub fn is_rewound(document: &Document) -> bool {
+    document.get(REWOUND) == Some("true")
 }
 
 /// The body from the [`PLAIN_RECORD`] line on.

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use crate::memory::Owner;
 use crate::memory::files::document::Document;
+use crate::memory::files::record;
 use crate::protocol::memory::{MemoryEntry, MemoryKind};
 use crate::redact::{Redacted, Redactor};
 use crate::{clock, text};
@@ -77,6 +78,7 @@ pub fn describe(
         session: field("session"),
         branch: document.get("branch").map(|branch| redactor.preview(branch, LONGEST_FIELD)),
         summary: field("summary"),
+        rewound: record::is_rewound(document),
         ..common
     }
 }

@@ -36,7 +36,7 @@ pub fn recent_file(memory: &Memory, project: &str) -> PathBuf {
 pub fn rewrite(connection: &Connection, memory: &Memory, owner: &Owner) -> Result<()> {
     let entries = schema::newest_entries(connection, owner, MOST_ENTRIES)?;
     let mut lines = Vec::new();
-    for entry in entries.iter().filter(|entry| entry.is_turn()) {
+    for entry in entries.iter().filter(|entry| entry.is_turn() && !entry.rewound) {
         let turn = RecentTurn {
             id: &entry.id,
             path: &entry.path,

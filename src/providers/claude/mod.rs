@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod compaction;
 mod decoder;
 mod demo;
 mod folders;
@@ -18,7 +19,7 @@ pub use decoder::ClaudeDecoder;
 pub use one_shot::OneShot;
 
 use super::demo::Demo;
-use super::provider::{DeliveryLimits, Provider, StartupFiles, StartupSearch};
+use super::provider::{Compacted, DeliveryLimits, Provider, StartupFiles, StartupSearch};
 use super::registry::Registry;
 use super::sessions::SessionStore;
 use crate::home;
@@ -65,6 +66,10 @@ impl Provider for Claude {
 
     fn subagent_files(&self) -> Option<&dyn SubagentFiles> {
         Some(&subagents::ClaudeSubagents)
+    }
+
+    fn latest_compaction(&self, transcript: &Path) -> Option<Compacted> {
+        compaction::latest(transcript)
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

@@ -8,6 +8,8 @@ fields! {
         kind = "type",
         subtype,
         uuid,
+        /// The record that this one follows. After a rewind it is not the one on the line before.
+        parent = "parentUuid",
         timestamp,
         cwd,
         entrypoint,
@@ -24,6 +26,7 @@ fields! {
         origin,
         prompt_source = "promptSource",
         turn_origin = "turnOrigin",
+        turn_position = "turnPosition",
         /// The CLI wrote this message for the model, and does not show it to the user.
         is_meta = "isMeta",
         /// The stream's mark for a message that the CLI wrote.
@@ -50,6 +53,10 @@ fields! {
         tool_use_id,
         status,
         description,
+
+        // These belong to the `system` record of a compaction.
+        compacted_parent = "logicalParentUuid",
+        compaction = "compactMetadata",
 
         // These belong to the two kinds of title record.
         ai_title = "aiTitle",
@@ -95,6 +102,7 @@ fields! {
     Outcome {
         status,
         subagent = "agentId",
+        background_shell = "backgroundTaskId",
         workflow_run = "runId",
         workflow_task = "taskId",
         workflow_name = "workflowName",

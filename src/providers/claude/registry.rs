@@ -111,8 +111,8 @@ fn registration(file: &ProcessFile, pid_in_name: u32) -> Option<Registration> {
 fn activity(file: &ProcessFile) -> Option<Activity> {
     match file.status.word() {
         "busy" => Some(Activity::Busy),
-        // With `shell`, the turn is over and only a background command is running.
-        "idle" | "shell" => Some(Activity::Idle),
+        "idle" => Some(Activity::Idle),
+        "shell" => Some(Activity::Shell),
         "waiting" => Some(Activity::Waiting(match file.waiting_for.word() {
             "permission prompt" => WaitingFor::Permission,
             "input needed" => WaitingFor::Question,
@@ -167,7 +167,7 @@ mod tests {
         let rows = [
             ("busy", "", Some(Activity::Busy)),
             ("idle", "", Some(Activity::Idle)),
-            ("shell", "", Some(Activity::Idle)),
+            ("shell", "", Some(Activity::Shell)),
             ("waiting", "permission prompt", Some(Activity::Waiting(WaitingFor::Permission))),
             ("waiting", "input needed", Some(Activity::Waiting(WaitingFor::Question))),
             ("waiting", "dialog open", Some(Activity::Waiting(WaitingFor::Dialog))),

@@ -26,8 +26,13 @@ fn is_rollout(name: &str) -> bool {
     name.starts_with("rollout-") && (name.ends_with(".jsonl") || name.ends_with(".jsonl.zst"))
 }
 
-/// After a backtrack, an underscore and a second id follow the session's.
+/// The session's id in a rollout's name. After a backtrack, an underscore and a second id follow it.
+pub fn ids_of(path: &Path) -> &str {
+    let name = disk::name_of(path);
+    let ids = if is_rollout(name) { name.get(BEFORE_ID..) } else { None };
+    ids.and_then(|ids| ids.split('.').next()).unwrap_or_default()
+}
+
 fn id_in_name(path: &Path) -> Option<String> {
-    let ids = disk::name_of(path).get(BEFORE_ID..)?;
-    Some(ids.split(['_', '.']).next()?.to_owned())
+    Some(ids_of(path).split('_').next().filter(|id| !id.is_empty())?.to_owned())
 }

@@ -70,6 +70,10 @@ impl Provider for Codex {
         backtrack::earlier_part(transcript)
     }
 
+    fn left_behind(&self, transcript: &Transcript) -> Vec<EarlierPart> {
+        backtrack::left_behind(transcript)
+    }
+
     fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target> {
         setup::targets(self, root, launcher)
     }

@@ -3,11 +3,13 @@
 mod decoder;
 mod folders;
 mod formats;
+mod redelivery;
 mod setup;
 
 use std::path::{Path, PathBuf};
 
 use super::provider::{DeliveryLimits, Provider, StartupFiles};
+use super::redelivery::Redelivery;
 use super::sessions::SessionStore;
 use crate::home;
 use crate::setup::Target;
@@ -43,6 +45,10 @@ impl Provider for Gemini {
 
     fn resume_command(&self, session: &str) -> Vec<String> {
         ["gemini", "--resume", session].map(String::from).into()
+    }
+
+    fn redelivery(&self) -> Redelivery {
+        Redelivery::AtPrompt(&redelivery::BeforeAgent)
     }
 
     fn delivery_limits(&self) -> DeliveryLimits {

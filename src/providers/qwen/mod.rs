@@ -9,6 +9,7 @@ mod subagents;
 use std::path::{Path, PathBuf};
 
 use super::provider::{DeliveryLimits, Provider, StartupFiles};
+use super::redelivery::Redelivery;
 use super::sessions::SessionStore;
 use crate::home;
 use crate::setup::Target;
@@ -46,6 +47,10 @@ impl Provider for Qwen {
 
     fn resume_command(&self, session: &str) -> Vec<String> {
         ["qwen", "--resume", session].map(String::from).into()
+    }
+
+    fn redelivery(&self) -> Redelivery {
+        Redelivery::AtResume
     }
 
     fn delivery_limits(&self) -> DeliveryLimits {

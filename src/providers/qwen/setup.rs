@@ -12,7 +12,8 @@ use crate::setup::{Part, Target, mcp_server};
 pub const HOME_VARIABLE: &str = "QWEN_HOME";
 /// It moves the sessions, but not the settings.
 pub const RUNTIME_VARIABLE: &str = "QWEN_RUNTIME_DIR";
-const EVENTS: &[&str] = &["UserPromptSubmit", "PermissionRequest", "Stop", "SessionEnd"];
+const EVENTS: &[&str] =
+    &["UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure", "SessionEnd"];
 
 pub fn targets(qwen: &dyn Provider, root: &Path, launcher: &Launcher) -> Vec<Target> {
     let commands = qwen.hook_commands(launcher);

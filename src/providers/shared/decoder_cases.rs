@@ -62,6 +62,8 @@ fn line(kind: &Kind) -> String {
         Kind::ToolResult { call, failed: false } => format!("result {call}"),
         Kind::ToolResult { call, failed: true } => format!("failed {call}"),
         Kind::Question(text) => format!("question: {text}"),
+        Kind::Retry(text) => format!("retry: {text}"),
+        Kind::BackgroundShell(shell) => format!("background {} {:?}", shell.id, shell.pid),
         Kind::Interrupt => "interrupt".to_owned(),
         Kind::Error(text) => format!("error: {text}"),
         Kind::TurnEnd { sealed: false } => "end".to_owned(),
@@ -70,6 +72,7 @@ fn line(kind: &Kind) -> String {
         Kind::Title { text, custom: true } => format!("custom title: {text}"),
         Kind::Subagent(news) => subagent_line(news),
         Kind::Rewind { prompts } => format!("rewind {prompts}"),
+        Kind::TakenBack { from_offset } => format!("taken back from {from_offset}"),
         Kind::Cleared => "cleared".to_owned(),
     }
 }

@@ -96,6 +96,12 @@ pub fn push_result(result: CallResult<'_>, out: &mut Output) {
     }));
 }
 
+/// The number that comes straight after `words`, as a pid does in a tool's report.
+pub fn number_after(text: &str, words: &str) -> Option<u32> {
+    let (_, rest) = text.split_once(words)?;
+    rest.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
+}
+
 /// A command that is given as a string or as a list of words. Of `bash -lc LINE`, it is only the line.
 pub fn command_line(command: Field<'_>) -> Option<String> {
     if let Some(line) = command.string() {

@@ -4,4 +4,4 @@ mod session;
 mod tail;
 mod wording;
 
-pub use session::{SummaryRequest, of_session};
+pub use session::{RunningSummary, SummaryRequest, of_session};

@@ -21,13 +21,20 @@ pub struct SummaryRequest<'a> {
     pub transcript: Option<&'a Location>,
 }
 
-/// `None` if the conversation has nothing in it yet.
+#[derive(Default)]
+pub struct RunningSummary {
+    /// `None` if the conversation has nothing in it yet.
+    pub text: Option<Redacted>,
+    /// The ids of the turns that were taken back. Their files may not say so yet.
+    pub rewound: Vec<String>,
+}
+
 pub fn of_session(
     memory: &Memory,
     store: &Store,
     policy: &Policy,
     request: &SummaryRequest,
-) -> Result<Option<Redacted>> {
+) -> Result<RunningSummary> {
     let tail = match reading::open_if_there(request.transcript)? {
         Some(transcript) => tail::read(&transcript, store, policy, request.project)?,
         None => Tail::default(),
@@ -49,17 +56,18 @@ pub fn of_session(
     turns.retain(|turn| !tail.undone.iter().any(|id| id == id_of(turn)));
     turns.sort_by(|left, right| left.get("created").cmp(&right.get("created")));
     if turns.is_empty() && tail.in_progress.is_none() {
-        return Ok(None);
+        return Ok(RunningSummary { text: None, rewound: tail.undone });
     }
     let summary = wording::summary(&turns, tail.in_progress.as_ref());
-    Ok(Some(policy.redactor.redact(&summary).clip(SUMMARY_CHARS)))
+    let text = policy.redactor.redact(&summary).clip(SUMMARY_CHARS);
+    Ok(RunningSummary { text: Some(text), rewound: tail.undone })
 }
 
 /// The first turn, which holds the goal, and the newest ones.
 fn recorded_turns(memory: &Memory, project: &str, session: &str) -> Result<Vec<Document>> {
     let mut entries = browse::turns_in(&MemoryIndex::new(memory), project, session)?;
     // The index also gives the sessions whose ids only begin with this one.
-    entries.retain(|entry| entry.session.as_deref() == Some(session));
+    entries.retain(|entry| entry.session.as_deref() == Some(session) && !entry.rewound);
     if entries.len() > MOST_TURNS {
         entries.drain(1..entries.len() - MOST_TURNS);
     }

@@ -5,13 +5,15 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::conversation::turn::{Trigger, Turn, Turns};
+use crate::conversation::turn::{Turn, Turns};
 use crate::memory::files::document::Document;
 use crate::memory::files::record;
+use crate::memory::rewound::{self, Rewinds};
 use crate::policy::Policy;
+use crate::providers::{self, Compacted};
 use crate::sources::reading;
 use crate::store::Store;
-use crate::transcript::{Event, Format, Head, Kind, Start, Transcript};
+use crate::transcript::{Event, Format, Start, Transcript};
 
 /// More turns than a summary has room to list.
 pub const MOST_TURNS: usize = 200;
@@ -38,14 +40,20 @@ pub fn read(
     let start = Start::Within(transcript.stat.size.saturating_sub(TAIL_BYTES));
     let mut reader = reading::reader(transcript, &head, start)?;
     let context = head.context_or_stand_in(transcript);
-    let undone = undone_in_earlier_part(transcript, &head, store, policy)?;
+    let undone = rewound::left_behind(transcript, &head, store, &policy.redactor)?;
+    let provider = providers::named(head.format.provider);
+    let file = transcript.location.file();
+    let compacted =
+        provider.zip(file).and_then(|(provider, file)| provider.latest_compaction(file));
     let mut builder = TailBuilder {
         policy,
         store,
         project,
         format: head.format,
         turns: Turns::new(head.id_prefix, context, None, &policy.redactor),
-        prompted: Vec::new(),
+        rewinds: Rewinds::default(),
+        compacted,
+        compacted_offset: None,
         tail: Tail { undone, ..Tail::default() },
     };
     reader.read(transcript, store, u64::MAX, &mut |event| {
@@ -60,28 +68,25 @@ struct TailBuilder<'a> {
     project: &'a str,
     format: &'static Format,
     turns: Turns,
-    /// The ids of the turns that a prompt opened, which are what a rewind counts.
-    prompted: Vec<String>,
+    rewinds: Rewinds,
+    compacted: Option<Compacted>,
+    /// Where the last record is that the latest compaction was shown.
+    compacted_offset: Option<u64>,
     tail: Tail,
 }
 
 impl TailBuilder<'_> {
     fn apply(&mut self, event: Event, written_at: Timestamp) {
-        if let Kind::Rewind { prompts } = event.kind {
-            let kept = self.prompted.len().saturating_sub(prompts);
-            self.tail.undone.extend(self.prompted.drain(kept..));
+        self.rewinds.note(&event, &self.turns);
+        if let Some(compacted) = &self.compacted
+            && event.id.as_ref() == Some(&compacted.last_record)
+        {
+            self.compacted_offset = Some(event.offset);
         }
         if let Some(turn) = self.turns.apply(event, written_at)
             && let Some(record) = self.record_of(&turn)
         {
             self.tail.finished.push_back(record);
-        }
-        if let Some(latest) = self.turns.latest()
-            && latest.trigger == Trigger::Prompt
-            && self.prompted.last() != Some(&latest.id)
-            && !self.tail.undone.contains(&latest.id)
-        {
-            self.prompted.push(latest.id.clone());
         }
         if self.tail.finished.len() > MOST_TURNS {
             // The first turn stays, since it holds the goal.
@@ -89,7 +94,20 @@ impl TailBuilder<'_> {
         }
     }
 
+    /// A turn that came before a compaction and was not shown to it had been taken back.
+    fn take_back_what_was_not_compacted(&mut self) {
+        if let Some(compacted) = &self.compacted
+            && let Some(offset) = self.compacted_offset
+            && self.turns.is_closed()
+            && self.turns.latest().is_some_and(|turn| turn.last_record_at < compacted.at)
+        {
+            self.rewinds.take_back(offset + 1, &self.turns);
+        }
+    }
+
     fn finish(mut self) -> Tail {
+        self.take_back_what_was_not_compacted();
+        self.tail.undone.append(&mut self.rewinds.turn_ids);
         let Some(latest) = self.turns.latest() else { return self.tail };
         self.tail.session.clone_from(&latest.context.session);
         let Some(record) = self.record_of(latest) else { return self.tail };
@@ -109,27 +127,4 @@ impl TailBuilder<'_> {
         let redactor = &self.policy.redactor;
         Some(record::plain(turn, self.project, self.format.provider, redactor).into())
     }
-}
-
-/// The ids of the turns that were left behind in the transcript that this one goes on from.
-fn undone_in_earlier_part(
-    transcript: &Transcript,
-    head: &Head,
-    store: &Store,
-    policy: &Policy,
-) -> Result<Vec<String>> {
-    let Some(earlier) = reading::earlier_part(transcript, head) else { return Ok(Vec::new()) };
-    let start = Start::Within(earlier.undone_offset.saturating_sub(1));
-    let mut reader = reading::reader(&earlier.transcript, head, start)?;
-    let mut turns = Turns::new(head.id_prefix, head.context.clone(), None, &policy.redactor);
-    let mut ids = Vec::new();
-    reader.read(&earlier.transcript, store, TAIL_BYTES, &mut |event| {
-        if let Some(turn) = turns.apply(event, earlier.transcript.stat.modified) {
-            ids.push(turn.id);
-        }
-    })?;
-    if let Some(latest) = turns.latest() {
-        ids.push(latest.id.clone());
-    }
-    Ok(ids)
 }

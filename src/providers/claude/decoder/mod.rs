@@ -1,5 +1,6 @@
 //! Decodes Claude Code's session files (1.0 to 2.1) and its `stream-json`.
 
+mod lineage;
 mod messages;
 mod queue;
 mod tasks;
@@ -8,12 +9,14 @@ mod tests;
 
 use std::path::PathBuf;
 
+use lineage::{Lineage, Role};
 use messages::Messages;
 
 use super::records::{self, Record};
+use super::user_text;
 use crate::providers::shared::recent_ids::RecentIds;
 use crate::transcript::format::{Decoder, Output};
-use crate::transcript::json;
+use crate::transcript::json::{self, Fields};
 use crate::transcript::{Context, Kind};
 
 /// The types of record that matter. The many others are bookkeeping, and make up most of a file.
@@ -40,14 +43,22 @@ pub struct ClaudeDecoder {
     record_ids: RecentIds,
     context: Context,
     messages: Messages,
+    /// `None` before the first line.
+    lineage: Option<Lineage>,
 }
 
 impl Decoder for ClaudeDecoder {
     fn decode(&mut self, line: &str, out: &mut Output) -> bool {
+        self.lineage.get_or_insert_with(|| Lineage::starting_at(out.offset));
         let Some(record) = json::object::<Record>(line) else { return false };
         let is_subagents = record.is_sidechain.is_true() || record.parent_tool_use_id.exists();
-        if !is_subagents && let Ok(record_type) = record.kind.word().parse() {
-            self.decode_record(record_type, &record, out);
+        if is_subagents {
+            return true;
+        }
+        match record.kind.word().parse() {
+            Ok(record_type) => self.decode_record(record_type, &record, out),
+            // Some versions put their progress records in the chain.
+            Err(_) => self.follow_lineage(&record, out),
         }
         true
     }
@@ -62,6 +73,7 @@ impl ClaudeDecoder {
         {
             return;
         }
+        self.follow_lineage(record, out);
         out.note_context(&mut self.context, context_of(record));
         let is_message = matches!(record_type, RecordType::User | RecordType::Assistant);
         out.is_unrecognised = is_message && !mentions_content(record);
@@ -82,6 +94,53 @@ impl ClaudeDecoder {
             }
             RecordType::ConversationReset => out.push(Kind::Cleared),
         }
+    }
+
+    fn follow_lineage(&mut self, record: &Record, out: &mut Output) {
+        let id = record.uuid.word();
+        let Some(lineage) = &mut self.lineage else { return };
+        if id.is_empty() {
+            return;
+        }
+        let parent = if record.parent.exists() { record.parent } else { record.compacted_parent };
+        // With no parent, it is a rewind to the very start only if the CLI counts it as the first
+        // prompt. Older versions also begin a new chain at `/clear`, and a stream has none.
+        let is_first_prompt = record.turn_position.get("promptIndex").raw() == Some("1");
+        let role = match role_of(record) {
+            role if parent.exists() || is_first_prompt => role,
+            Role::Input => Role::Unlinked,
+            _ => Role::Work,
+        };
+        if let Some(from_offset) = lineage.add(id, parent.word(), role, out.offset) {
+            out.push(Kind::TakenBack { from_offset });
+        }
+    }
+}
+
+fn role_of(record: &Record) -> Role {
+    match record.kind.word() {
+        "user" if record.tool_outcome().exists() || record.is_compaction_summary.is_true() => {
+            Role::Work
+        }
+        "user" if record.is_meta.is_true() => Role::Filler,
+        "user" => {
+            let content = record.message_content();
+            let is_within_turn =
+                content.has_block("tool_result") || user_text::has_interrupt(&content.texts);
+            if is_within_turn { Role::Work } else { Role::Input }
+        }
+        "system" if record.subtype.word() == "compact_boundary" => {
+            // To summarise from a message on also points back, but takes nothing back.
+            let compaction: Fields = record.compaction.object();
+            let is_asked_for = compaction.get("trigger").word() == "manual";
+            if is_asked_for && !compaction.has("messagesSummarized") {
+                Role::Input
+            } else {
+                Role::Work
+            }
+        }
+        "assistant" => Role::Work,
+        _ => Role::Filler,
     }
 }
 

@@ -7,7 +7,7 @@ use crate::providers::claude::records::{ContentBlock, Outcome, Record};
 use crate::providers::shared::tools::{self, CallResult};
 use crate::text::tagged;
 use crate::transcript::format::Output;
-use crate::transcript::{Kind, SubagentNews};
+use crate::transcript::{BackgroundShell, Kind, SubagentNews};
 
 const NOTIFICATION_TAG: &str = "<task-notification>";
 
@@ -19,6 +19,9 @@ pub fn push_result(block: &ContentBlock, outcome: &Outcome, out: &mut Output) {
         out.push(Kind::ToolResult { call, failed });
         out.push(Kind::Subagent(launched_workflow(outcome)));
         return;
+    }
+    if let Some(id) = outcome.background_shell.string() {
+        out.push(Kind::BackgroundShell(BackgroundShell { id, pid: None, wakes_agent: true }));
     }
     // A subagent that goes on in the background has the status `async_launched`, which is no end.
     let subagent_state = if failed {

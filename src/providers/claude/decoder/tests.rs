@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::providers::claude::formats::FORMATS;
 use crate::providers::shared::decoder_cases::{check, check_every_event, decode, with};
-use crate::transcript::Format;
+use crate::transcript::{Format, Kind};
 
 static SESSION: &Format = &FORMATS[0];
 static STREAM: &Format = &FORMATS[1];
@@ -316,4 +316,59 @@ fn the_stream_seals_each_turn_and_reports_a_failure_once() {
 fn only_a_message_with_no_content_is_unrecognised() {
     assert!(decode(SESSION, &[json!({"type": "user", "message": {"body": "Hi"}})]).is_unrecognised);
     assert!(!decode(SESSION, &[user("Hi"), json!({"type": "new-bookkeeping"})]).is_unrecognised);
+}
+
+/// A record with its id and its parent's.
+fn linked(id: &str, parent: &str, record: Value) -> Value {
+    with(record, json!({"uuid": id, "parentUuid": parent}))
+}
+
+#[test]
+fn an_input_that_follows_an_earlier_turn_takes_back_the_later_ones() {
+    let reply = || assistant(&[text_block("Done")], "end_turn");
+    let filler = || json!({"type": "progress"});
+    let compaction = |parent: &str, facts: Value| {
+        json!({"type": "system", "subtype": "compact_boundary", "uuid": "k",
+            "logicalParentUuid": parent, "compactMetadata": facts})
+    };
+    let first = json!({"uuid": "n", "turnPosition": {"promptIndex": 1}});
+    let prompt = |id, parent| linked(id, parent, user("Next"));
+    let cases: &[(&str, &[Value], &[u64])] = &[
+        ("no rewind", &[prompt("n", "c2")], &[]),
+        ("one turn", &[prompt("n", "b2")], &[4]),
+        ("two turns", &[prompt("n", "a2")], &[2]),
+        ("twice", &[prompt("n", "b2"), prompt("o", "a2"), prompt("p", "o")], &[4, 2]),
+        ("through a filler", &[linked("f", "a2", filler()), prompt("n", "f")], &[2]),
+        ("a late filler", &[linked("f", "a2", filler()), prompt("n", "c2")], &[]),
+        ("to the start", &[with(user("Next"), first)], &[0]),
+        ("a new chain", &[with(user("Next"), json!({"uuid": "n"}))], &[]),
+        ("a parent that was never written", &[prompt("n", "lost")], &[]),
+        ("then a compaction", &[compaction("b2", json!({"trigger": "manual"}))], &[4]),
+        (
+            "an automatic one",
+            &[compaction("b2", json!({"trigger": "auto"})), prompt("n", "k")],
+            &[],
+        ),
+        (
+            "a summary from there on",
+            &[
+                compaction("a2", json!({"trigger": "manual", "messagesSummarized": 4})),
+                prompt("n", "k"),
+            ],
+            &[],
+        ),
+    ];
+    for (name, later, expected) in cases {
+        let mut records = vec![with(user("A"), json!({"uuid": "a1"})), linked("a2", "a1", reply())];
+        records.extend([linked("b1", "a2", user("B")), linked("b2", "b1", reply())]);
+        records.extend([linked("c1", "b2", user("C")), linked("c2", "c1", reply())]);
+        records.extend_from_slice(later);
+        let mut offsets = Vec::new();
+        for event in decode(SESSION, &records).events {
+            if let Kind::TakenBack { from_offset } = event.kind {
+                offsets.push(from_offset);
+            }
+        }
+        assert_eq!(offsets, *expected, "{name}");
+    }
 }

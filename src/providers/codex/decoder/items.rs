@@ -17,6 +17,12 @@ use crate::transcript::{Kind, SubagentNews, ToolCall};
 pub fn decode(item: &Fields, turn: &mut TurnState, out: &mut Output) {
     // A rollout spells the types in CamelCase, and the stream in snake_case.
     let kind = item.get("type").word().replace('_', "").to_ascii_lowercase();
+    if kind == "usermessage" {
+        turn.shells.get_or_insert_default();
+    }
+    if let Some(shells) = &mut turn.shells {
+        shells.note_end(item.get("process_id").word(), out);
+    }
     match kind.as_str() {
         "usermessage" => turn.push_user_message(text_of(item.get("content")), out),
         "agentmessage" => {

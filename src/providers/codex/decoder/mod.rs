@@ -8,6 +8,7 @@ mod goal;
 mod items;
 mod records;
 mod responses;
+mod shells;
 #[cfg(test)]
 mod tests;
 mod turn;

@@ -33,6 +33,9 @@ pub fn decode(item: &ResponseItem, turn: &mut TurnState, out: &mut Output) {
             let output = item.output.word();
             let failed = FAILED_OUTPUT_STARTS.iter().any(|start| output.starts_with(start));
             out.push(Kind::ToolResult { call: item.call_id.word().to_owned(), failed });
+            if let Some(shells) = &mut turn.shells {
+                shells.note_output(item.output, out);
+            }
         }
         _ => {}
     }

@@ -346,3 +346,26 @@ fn a_goal_is_the_prompt_of_its_first_turn() {
     let events = decode(ROLLOUT, &[goal("active"), start("t1"), context()]).events;
     assert!(events.iter().all(|event| event.offset == 0 && event.id.as_deref() == Some("t1")));
 }
+
+#[test]
+fn a_command_that_outlives_its_call_runs_until_its_item_comes() {
+    let hi = || item("UserMessage", json!({"content": "Hi"}));
+    let output = |text: &str| response("function_call_output", json!({"output": text}));
+    let running = || output("Process running with session ID 71\nOutput:");
+    let printed = output(r#"{"wall_time_seconds":1.0,"session_id":71}"#);
+    let ended = || item("CommandExecution", json!({"process_id": "71"}));
+    let started = ["prompt: Hi", "result c1", "background 71 None"];
+    check(
+        ROLLOUT,
+        &[
+            ("called directly", &[hi(), running()], &started),
+            (
+                "through JavaScript",
+                &[hi(), printed, ended()],
+                &[&started[..], &["subagent id=71 Completed"]].concat(),
+            ),
+            ("ended first", &[hi(), ended(), running()], &started[..2]),
+            ("legacy", &[user("Hi"), running()], &started[..2]),
+        ],
+    );
+}

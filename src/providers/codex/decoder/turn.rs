@@ -1,5 +1,6 @@
 //! Keeps track of the turn that is being decoded, whichever form of record tells of it.
 
+use super::shells::Shells;
 use crate::providers::shared::recent_ids::RecentIds;
 use crate::providers::shared::relayed;
 use crate::transcript::format::Output;
@@ -14,6 +15,8 @@ const SHORT_REQUEST_HEADING: &str = "\n## My request:";
 pub struct TurnState {
     /// The rollout is a subagent's, whose task looks just like a typed prompt.
     pub is_subagent: bool,
+    /// `None` until a record shows that the rollout is a paginated one.
+    pub shells: Option<Shells>,
     /// The turn has proposed a plan.
     pub has_plan: bool,
     /// A goal that the user has set, until a turn takes it up.

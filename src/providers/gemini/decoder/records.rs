@@ -45,6 +45,7 @@ fields! {
         name,
         args,
         status,
+        result,
         subagent = "agentId",
     }
 }

@@ -12,10 +12,14 @@ use crate::providers::shared::record_history::RecordHistory;
 use crate::providers::shared::tools::{self, CallResult};
 use crate::transcript::format::Output;
 use crate::transcript::json::Field;
-use crate::transcript::{Finality, Kind};
+use crate::transcript::{BackgroundShell, Finality, Kind};
 
 /// A subagent hands in its report by calling this tool.
 const REPORT_TOOL: &str = "complete_task";
+const SHELL_TOOL: &str = "run_shell_command";
+/// The two ways in which it reports a command that goes on.
+const BEFORE_PID: [&str; 2] =
+    ["Command is running in background. PID: ", "Command moved to background (PID: "];
 
 #[derive(Default)]
 pub struct SessionLog {
@@ -176,6 +180,13 @@ fn push_result(call: &Call, out: &mut Output) {
         subagent_state: tools::run_state(status),
     };
     tools::push_result(result, out);
+    let report = call.result.raw().unwrap_or_default();
+    if call.name.word() == SHELL_TOOL
+        && let Some(pid) = BEFORE_PID.iter().find_map(|words| tools::number_after(report, words))
+    {
+        let shell = BackgroundShell { id: pid.to_string(), pid: Some(pid), wakes_agent: false };
+        out.push(Kind::BackgroundShell(shell));
+    }
     if call.name.word() == REPORT_TOOL
         && let Some(text) = call.args.get("result").get("response").string()
     {

@@ -14,10 +14,14 @@ use crate::providers::shared::tools::{self, CallResult};
 use crate::providers::shared::{parts, relayed};
 use crate::transcript::format::{Decoder, Output};
 use crate::transcript::json::{self, Field, Fields};
-use crate::transcript::{Context, Finality, Kind, Prompt};
+use crate::transcript::{BackgroundShell, Context, Finality, Kind, Prompt};
 
 /// The id of a user's prompt is the session's id and a number, with this between them.
 const PROMPT_ID_SEPARATOR: &str = "########";
+
+/// The statuses after which the CLI tries again.
+const TOO_MANY_REQUESTS: u16 = 429;
+const FIRST_SERVER_ERROR: u16 = 500;
 
 #[derive(Default)]
 pub struct QwenDecoder {
@@ -133,6 +137,13 @@ fn tool_results(record: &Record, content: Field<'_>, out: &mut Output) {
     // A subagent in the background is still running when its call succeeds, as its display says.
     let shown_status = outcome.get("resultDisplay").get("status");
     let subagent_status = if shown_status.exists() { shown_status.word() } else { status };
+    let display = outcome.get("resultDisplay").word();
+    if display.starts_with("Background shell ")
+        && let Some(pid) = tools::number_after(display, " started (pid ")
+    {
+        let shell = BackgroundShell { id: pid.to_string(), pid: Some(pid), wakes_agent: true };
+        out.push(Kind::BackgroundShell(shell));
+    }
     for part in content.items() {
         let response = part.get("functionResponse");
         if !response.exists() {
@@ -163,5 +174,9 @@ fn telemetry(event: &Fields, out: &mut Output) {
     if is_side_query || event.has("subagent_name") {
         return;
     }
-    out.push(Kind::Error(event.first_string(&["error_message", "error"]).unwrap_or_default()));
+    let message = event.first_string(&["error_message", "error"]).unwrap_or_default();
+    match event.get("status_code").parse() {
+        Some(TOO_MANY_REQUESTS | FIRST_SERVER_ERROR..) => out.push(Kind::Retry(message)),
+        _ => out.push(Kind::Error(message)),
+    }
 }

@@ -115,6 +115,8 @@ fn system_records_give_errors_ends_and_titles() {
                 &[api_error(json!({"prompt_id": "s1########0"}))],
                 &["error: 500"],
             ),
+            ("one that is retried", &[api_error(json!({"status_code": 429}))], &["retry: 500"]),
+            ("one that is not", &[api_error(json!({"status_code": 401}))], &["error: 500"]),
             ("a side query's", &[api_error(json!({"prompt_id": "side-query:title"}))], &[]),
             ("a subagent's", &[api_error(json!({"subagent_name": "scan"}))], &[]),
             ("other telemetry", &[api_error(json!({"event.name": "qwen-code.tool_call"}))], &[]),
@@ -127,12 +129,18 @@ fn system_records_give_errors_ends_and_titles() {
 
 #[test]
 fn a_rewind_counts_the_prompts_after_its_parent_and_a_copy_adds_none() {
+    let wordless = json!({"type": "user", "uuid": "W", "message": {"parts": []}});
     let rewind = |parent| with(system("rewind", json!({})), json!({"parentUuid": parent}));
     let joined = with(user("C"), json!({"subtype": "mid_turn_user_message"}));
-    let rows: [(&str, &[Value], &[&str]); 5] = [
+    let rows: [(&str, &[Value], &[&str]); 6] = [
         ("one", &[rewind("A")], &["rewind 1"]),
         ("all", &[rewind("unknown")], &["rewind 2"]),
         ("twice", &[rewind("A"), rewind("unknown")], &["rewind 1", "rewind 1"]),
+        (
+            "to a record with no typed text",
+            &[wordless, user("D"), rewind("W")],
+            &["prompt: D", "rewind 1"],
+        ),
         ("past a mid-turn prompt", &[joined, rewind("A")], &["mid-turn prompt: C", "rewind 1"]),
         ("a copy", &[system("chat_compression", json!({})), user("B")], &[]),
     ];
