@@ -14,12 +14,19 @@ set -gq @panewise_format_pane '#{?@panewise_state, #{E:@panewise_format_state} #
 set -gq @panewise_format_window '#{?#{==:#{@panewise_window_state},waiting},#[fg=colour16#,bg=colour220#,bold] ? ,#{?#{==:#{@panewise_window_state},failed},#[fg=colour231#,bg=colour160#,bold] ! ,#{?@panewise_window_unseen,#[fg=colour16#,bg=colour231] ✓ ,#{?#{==:#{@panewise_window_state},working},#[fg=colour231#,bg=colour25] … ,}}}}#[default]'
 set -gq @panewise_format_status '#{?@panewise_alert, #[fg=colour231#,bg=colour160] #{@panewise_alert} #[default],}#{?@panewise_waiting, #[fg=colour16#,bg=colour220#,bold] #{@panewise_waiting} waiting #[default],}'
 
-if -F '#{==:#{pane-border-status},off}' 'set -g pane-border-status top'
-if -F '#{m:*@panewise_*,#{pane-border-format}}' '' "set -ga pane-border-format '#{E:@panewise_format_pane}'"
+if -F '#{==:#{pane-border-status},off}' {
+  set -g @panewise_was_border_status off
+  set -g pane-border-status top
+}
+# The state comes first, where a long format or a narrow pane cannot push it out.
+if -F '#{m:*@panewise_*,#{pane-border-format}}' '' {
+  set -gF pane-border-format '##{E:@panewise_format_pane}#{pane-border-format}'
+}
 if -F '#{m:*@panewise_*,#{window-status-format}}' '' "set -ga window-status-format '#{E:@panewise_format_window}'"
 if -F '#{m:*@panewise_*,#{window-status-current-format}}' '' "set -ga window-status-current-format '#{E:@panewise_format_window}'"
 if -F '#{m:*@panewise_*,#{status-right}}' '' {
   set -ga status-right '#{E:@panewise_format_status}'
+  set -gF @panewise_was_right_length '#{status-right-length}'
   set -gF status-right-length '#{e|+:#{status-right-length},40}'
 }
 

@@ -89,6 +89,11 @@ impl Home {
         self.data.join("setup.json")
     }
 
+    /// The questions of `setup` that the user has said no to.
+    pub fn declined_offers(&self) -> PathBuf {
+        self.data.join("setup-declined")
+    }
+
     /// Where a delivery waits for the hooks that print its later parts.
     pub fn spool(&self) -> PathBuf {
         self.derived("spool")

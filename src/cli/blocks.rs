@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::block_text::{gist, project_and_branch, state_label, subagent_tree};
 use super::json_flag::Json;
-use super::output::{self, Cell, Colour};
+use super::output::{self, Cell, Colour, Yield};
 use super::resolve::resolve;
 use crate::block::listing::{Listing, list_blocks};
 use crate::home::Home;
@@ -18,6 +18,18 @@ use crate::{clock, config, text};
 
 const HEADINGS: [&str; 8] =
     ["BLOCK", "PANE", "STATE", "FOR", "PROJECT", "SUBAGENTS", "TITLE", "ASKS / LAST PROMPT"];
+/// On a narrow terminal the question stays, and these give way in this order.
+const YIELDS: [Yield; 9] = [
+    Yield { heading: "BLOCK", columns: 0 },
+    Yield { heading: "PROJECT", columns: 14 },
+    Yield { heading: "TITLE", columns: 20 },
+    Yield { heading: "SUBAGENTS", columns: 0 },
+    Yield { heading: "PROJECT", columns: 8 },
+    Yield { heading: "FOR", columns: 0 },
+    Yield { heading: "TITLE", columns: 12 },
+    Yield { heading: "TITLE", columns: 0 },
+    Yield { heading: "PROJECT", columns: 0 },
+];
 const MAX_PROJECT_COLUMNS: usize = 24;
 const MAX_TITLE_COLUMNS: usize = 32;
 /// An id of up to this length is likely a name that a host chose, and is shown whole.
@@ -51,7 +63,8 @@ pub fn print_list(blocks: &[Block], format: Json) -> Result<()> {
     }
     let now = clock::now();
     let ids: BTreeSet<&str> = blocks.iter().map(|block| block.id.as_str()).collect();
-    output::table(&HEADINGS, blocks.iter().map(|block| row(block, &ids, now)).collect())
+    let rows = blocks.iter().map(|block| row(block, &ids, now)).collect();
+    output::table_that_yields(&HEADINGS, rows, &YIELDS)
 }
 
 fn row(block: &Block, ids: &BTreeSet<&str>, now: Timestamp) -> Vec<Cell> {
@@ -147,4 +160,35 @@ fn state_and_age(block: &Block, now: Timestamp) -> String {
 
 fn join_lines(lines: &[String]) -> Option<String> {
     if lines.is_empty() { None } else { Some(lines.join("\n")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use unicode_width::UnicodeWidthStr;
+
+    use super::*;
+
+    #[test]
+    fn on_a_narrow_terminal_the_question_stays_and_the_id_goes() {
+        let question = "Should refunds round to the even cent?";
+        let block = Block {
+            id: "0f1f8f39-15d0-6675-8a3c-609199c4d37e".into(),
+            pane: Some("%12".into()),
+            state: State::Waiting,
+            cwd: Some("/work/payments-service".into()),
+            branch: Some("fix/refund-rounding".into()),
+            title: Some("Fix the rounding of partial refunds".into()),
+            asking: Some(question.into()),
+            ..Block::default()
+        };
+        for (width, has_id, has_title) in [(160, true, true), (80, false, true), (60, false, false)]
+        {
+            let rows = [row(&block, &BTreeSet::new(), block.state_since)];
+            let table = output::format_table(&HEADINGS, &rows, &YIELDS, width);
+            let shown =
+                ["waiting", question, "0f1f8f39", "Fix the"].map(|part| table.contains(part));
+            assert_eq!(shown, [true, true, has_id, has_title], "{table}");
+            assert!(table.lines().all(|line| line.width() <= width), "{table}");
+        }
+    }
 }

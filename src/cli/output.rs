@@ -12,6 +12,8 @@ use crate::text;
 /// Wider than any terminal, so it only limits output that goes to a pipe.
 pub const MAX_LINE_CHARS: usize = 400;
 const COLUMN_GAP: usize = 2;
+/// Other columns give way until the last one has this much, or all that it needs.
+const LAST_COLUMN_ROOM: usize = 40;
 
 /// The numbers are the terminal's codes.
 #[derive(Clone, Copy, PartialEq)]
@@ -110,7 +112,19 @@ pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, Option<String>)>) -
 /// Each row has a cell for every heading. On a terminal, rows are cut to fit. A column that is
 /// empty throughout is left out.
 pub fn table(headings: &[&str], rows: Vec<Vec<Cell>>) -> Result<()> {
-    print(&format_table(headings, &rows, terminal_columns().unwrap_or(usize::MAX)))
+    table_that_yields(headings, rows, &[])
+}
+
+/// One step in making room for a table's last column: the column with this heading narrows, as far
+/// as `columns`. With 0 it goes.
+pub struct Yield {
+    pub heading: &'static str,
+    pub columns: usize,
+}
+
+/// As [`table`], but takes as many of `steps` as the last column needs on a narrow terminal.
+pub fn table_that_yields(headings: &[&str], rows: Vec<Vec<Cell>>, steps: &[Yield]) -> Result<()> {
+    print(&format_table(headings, &rows, steps, terminal_columns().unwrap_or(usize::MAX)))
 }
 
 struct Column {
@@ -119,7 +133,31 @@ struct Column {
     width: usize,
 }
 
-fn format_table(headings: &[&str], rows: &[Vec<Cell>], max_width: usize) -> String {
+fn make_room(columns: &mut Vec<Column>, headings: &[&str], steps: &[Yield], max_width: usize) {
+    let Some(last) = columns.pop_if(|last| last.index + 1 == headings.len()) else { return };
+    let needed = (last.width - COLUMN_GAP).min(LAST_COLUMN_ROOM);
+    for step in steps {
+        let used: usize = columns.iter().map(|column| column.width).sum();
+        let excess = (used + needed).saturating_sub(max_width);
+        if excess == 0 {
+            break;
+        }
+        let is_named = |column: &Column| headings[column.index] == step.heading;
+        if step.columns == 0 {
+            columns.retain(|column| !is_named(column));
+        } else if let Some(column) = columns.iter_mut().find(|column| is_named(column)) {
+            column.width -= excess.min(column.width.saturating_sub(step.columns + COLUMN_GAP));
+        }
+    }
+    columns.push(last);
+}
+
+pub(super) fn format_table(
+    headings: &[&str],
+    rows: &[Vec<Cell>],
+    steps: &[Yield],
+    max_width: usize,
+) -> String {
     let mut columns = Vec::new();
     for (index, heading) in headings.iter().enumerate() {
         if rows.iter().all(|row| row[index].text.is_empty()) {
@@ -128,6 +166,7 @@ fn format_table(headings: &[&str], rows: &[Vec<Cell>], max_width: usize) -> Stri
         let widest_cell = rows.iter().map(|row| row[index].text.width()).max().unwrap_or(0);
         columns.push(Column { index, width: widest_cell.max(heading.width()) + COLUMN_GAP });
     }
+    make_room(&mut columns, headings, steps, max_width);
     let heading_row: Vec<Cell> =
         headings.iter().map(|heading| Cell::coloured(heading, Colour::Dim)).collect();
     let mut table = format_row(&heading_row, &columns, max_width);
@@ -142,7 +181,7 @@ fn format_row(row: &[Cell], columns: &[Column], max_width: usize) -> String {
     let mut room = max_width;
     for column in columns {
         let cell = &row[column.index];
-        let text = fit(&cell.text, room);
+        let text = fit(&cell.text, room.min(column.width - COLUMN_GAP));
         let padding = column.width.min(room).saturating_sub(text.width());
         line += &painted(&text, cell.colour);
         line += &" ".repeat(padding);

@@ -23,6 +23,8 @@ use crate::{config, hosts, logging, platform};
 
 /// How long a new sidecar has to answer.
 const START_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a service has to take the home's lock.
+const CLAIM_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a sidecar has to end after each signal.
 const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -150,22 +152,40 @@ fn wait_until_running(home: &Home, mut child: Child) -> Result<u32> {
     bail!("the sidecar does not answer; see `panewise logs`, or end it with `panewise stop`")
 }
 
+pub fn runs_current_version(home: &Home) -> bool {
+    matches!(running_status(home), Ok(Some(status)) if !is_older(&status.version))
+}
+
+/// Waits for a sidecar that a service manager has been told to start.
+pub fn starts_in_time(home: &Home) -> bool {
+    happens_within(CLAIM_TIMEOUT, || sidecar::holder(home).is_some())
+        && happens_within(START_TIMEOUT, || matches!(running_status(home), Ok(Some(_))))
+}
+
 pub fn stop(home: &Home) -> Result<()> {
-    let Some(pid) = sidecar::holder(home) else { return output::line("panewise is not running") };
+    match end(home)? {
+        Some(pid) => output::line(&format!("panewise has stopped (pid {pid})")),
+        None => output::line("panewise is not running"),
+    }
+}
+
+/// Returns the pid of the sidecar, if there was one.
+pub fn end(home: &Home) -> Result<Option<u32>> {
+    let Some(pid) = sidecar::holder(home) else { return Ok(None) };
     let process = platform::pid(pid).context("the lock names no process")?;
     for signal in [Signal::TERM, Signal::KILL] {
         kill_process(process, signal).with_context(|| format!("cannot signal pid {pid}"))?;
-        if releases_lock_in_time(home, pid) {
-            return output::line(&format!("panewise has stopped (pid {pid})"));
+        if happens_within(STOP_TIMEOUT, || sidecar::holder(home) != Some(pid)) {
+            return Ok(Some(pid));
         }
     }
     bail!("pid {pid} does not end")
 }
 
-fn releases_lock_in_time(home: &Home, pid: u32) -> bool {
-    let deadline = Instant::now() + STOP_TIMEOUT;
+fn happens_within(timeout: Duration, has_happened: impl Fn() -> bool) -> bool {
+    let deadline = Instant::now() + timeout;
     while Instant::now() < deadline {
-        if sidecar::holder(home) != Some(pid) {
+        if has_happened() {
             return true;
         }
         thread::sleep(POLL_INTERVAL);

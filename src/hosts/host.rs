@@ -9,8 +9,8 @@ use super::connection::Connection;
 use crate::home::Home;
 use crate::protocol::Place;
 use crate::settings::{HostTable, Settings};
-use crate::setup::Target;
 use crate::setup::launcher::Launcher;
+use crate::setup::{Offer, Target};
 use crate::store::Store;
 
 /// One kind of terminal server. It holds no state, so hooks and commands use it without a sidecar.
@@ -68,14 +68,24 @@ pub trait Host: Sync {
         start: SidecarStart,
     ) -> Result<Vec<Target>>;
 
+    /// What an earlier version may have put in the wrong file, and setup takes back.
+    fn retired_targets(&self) -> Result<Vec<Target>>;
+
+    /// What setup adds only if the user agrees.
+    fn setup_offers(&self, home: &Home, launcher: &Launcher) -> Result<Vec<Offer>>;
+
+    /// The variables that say in which folders its servers are, which a service has to be given.
+    fn folder_variables(&self) -> &'static [&'static str];
+
     /// `doctor`'s check of an available host: what was found, or what is wrong and how to mend it.
     fn check(&self, home: &Home, launcher: &Launcher) -> Result<String>;
 
-    /// One line on what the user has left to do after setup.
-    fn advice_after_setup(&self, home: &Home) -> Option<String>;
+    /// Brings what setup has written into a server that is running. Returns lines for the user on
+    /// what it did, and on what they have left to do.
+    fn finish_setup(&self, home: &Home) -> Result<Vec<String>>;
 
-    /// A clause, to follow "and", on what remains of panewise after `setup --remove`.
-    fn advice_after_removal(&self) -> Option<&'static str>;
+    /// Takes that out of a running server again. An error says what remains.
+    fn finish_removal(&self) -> Result<()>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

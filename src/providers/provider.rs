@@ -11,9 +11,9 @@ use super::redelivery::Redelivery;
 use super::registry::Registry;
 use super::sessions::SessionStore;
 use super::shared::hook_json::{self, HookPayload};
-use crate::setup::Target;
 use crate::setup::hook_commands::HookCommands;
 use crate::setup::launcher::Launcher;
+use crate::setup::{Offer, Target};
 use crate::transcript::subagent_files::SubagentFiles;
 use crate::transcript::{Format, Transcript};
 
@@ -38,6 +38,9 @@ pub trait Provider: Sync {
 
     /// The root that this process's environment names, if it does.
     fn root_from_env(&self) -> Option<PathBuf>;
+
+    /// The variables that [`Self::root_from_env`] reads, which a service has to be given.
+    fn root_variables(&self) -> &'static [&'static str];
 
     /// The root that the CLI would use if it were started from this process.
     fn default_root(&self) -> Option<PathBuf> {
@@ -129,6 +132,11 @@ pub trait Provider: Sync {
     /// hooks (or a plugin in their place) and its MCP server. Removal and `doctor` ask too, and the
     /// root may not exist yet. It must write nothing itself.
     fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target>;
+
+    /// What setup adds for this root only if the user agrees.
+    fn setup_offers(&self, _root: &Path) -> Vec<Offer> {
+        Vec::new()
+    }
 
     /// The commands for [`Self::setup_targets`] to install. They follow from the methods above, so
     /// no CLI needs its own.

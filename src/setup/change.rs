@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use similar::{ChangeTag, TextDiff};
 
-use super::text_file;
+use super::{refusal, text_file};
 use crate::disk;
 use crate::disk::Durability;
 use crate::redact::{Redacted, Redactor};
@@ -50,6 +50,14 @@ impl Change {
             Action::CreateLink { .. } | Action::DeleteLink => Vec::new(),
         };
         lines.iter().map(|line| redactor.redact(line)).collect()
+    }
+
+    /// Whether it would change something that is read-only.
+    pub(super) fn is_barred(&self) -> bool {
+        match self.action {
+            Action::DeleteLink => refusal::denies_writing(disk::folder_of(&self.path)),
+            _ => refusal::is_read_only(&self.path),
+        }
     }
 
     pub(super) fn apply(&self) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Words the shell commands that a CLI runs as hooks, and knows them again in a user's file.
 //!
-//! Installed hooks are compared by their text, so a change of wording makes every one outdated.
+//! Installed hooks are compared by their words, so a change of wording makes every one outdated.
 
 use super::launcher::Launcher;
 use crate::disk;
@@ -9,6 +9,7 @@ use crate::disk;
 const SUBCOMMAND: &str = " hook ";
 const SESSION_START_ARGUMENTS: &str = "session-start --part ";
 const EVENT_ARGUMENTS: &str = "event";
+const OPERATORS: [char; 4] = ['|', ';', '&', '>'];
 
 /// The commands for one CLI.
 pub struct HookCommands<'a> {
@@ -42,11 +43,21 @@ impl HookCommands<'_> {
 
 /// Only a bare call is ours. One in a pipeline or a list was written by the user.
 pub(super) fn is_ours(command: &str) -> bool {
-    let Some((program, arguments)) = command.rsplit_once(SUBCOMMAND) else { return false };
-    let is_bare = !command.contains(['|', ';', '&', '>']);
+    let Some((launcher, arguments)) = command.rsplit_once(SUBCOMMAND) else { return false };
+    let words = shlex::split(launcher).unwrap_or_default();
+    let Some((program, before)) = words.split_last() else { return false };
+    // A quoted path may hold an operator's sign.
+    let has_only_variables = before.iter().all(|word| word.contains('='));
+    let is_bare = !arguments.contains(OPERATORS)
+        && (!launcher.contains(OPERATORS) || (has_only_variables && program.starts_with('/')));
     let has_our_arguments =
         arguments.starts_with(EVENT_ARGUMENTS) || arguments.starts_with(SESSION_START_ARGUMENTS);
-    is_bare && has_our_arguments && is_panewise(program.trim_end_matches(['\'', '"']))
+    is_bare && has_our_arguments && is_panewise(program)
+}
+
+/// Whether two commands differ at most in their quoting.
+pub(super) fn are_alike(one: &str, other: &str) -> bool {
+    one == other || shlex::split(one).is_some_and(|words| Some(words) == shlex::split(other))
 }
 
 fn is_panewise(program: &str) -> bool {
@@ -83,6 +94,8 @@ mod tests {
         for (command, expected) in [
             ("/bin/panewise hook event", true),
             ("PANEWISE_HOME='/a b' '/c d/panewise' hook session-start --part 1", true),
+            ("'/R&D/panewise' hook event", true),
+            (r"'/it'\''s/panewise' hook event", true),
             ("tee log | panewise hook event", false),
             ("panewise hook event > log", false),
             ("panewise hook other", false),

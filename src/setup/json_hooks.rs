@@ -95,12 +95,33 @@ pub(super) fn add(text: &str, wanted: &[EventHooks]) -> Result<String> {
         let groups = hooks
             .array_value_or_create(event)
             .with_context(|| format!("`hooks.{event}` is not an array"))?;
-        if our_handlers(&groups) != *handlers {
+        let installed = our_handlers(&groups);
+        if installed.len() == handlers.len() {
+            for (node, handler) in installed.iter().zip(handlers) {
+                update(node, handler);
+            }
+        } else {
             remove_our_handlers(&groups);
             groups.append(to_input(&json!({HOOKS: handlers})));
         }
     }
     Ok(document.text())
+}
+
+/// A handler keeps its place, since a CLI may remember by position which hooks the user trusts.
+fn update(node: &CstNode, wanted: &Value) {
+    let mut installed = node.to_serde_value().unwrap_or_default();
+    if let Some(old) = installed["command"].as_str()
+        && let Some(new) = wanted["command"].as_str()
+        && hook_commands::are_alike(old, new)
+    {
+        installed["command"] = new.into();
+    }
+    if installed != *wanted
+        && let Some(handler) = node.as_object()
+    {
+        handler.replace_with(to_input(wanted));
+    }
 }
 
 pub(super) fn remove(text: &str, kept_containers: &[String]) -> Result<String> {
@@ -124,9 +145,9 @@ pub(super) fn remove(text: &str, kept_containers: &[String]) -> Result<String> {
     Ok(document.text())
 }
 
-fn our_handlers(groups: &CstArray) -> Vec<Value> {
+fn our_handlers(groups: &CstArray) -> Vec<CstNode> {
     let handlers = groups.elements().into_iter().flat_map(|group| handlers_in(&group));
-    handlers.filter(is_ours).filter_map(|handler| handler.to_serde_value()).collect()
+    handlers.filter(is_ours).collect()
 }
 
 /// A group that held only ours goes with them.

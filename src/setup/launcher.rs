@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -33,18 +33,39 @@ impl Launcher {
     }
 }
 
-/// A package manager's link on PATH outlives the versioned folder that it points into.
+/// A package manager's link outlives the versioned folder that it points into.
 fn lasting_path() -> Result<PathBuf> {
     let running = env::current_exe()?;
-    match program::find_installed("panewise") {
-        Some(found) if disk::canonical(&found) == disk::canonical(&running) => Ok(found),
-        _ => Ok(running),
+    let on_path = program::find_installed("panewise")
+        .filter(|found| disk::canonical(found) == disk::canonical(&running));
+    let path = on_path.unwrap_or(running);
+    Ok(version_managers_name(&path).unwrap_or(path))
+}
+
+/// mise and asdf run a program from `installs/TOOL/VERSION`, and put that folder on the PATH. The
+/// link `latest` comes before the shim, which is slower and may fail outside some folders.
+fn version_managers_name(path: &Path) -> Option<PathBuf> {
+    let is_version = |folder: &&Path| {
+        folder.parent().and_then(Path::parent).is_some_and(|above| above.ends_with("installs"))
+    };
+    let version = path.ancestors().skip(1).find(is_version)?;
+    let latest = version.with_file_name("latest").join(path.strip_prefix(version).ok()?);
+    if disk::canonical(&latest) == disk::canonical(path) {
+        return Some(latest);
     }
+    let shim = version.ancestors().nth(3)?.join("shims").join(path.file_name()?);
+    if shim.exists() { Some(shim) } else { None }
 }
 
 fn home_variables() -> Vec<(&'static str, String)> {
-    let names =
-        if home::path_variable(HOME_VARIABLE).is_some() { &[HOME_VARIABLE] } else { XDG_VARIABLES };
+    if home::path_variable(HOME_VARIABLE).is_some() {
+        return folders_named_by(&[HOME_VARIABLE]);
+    }
+    folders_named_by(XDG_VARIABLES)
+}
+
+/// Those of the variables that are set, each with an absolute path.
+pub(super) fn folders_named_by(names: &[&'static str]) -> Vec<(&'static str, String)> {
     let mut variables = Vec::new();
     for &name in names {
         if let Some(path) = home::path_variable(name)

@@ -1,13 +1,16 @@
 //! panewise's entry in a CLI's list of MCP servers, in JSON or in TOML.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TomlError};
+use toml_edit::{Array, InlineTable, Item, Table};
 
 use super::json::{JsonDocument, SERVERS, to_input};
 use super::launcher::{HOME_VARIABLE, Launcher};
+use super::toml_file;
 
-const SERVER_NAME: &str = "panewise";
+pub const SERVER_NAME: &str = "panewise";
+/// The tools that change nothing, which setup offers to allow.
+pub const READ_ONLY_TOOLS: [&str; 4] = ["memory_search", "memory_map", "memory_read", "panes"];
 const ARGUMENTS: [&str; 1] = ["mcp"];
 const TOML_SERVERS: &str = "mcp_servers";
 
@@ -26,8 +29,15 @@ pub(super) fn add_to_json(text: &str, server: &Value) -> Result<String> {
         document.object.object_value_or_create(SERVERS).context("`mcpServers` is not an object")?;
     if let Some(property) = servers.get(SERVER_NAME) {
         let installed = property.to_serde_value().unwrap_or_default();
-        if is_ours(&installed) && !has_every_field(&installed, server) {
-            property.set_value(to_input(server));
+        if is_ours(&installed)
+            && let Some(entry) = property.object_value()
+        {
+            for (name, value) in outdated_fields(&installed, server) {
+                match entry.get(name) {
+                    Some(field) => field.set_value(to_input(value)),
+                    None => drop(entry.append(name, to_input(value))),
+                }
+            }
         }
     } else {
         servers.append(SERVER_NAME, to_input(server));
@@ -58,41 +68,46 @@ fn is_ours(installed: &Value) -> bool {
     installed["args"] == json!(ARGUMENTS) && has_only_our_variables
 }
 
-/// The CLI or the user may have added fields, which does not make the entry outdated.
-fn has_every_field(installed: &Value, wanted: &Value) -> bool {
-    let Some(fields) = wanted.as_object() else { return true };
-    fields.iter().all(|(name, value)| installed[name] == *value)
+/// The CLI or the user may have added other fields, which stay.
+fn outdated_fields<'a>(installed: &Value, wanted: &'a Value) -> Vec<(&'a String, &'a Value)> {
+    let fields = wanted.as_object().into_iter().flatten();
+    fields.filter(|(name, value)| installed[name] != **value).collect()
 }
 
 pub(super) fn add_to_toml(text: &str, server: &Value) -> Result<String> {
-    let mut document = parse_toml(text)?;
-    // An implicit table gets no heading of its own.
-    let mut no_servers = Table::new();
-    no_servers.set_implicit(true);
-    let servers = document.entry(TOML_SERVERS).or_insert(no_servers.into());
-    let servers = servers.as_table_like_mut().context("`mcp_servers` is not a table")?;
-
-    let installed = servers.get(SERVER_NAME);
-    let installed_command = installed.and_then(|installed| installed.get("command")?.as_str());
-    if installed_command == server["command"].as_str() {
+    let mut document = toml_file::parse(text)?;
+    let servers = toml_file::table_or_create(&mut document, TOML_SERVERS)?;
+    let wanted = toml_table(server);
+    let Some(entry) = servers.get_mut(SERVER_NAME) else {
+        servers.insert(SERVER_NAME, wanted.into());
+        return Ok(document.to_string());
+    };
+    let installed = installed_in_toml(text);
+    let outdated = outdated_fields(&installed, server);
+    if !is_ours(&installed) || outdated.is_empty() {
         return Ok(text.to_owned());
     }
-    servers.insert(SERVER_NAME, toml_table(server).into());
+    for (name, _) in outdated {
+        entry[name] = wanted[name].clone();
+    }
     Ok(document.to_string())
 }
 
 pub(super) fn remove_from_toml(text: &str) -> Result<String> {
-    let mut document = parse_toml(text)?;
-    let servers = document.get_mut(TOML_SERVERS).and_then(Item::as_table_like_mut);
-    let Some(servers) = servers else { return Ok(text.to_owned()) };
-    if servers.remove(SERVER_NAME).is_none() {
+    let mut document = toml_file::parse(text)?;
+    if !is_ours(&installed_in_toml(text)) {
         return Ok(text.to_owned());
+    }
+    if let Some(servers) = document.get_mut(TOML_SERVERS).and_then(Item::as_table_like_mut) {
+        servers.remove(SERVER_NAME);
     }
     Ok(document.to_string())
 }
 
-fn parse_toml(text: &str) -> Result<DocumentMut> {
-    text.parse().map_err(|error: TomlError| anyhow!("it is not valid TOML: {}", error.message()))
+/// Null if there is no entry.
+fn installed_in_toml(text: &str) -> Value {
+    let settings: Value = toml::from_str(text).unwrap_or_default();
+    settings[TOML_SERVERS][SERVER_NAME].clone()
 }
 
 fn toml_table(server: &Value) -> Table {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json_hooks::{self, EventHooks};
+use super::list_items::ListItems;
 use super::{marked_lines, mcp_server, text_file};
 
 /// Parts are saved in `setup.json`, so their serialised form must not change.
@@ -19,6 +20,8 @@ pub enum Part {
     JsonServer(Value),
     /// Our entry under `mcp_servers` in a TOML file.
     TomlServer(Value),
+    /// Items in a list that the user may add to.
+    Items(ListItems),
     /// Lines between two marks, in a file whose comments start with `#`.
     Lines(String),
     /// A file that is wholly ours, such as a plugin. It is its target's only part.
@@ -33,7 +36,8 @@ impl Part {
             Self::Hooks(hooks) => json_hooks::add(text, hooks),
             Self::JsonServer(server) => mcp_server::add_to_json(text, server),
             Self::TomlServer(server) => mcp_server::add_to_toml(text, server),
-            Self::Lines(lines) => Ok(marked_lines::add(text, lines)),
+            Self::Items(items) => items.add_to(text),
+            Self::Lines(lines) => marked_lines::add(text, lines),
             Self::Whole(whole) => Ok(whole.clone()),
             Self::Link(_) => Ok(text.to_owned()),
         }
@@ -44,7 +48,8 @@ impl Part {
             Self::Hooks(_) => json_hooks::remove(text, kept_containers),
             Self::JsonServer(_) => mcp_server::remove_from_json(text, kept_containers),
             Self::TomlServer(_) => mcp_server::remove_from_toml(text),
-            Self::Lines(_) => Ok(marked_lines::remove(text)),
+            Self::Items(items) => items.remove_from(text),
+            Self::Lines(_) => marked_lines::remove(text),
             Self::Whole(_) | Self::Link(_) => Ok(String::new()),
         }
     }
@@ -63,11 +68,27 @@ pub fn add_all(content: &str, parts: &[Part]) -> Result<String> {
 /// A file's content with none of `parts`. A JSON container that this empties goes too, unless it is kept.
 pub fn remove_all(content: &str, parts: &[Part], kept_containers: &[String]) -> Result<String> {
     text_file::edit(content, |mut text| {
-        for part in parts {
+        for part in parts.iter().rev() {
             text = part.remove_from(&text, kept_containers)?;
         }
         Ok(text)
     })
+}
+
+/// What there is to undo once `parts` are added to `content`, in which setup has put `earlier`.
+pub fn to_record(content: &str, parts: &[Part], earlier: &[Part]) -> Result<Vec<Part>> {
+    // Items that are there already are asked for no more, so only the record knows them as ours.
+    let mut recorded = earlier.to_vec();
+    recorded.retain(|part| matches!(part, Part::Items(_)));
+    for part in parts {
+        recorded.push(match part {
+            Part::Items(items) => {
+                Part::Items(items.missing_from(text_file::without_byte_order_mark(content))?)
+            }
+            other => other.clone(),
+        });
+    }
+    Ok(recorded)
 }
 
 /// Where the symlink leads, if `parts` stand for one.

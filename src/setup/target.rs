@@ -1,13 +1,14 @@
 //! One of the user's files, and what panewise keeps in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::part::{self, Part};
 use super::text_file;
-use crate::home;
+use crate::{disk, home};
 
+#[derive(Clone)]
 pub struct Target {
     pub path: PathBuf,
     /// What the parts are for. It follows the file's name in the messages of setup and doctor.
@@ -33,4 +34,30 @@ impl Target {
         ensure!(is_installed, "{path} lacks, or has outdated, {purpose}; run `panewise setup`");
         Ok(format!("{path} has {purpose}"))
     }
+}
+
+/// Joins the targets that share a file, also through links. Of two whole contents, the later wins.
+pub(super) fn one_for_each_file(targets: &[Target]) -> Vec<Target> {
+    let file_of = |target: &Target| file_behind(&target.path, &target.parts);
+    let mut joined: Vec<Target> = Vec::new();
+    for target in targets {
+        match joined.iter_mut().find(|earlier| file_of(earlier) == file_of(target)) {
+            None => joined.push(target.clone()),
+            Some(earlier) if part::fill_the_file(&target.parts) => *earlier = target.clone(),
+            Some(earlier) if target.parts.iter().all(|part| earlier.parts.contains(part)) => {}
+            Some(earlier) => {
+                earlier.purpose += &format!(", and {}", target.purpose);
+                earlier.parts.extend(target.parts.clone());
+            }
+        }
+    }
+    joined
+}
+
+/// The file that would change if `parts` were put at `path`.
+pub(super) fn file_behind(path: &Path, parts: &[Part]) -> PathBuf {
+    if part::link_destination(parts).is_some() {
+        return path.to_owned();
+    }
+    disk::canonical(&disk::behind_links(path))
 }

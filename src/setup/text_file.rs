@@ -22,13 +22,18 @@ pub fn read(path: &Path) -> Result<Option<String>> {
     Ok(Some(content))
 }
 
+/// For reading only: the text with no byte order mark, which is empty if there is no such file.
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(without_byte_order_mark(&read(path)?.unwrap_or_default()).to_owned())
+}
+
 pub fn without_byte_order_mark(content: &str) -> &str {
     content.strip_prefix(BYTE_ORDER_MARK).unwrap_or(content)
 }
 
 /// Hands `change` the content with no byte order mark and with plain line ends, and then puts the
 /// file's own back. A file whose line ends are mixed is handed over as it is.
-pub(super) fn edit(content: &str, change: impl FnOnce(String) -> Result<String>) -> Result<String> {
+pub fn edit(content: &str, change: impl FnOnce(String) -> Result<String>) -> Result<String> {
     let mark = if content.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
     let body = without_byte_order_mark(content);
     let edited = if has_only_crlf(body) {

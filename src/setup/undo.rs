@@ -1,10 +1,10 @@
 //! `setup.json`: how to give back each file that setup has changed.
 //!
-//! A record may be undone by a later version than the one that wrote it, so its form must not change.
+//! A record may be undone by a later version than the one that wrote it, so its form may only grow.
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,9 @@ pub type UndoRecord = BTreeMap<PathBuf, Undo>;
 pub fn load(home: &Home) -> Result<UndoRecord> {
     let path = home.setup_record();
     let Some(content) = text_file::read(&path)? else { return Ok(UndoRecord::new()) };
-    serde_json::from_str(&content).with_context(|| format!("cannot read {}", path.display()))
+    serde_json::from_str(&content).with_context(|| {
+        format!("{} is damaged; setup also works if you delete it", path.display())
+    })
 }
 
 pub fn save(home: &Home, record: &UndoRecord) -> Result<()> {
@@ -49,6 +51,9 @@ pub struct Undo {
     /// Saved only where taking the parts out would not bring back the file's layout.
     #[serde(rename = "layout")]
     original: Option<Original>,
+    /// The folders that were made for the file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub new_folders: Vec<PathBuf>,
 }
 
 /// A file as it was, which can be put back for as long as nobody has changed what setup wrote.
@@ -87,10 +92,10 @@ impl Undo {
     ) -> Result<Self> {
         let mut undo = match earlier {
             Some(earlier) => earlier.clone(),
-            None => Self::of_untouched_file(old),
+            None => Self::of_untouched_file(&target.path, old),
         };
         undo.purpose.clone_from(&target.purpose);
-        undo.parts.clone_from(&target.parts);
+        undo.parts = part::to_record(old.unwrap_or_default(), &target.parts, &undo.parts)?;
         undo.original = match old {
             Some(old) if !undo.was_absent => undo.original_if_needed(old, new)?,
             _ => None,
@@ -98,8 +103,12 @@ impl Undo {
         Ok(undo)
     }
 
-    fn of_untouched_file(content: Option<&str>) -> Self {
-        let Some(content) = content else { return Self { was_absent: true, ..Self::default() } };
+    fn of_untouched_file(path: &Path, content: Option<&str>) -> Self {
+        let Some(content) = content else {
+            let missing = path.ancestors().skip(1).take_while(|folder| !folder.exists());
+            let new_folders = missing.map(Path::to_owned).collect();
+            return Self { was_absent: true, new_folders, ..Self::default() };
+        };
         let kept_containers = json::containers(text_file::without_byte_order_mark(content));
         Self { kept_containers, ..Self::default() }
     }

@@ -10,6 +10,7 @@ mod support;
 mod board;
 mod claude;
 mod codex;
+mod dotfiles;
 mod memory;
 mod rig;
 mod tmux;

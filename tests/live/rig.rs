@@ -33,7 +33,8 @@ impl Rig {
         let mut api = Running(api.stdout(Stdio::piped()).spawn().unwrap());
         let port = BufReader::new(api.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let tmp = sandbox.path("tmp").display().to_string();
-        let path = std::env::var("PATH").unwrap();
+        let path =
+            format!("{}:{}", sandbox.path("managers").display(), std::env::var("PATH").unwrap());
         for (name, value) in [
             ("PATH", format!("{}:{path}", Path::new(BINARY).parent().unwrap().display()).as_str()),
             ("ANTHROPIC_BASE_URL", &format!("http://127.0.0.1:{port}")),

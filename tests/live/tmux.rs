@@ -75,6 +75,7 @@ fn a_prompt_in_a_background_window_gets_a_badge_and_a_bell_and_jump_lands_on_it(
     write(&rig.path(".tmux.conf"), "set -g status-right MINE\nbind J display-message mine\n");
     rig.run(&["setup", "--yes"]);
     let [front, back] = ["front", "back"].map(|id| rig.session(id));
+    rig.run(&["stop"]);
     // tmux starts the sidecar.
     let (in_view, front_pid) = rig.stand_in(&["new-session"], front.user("In view"), "busy");
     let (hidden, pid) = rig.stand_in(

@@ -12,6 +12,7 @@ mod api;
 mod api_page;
 mod commands;
 mod delivery;
+mod dotfiles;
 mod events;
 mod following;
 mod hidden;

@@ -371,7 +371,7 @@ fn setup_wires_each_up_asks_about_the_model_and_takes_it_all_back() {
     write(&sandbox.path(".gemini/settings.json"), "{\n  \"ui\": {}\n}\n");
     let before = users_files(&sandbox);
     assert_has!(
-        succeeded(sandbox.feed(&["setup"], "y\ny\ny\n\n\nn\n")),
+        succeeded(sandbox.feed(&["setup"], "y\ny\ny\n\n\nn\ny\ny\n")),
         "Codex skips hooks until you trust them"
     );
     assert_eq!(
@@ -382,6 +382,8 @@ fn setup_wires_each_up_asks_about_the_model_and_takes_it_all_back() {
         (".codex/hooks.json", "\"additionalContextLimit\": 0"),
         (".codex/config.toml", "[mcp_servers.panewise]"),
         (".qwen/settings.json", "--provider qwen"),
+        (".qwen/settings.json", "mcp__panewise__memory_read"),
+        (".gemini/policies/panewise.toml", "toolName = \"memory_read\""),
         (".gemini/settings.json", "AfterAgent"),
     ] {
         assert_has!(read(sandbox.path(file)), part);

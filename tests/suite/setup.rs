@@ -22,13 +22,13 @@ pub fn users_files(sandbox: &Sandbox) -> BTreeMap<PathBuf, String> {
     };
     files_under(&sandbox.home)
         .into_iter()
-        .filter(|file| !file.starts_with(sandbox.path("pw")))
+        .filter(|file| !["pw", "managers"].iter().any(|own| file.starts_with(sandbox.path(own))))
         .map(|file| (file.clone(), describe(&file)))
         .collect()
 }
 
 /// With a stand-in for tmux, so that the same is set up wherever this runs.
-fn sandbox() -> Sandbox {
+pub fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new("tmux.enabled = true");
     symlink("/bin/false", sandbox.path("fake/tmux")).unwrap();
     sandbox
@@ -148,7 +148,7 @@ fn the_installed_command_works_from_a_path_that_needs_quoting() {
 
 #[test]
 fn doctor_says_how_to_mend_until_all_is_well() {
-    let mut sandbox = sandbox();
+    let sandbox = sandbox();
     let report = |sandbox: &Sandbox| {
         String::from_utf8(sandbox.command(&["doctor", "--call"]).output().unwrap().stdout).unwrap()
     };
@@ -158,7 +158,6 @@ fn doctor_says_how_to_mend_until_all_is_well() {
     }
     sandbox.script("script", "answer SKIP");
     sandbox.run(&["setup", "--yes"]);
-    sandbox.start();
     assert_has!(sandbox.run(&["doctor", "--call"]), "answered, paid by");
     assert_eq!(sandbox.json(&["ls", "--all"])["blocks"], json!([]));
 }

@@ -140,7 +140,7 @@ impl Sandbox {
     pub fn new(settings: &str) -> Self {
         let scratch = tempfile::Builder::new().prefix("pw").tempdir().unwrap();
         let home = scratch.path().canonicalize().unwrap();
-        for folder in [".claude/projects", ".claude/sessions", "fake", "app", "tmp"] {
+        for folder in [".claude/projects", ".claude/sessions", "fake", "managers", "app", "tmp"] {
             fs::create_dir_all(home.join(folder)).unwrap();
         }
         std::os::unix::fs::symlink(
@@ -148,13 +148,17 @@ impl Sandbox {
             home.join("fake/claude"),
         )
         .unwrap();
+        for manager in ["systemctl", "launchctl"] {
+            let stand_in = in_repository("tests/support/fake-service-manager");
+            std::os::unix::fs::symlink(stand_in, home.join("managers").join(manager)).unwrap();
+        }
         let inside = |folder: &str| home.join(folder).display().to_string();
         let env = [
             ("HOME", inside("")),
             ("PANEWISE_HOME", inside("pw")),
             ("TMPDIR", inside("tmp")),
             ("TMUX_TMPDIR", inside("tmp")),
-            ("PATH", inside("fake") + ":/usr/bin:/bin"),
+            ("PATH", format!("{}:{}:/usr/bin:/bin", inside("fake"), inside("managers"))),
             ("LANG", "C.UTF-8".into()),
         ];
         let mut sandbox = Self {
@@ -278,6 +282,10 @@ impl Sandbox {
     }
 
     pub fn start(&mut self) {
+        // Setup starts one, which is not this test's child.
+        if self.sidecar.is_none() && self.socket().exists() {
+            self.run(&["stop"]);
+        }
         self.sidecar = Some(Running(
             self.command(&["run"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
         ));
@@ -457,9 +465,9 @@ impl Drop for Sandbox {
                 self.try_call("block.list", json!({})).map(|blocks| blocks.to_string())
             );
         }
-        if self.sidecar.take().is_none() {
-            let _ = self.command(&["stop"]).output();
-        }
+        // Setup or `start` may have left another.
+        self.sidecar = None;
+        let _ = self.command(&["stop"]).output();
     }
 }
 

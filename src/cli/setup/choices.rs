@@ -1,15 +1,16 @@
 //! Setup's questions about model calls and earlier sessions, and what follows from the answers.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use toml_edit::DocumentMut;
 
 use super::prompt::{Answer, Prompt};
 use crate::cli::{import, output};
 use crate::disk::Durability;
-use crate::home::Home;
+use crate::home::{self, Home};
 use crate::model::Budget;
 use crate::providers::{MODEL_BACKEND, Provider};
 use crate::settings::Settings;
+use crate::setup::{refusal, text_file};
 use crate::sources::SourceTable;
 use crate::{disk, text};
 
@@ -49,17 +50,17 @@ impl Choices {
         Ok(Self { switches, import_earlier_sessions })
     }
 
-    pub fn carry_out(&self, home: &Home) -> Result<()> {
-        if !self.switches.is_empty() {
-            save_switches(home, &self.switches)?;
-        }
-        // The files are set up by now, so a failed import does not fail setup.
+    pub fn save(&self, home: &Home) -> Result<()> {
+        if self.switches.is_empty() { Ok(()) } else { save_switches(home, &self.switches) }
+    }
+
+    /// The files are set up by now, so a failed import does not fail setup.
+    pub fn import(&self, home: &Home) {
         if self.import_earlier_sessions == Answer::Yes
             && let Err(error) = import::import(home, &import::Import::default())
         {
             output::hint(&format!("{error:#}"));
         }
-        Ok(())
     }
 }
 
@@ -105,8 +106,21 @@ fn ask_about_other_vendors(
 
 /// Edits the settings file, and keeps its comments and layout.
 fn save_switches(home: &Home, switches: &[Switch]) -> Result<()> {
-    let content = text::decode(&std::fs::read(&home.config_file).unwrap_or_default());
-    let mut document: DocumentMut = content.parse().context("cannot edit the settings")?;
+    let path = &home.config_file;
+    let content = text::decode(&std::fs::read(path).unwrap_or_default());
+    let edited = text_file::edit(&content, |text| with_switches(&text, switches))?;
+    // Going on without the answers could start calls that the user has just refused.
+    ensure!(
+        !refusal::is_read_only(path),
+        "{} is read-only; add this to it by hand, and run setup again:\n{}",
+        home::shown(path),
+        with_switches("", switches)?
+    );
+    disk::replace_file(path, edited.as_bytes(), Durability::Flushed)
+}
+
+fn with_switches(text: &str, switches: &[Switch]) -> Result<String> {
+    let mut document: DocumentMut = text.parse().context("cannot edit the settings")?;
     for switch in switches {
         let mut item = document.as_item_mut();
         for &name in &switch.key {
@@ -114,5 +128,5 @@ fn save_switches(home: &Home, switches: &[Switch]) -> Result<()> {
         }
         *item = toml_edit::value(switch.answer == Answer::Yes);
     }
-    disk::replace_file(&home.config_file, document.to_string().as_bytes(), Durability::Flushed)
+    Ok(document.to_string())
 }

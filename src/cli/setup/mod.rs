@@ -1,13 +1,18 @@
-//! `setup`: shows what would change, asks, and then makes the changes.
+//! `setup`: shows what would change, asks, makes the changes, and starts the sidecar.
 
 mod choices;
+mod offers;
 mod prompt;
+mod sidecar;
 pub mod targets;
 
-use anyhow::{Result, bail};
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use self::choices::Choices;
+use self::offers::OpenOffers;
 use self::prompt::{Answer, Prompt};
 use self::targets::{ServiceUse, Wiring};
 use super::output;
@@ -16,7 +21,8 @@ use crate::home::{self, Home};
 use crate::policy::Policy;
 use crate::redact::Redactor;
 use crate::settings::Settings;
-use crate::setup::{Change, Direction, Plan};
+use crate::setup::refusal::Cause;
+use crate::setup::{Change, Direction, Plan, Refusal, offer};
 
 /// A file that is all on one line would otherwise fill the screen.
 const LONGEST_DIFF_LINE: usize = 300;
@@ -26,7 +32,7 @@ pub struct Setup {
     /// Show every line that would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Take back what setup added; memory and panewise's own settings stay
+    /// Take back what setup added, and stop the sidecar; memory and panewise's own settings stay
     #[arg(long)]
     remove: bool,
     /// Ask nothing, and take the defaults
@@ -37,39 +43,53 @@ pub struct Setup {
     service: bool,
 }
 
+impl Setup {
+    fn prompt(&self) -> Prompt {
+        if self.yes { Prompt::TakeDefaults } else { Prompt::AskUser }
+    }
+
+    fn service_use(&self) -> ServiceUse {
+        if self.service { ServiceUse::Always } else { ServiceUse::IfNeeded }
+    }
+}
+
 pub fn setup(home: &Home, arguments: &Setup) -> Result<()> {
     let direction = if arguments.remove { Direction::Remove } else { Direction::Install };
-    let prompt = if arguments.yes { Prompt::TakeDefaults } else { Prompt::AskUser };
-    let service_use = if arguments.service { ServiceUse::Always } else { ServiceUse::IfNeeded };
     let policy = load_policy(home, direction)?;
-
-    let wiring = Wiring::find(home, &policy.settings, direction, service_use)?;
+    let wiring = Wiring::find(home, &policy.settings, direction, arguments.service_use())?;
     if wiring.providers.is_empty() && direction == Direction::Install {
         output::hint("No agent CLI was found. Run setup again when you have installed one.");
     }
 
-    let proposed = Plan::new(home, direction, &wiring.targets)?;
-    if proposed.changes.is_empty() {
+    let proposed = match direction {
+        Direction::Install => {
+            wiring.plan_install(home, OpenOffers::among(home, &wiring.offers)?.suggested())?
+        }
+        Direction::Remove => wiring.plan_removal(home)?,
+    };
+    if proposed.changes.is_empty() && proposed.refusals.is_empty() {
         output::line("There is nothing to change.")?;
-    } else if arguments.dry_run {
+    }
+    if arguments.dry_run {
         print_diffs(&proposed, &policy.redactor)?;
-    } else {
-        for change in &proposed.changes {
-            print_heading(change)?;
-        }
-        if prompt.ask("Make these changes?", Answer::Yes)? == Answer::No {
-            return output::line("Nothing was changed.");
-        }
-        // Both plan afresh, since an agent may save its settings while a question is open.
-        match direction {
-            Direction::Install => install(home, &policy.settings, &wiring, prompt)?,
-            Direction::Remove => remove(home, &wiring)?,
-        }
+        return report(&proposed.refusals);
     }
-    if !proposed.refusals.is_empty() {
-        bail!("{}", proposed.refusals.join("\n"));
+    if !is_agreed(&proposed, arguments.prompt())? {
+        return output::line("Nothing was changed.");
     }
-    Ok(())
+    // Both plan afresh, since an agent may save its settings while a question is open.
+    let refusals = match direction {
+        Direction::Install => install(home, &policy.settings, &wiring, &proposed, arguments)?,
+        Direction::Remove => remove(home, &wiring)?,
+    };
+    report(&refusals)
+}
+
+fn is_agreed(plan: &Plan, prompt: Prompt) -> Result<bool> {
+    for change in &plan.changes {
+        print_heading(change)?;
+    }
+    Ok(plan.changes.is_empty() || prompt.ask("Make these changes?", Answer::Yes)? == Answer::Yes)
 }
 
 fn load_policy(home: &Home, direction: Direction) -> Result<Policy> {
@@ -94,29 +114,80 @@ fn print_diffs(plan: &Plan, redactor: &Redactor) -> Result<()> {
     Ok(())
 }
 
-fn install(home: &Home, settings: &Settings, wiring: &Wiring, prompt: Prompt) -> Result<()> {
-    let choices = Choices::ask(prompt, settings, &wiring.providers)?;
-    Plan::new(home, Direction::Install, &wiring.targets)?.apply(home)?;
-    choices.carry_out(home)?;
+fn install(
+    home: &Home,
+    settings: &Settings,
+    wiring: &Wiring,
+    proposed: &Plan,
+    arguments: &Setup,
+) -> Result<Vec<Refusal>> {
+    let prompt = arguments.prompt();
+    let choices = if proposed.changes.is_empty() {
+        None
+    } else {
+        Some(Choices::ask(prompt, settings, &wiring.providers)?)
+    };
+    let taken = OpenOffers::among(home, &wiring.offers)?.ask(home, prompt)?;
+    if let Some(choices) = &choices {
+        choices.save(home)?;
+    }
+    let plan = wiring.plan_install(home, taken)?;
+    let changed: Vec<_> = plan.changes.iter().map(|change| change.path.clone()).collect();
+    let refusals = plan.apply(home)?;
+    if let Some(choices) = &choices {
+        choices.import(home);
+    }
 
-    output::line("\nSet up. Agents that start from now on get their memory. To finish:")?;
-    output::line("  panewise start")?;
-    for advice in wiring.hosts.iter().filter_map(|host| host.advice_after_setup(home)) {
-        output::line(&format!("  {advice}"))?;
+    if !changed.is_empty() {
+        let extent = if refusals.is_empty() {
+            "Set up. Agents that start from now on get their memory."
+        } else {
+            "Set up, but for the files that are named below."
+        };
+        output::line(&format!("\n{extent}"))?;
+        for host in &wiring.hosts {
+            for line in host.finish_setup(home)? {
+                output::line(&line)?;
+            }
+        }
+        for advice in wiring.providers.iter().filter_map(|provider| provider.advice_after_setup()) {
+            output::line(advice)?;
+        }
     }
-    for advice in wiring.providers.iter().filter_map(|provider| provider.advice_after_setup()) {
-        output::line(&format!("  {advice}"))?;
-    }
-    Ok(())
+    sidecar::start(home, wiring, arguments.service_use(), &changed)?;
+    Ok(refusals)
 }
 
-fn remove(home: &Home, wiring: &Wiring) -> Result<()> {
-    Plan::new(home, Direction::Remove, &wiring.targets)?.apply(home)?;
-
-    let mut message =
-        String::from("Removed. Your memory is kept; `panewise stop` ends the sidecar");
-    for advice in wiring.hosts.iter().filter_map(|host| host.advice_after_removal()) {
-        message += &format!(", and {advice}");
+fn remove(home: &Home, wiring: &Wiring) -> Result<Vec<Refusal>> {
+    let refusals = sidecar::stop_around(home, || wiring.plan_removal(home)?.apply(home))?;
+    offer::save_declined(home, &BTreeSet::new())?;
+    for host in &wiring.hosts {
+        if let Err(error) = host.finish_removal() {
+            output::hint(&format!("{error:#}"));
+        }
     }
-    output::line(&format!("{message}."))
+    let extent = if refusals.is_empty() { "" } else { ", but for the files that are named below" };
+    output::line(&format!("Removed{extent}. These are kept, and are yours to delete:"))?;
+    let settings_file =
+        if home.config_file.exists() { Some(home::shown(&home.config_file)) } else { None };
+    output::fields([
+        ("  Memory", Some(home::shown(&home.memory()))),
+        ("  State", Some(home::shown(&home.state_db()))),
+        ("  Index and logs", Some(home::shown(&home.derived("")))),
+        ("  Settings", settings_file),
+    ])?;
+    Ok(refusals)
+}
+
+/// Says what was left, and how to do it by hand. Only a file that is broken is a failure.
+fn report(refusals: &[Refusal]) -> Result<()> {
+    let mut failures = Vec::new();
+    for refusal in refusals {
+        output::line(&format!("\n{}. {}", refusal.reason(), refusal.by_hand()))?;
+        if matches!(refusal.cause, Cause::Failed(_)) {
+            failures.push(refusal.reason());
+        }
+    }
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
 }

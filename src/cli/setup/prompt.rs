@@ -2,7 +2,7 @@
 
 use std::io;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::cli::output;
 
@@ -25,10 +25,16 @@ pub enum Prompt {
 }
 
 impl Prompt {
-    /// Asks again until the answer is understood. An empty one takes the default.
     pub fn ask(self, question: &str, default: Answer) -> Result<Answer> {
+        self.ask_if_answered(question, default)?
+            .context("there was no answer, so nothing was changed; --yes takes the defaults")
+    }
+
+    /// Asks again until the answer is understood. An empty one takes the default. `None` if the
+    /// input has ended, as it does for a script that knows of fewer questions.
+    pub fn ask_if_answered(self, question: &str, default: Answer) -> Result<Option<Answer>> {
         if self == Self::TakeDefaults {
-            return Ok(default);
+            return Ok(Some(default));
         }
         let options = match default {
             Answer::Yes => "[Y/n]",
@@ -37,15 +43,14 @@ impl Prompt {
         loop {
             output::print(&format!("{question} {options} "))?;
             let mut line = String::new();
-            let has_answer = io::stdin().read_line(&mut line)? > 0;
-            ensure!(
-                has_answer,
-                "there was no answer, so nothing was changed; --yes takes the defaults"
-            );
+            if io::stdin().read_line(&mut line)? == 0 {
+                output::line("")?;
+                return Ok(None);
+            }
             match line.trim().to_lowercase().as_str() {
-                "" => return Ok(default),
-                "y" | "yes" => return Ok(Answer::Yes),
-                "n" | "no" => return Ok(Answer::No),
+                "" => return Ok(Some(default)),
+                "y" | "yes" => return Ok(Some(Answer::Yes)),
+                "n" | "no" => return Ok(Some(Answer::No)),
                 _ => {}
             }
         }

@@ -2,21 +2,20 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::connection::TmuxConnection;
 use super::server::{self, Server, escape_argument, escape_format};
 use super::settings::{self, TmuxSettings};
-use super::{doctor, panes, setup, sockets};
+use super::{doctor, loading, panes, setup, sockets};
 use crate::disk;
 use crate::home::Home;
-use crate::home::shown;
 use crate::hosts::connection::Connection;
 use crate::hosts::host::{Arrival, FoundServer, Host, SidecarStart};
 use crate::protocol::Place;
 use crate::settings::{HostTable, Settings};
-use crate::setup::Target;
 use crate::setup::launcher::Launcher;
+use crate::setup::{Offer, Target};
 use crate::store::Store;
 
 const PANE_VARIABLE: &str = "TMUX_PANE";
@@ -99,16 +98,28 @@ impl Host for Tmux {
         Ok(vec![setup::snippet(home, launcher), setup::user_config(home, launcher, start)?])
     }
 
+    fn retired_targets(&self) -> Result<Vec<Target>> {
+        setup::retired()
+    }
+
+    fn setup_offers(&self, home: &Home, launcher: &Launcher) -> Result<Vec<Offer>> {
+        Ok(Vec::from_iter(setup::other_keys(home, launcher)?))
+    }
+
+    fn folder_variables(&self) -> &'static [&'static str] {
+        &[sockets::FOLDER_VARIABLE]
+    }
+
     fn check(&self, home: &Home, launcher: &Launcher) -> Result<String> {
         doctor::check(home, launcher)
     }
 
-    fn advice_after_setup(&self, home: &Home) -> Option<String> {
-        let snippet = shown(&setup::snippet_path(home));
-        Some(format!("tmux source-file {snippet}    # if tmux is running"))
+    fn finish_setup(&self, home: &Home) -> Result<Vec<String>> {
+        setup::finish(home)
     }
 
-    fn advice_after_removal(&self) -> Option<&'static str> {
-        Some("tmux forgets the formats when it restarts")
+    fn finish_removal(&self) -> Result<()> {
+        let Some(server) = loading::running_server() else { return Ok(()) };
+        loading::unload(&server).context("tmux keeps panewise's formats and keys until it restarts")
     }
 }

@@ -1,8 +1,11 @@
 //! tmux as a host. The sidecar sets user options, and the formats in `config/panewise.tmux` draw them.
 
+mod config_files;
 mod connection;
 mod doctor;
 mod host;
+mod keys;
+mod loading;
 mod options;
 mod panes;
 pub mod server;

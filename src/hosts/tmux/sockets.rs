@@ -11,6 +11,7 @@ use crate::{disk, home};
 
 /// Holds `socket,pid,session` in every pane.
 pub const SERVER_VARIABLE: &str = "TMUX";
+pub const FOLDER_VARIABLE: &str = "TMUX_TMPDIR";
 /// What `state.db` keeps the sockets that hooks reported under.
 const STORE_TOPIC: &str = "tmux_socket";
 
@@ -48,6 +49,6 @@ pub fn find(settings: &TmuxSettings, store: &Store) -> Vec<FoundServer> {
 }
 
 pub fn default_socket() -> PathBuf {
-    let folder = home::path_variable("TMUX_TMPDIR").unwrap_or_else(|| "/tmp".into());
+    let folder = home::path_variable(FOLDER_VARIABLE).unwrap_or_else(|| "/tmp".into());
     folder.join(format!("tmux-{}/default", rustix::process::getuid().as_raw()))
 }

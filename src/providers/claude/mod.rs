@@ -23,8 +23,8 @@ use super::provider::{Compacted, DeliveryLimits, Provider, StartupFiles, Startup
 use super::registry::Registry;
 use super::sessions::SessionStore;
 use crate::home;
-use crate::setup::Target;
 use crate::setup::launcher::Launcher;
+use crate::setup::{Offer, Target};
 use crate::transcript::Format;
 use crate::transcript::subagent_files::SubagentFiles;
 
@@ -50,6 +50,10 @@ impl Provider for Claude {
 
     fn root_from_env(&self) -> Option<PathBuf> {
         home::path_variable(folders::ROOT_VARIABLE)
+    }
+
+    fn root_variables(&self) -> &'static [&'static str] {
+        &[folders::ROOT_VARIABLE]
     }
 
     fn formats(&self) -> &'static [Format] {
@@ -104,6 +108,10 @@ impl Provider for Claude {
 
     fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target> {
         setup::targets(self, root, launcher)
+    }
+
+    fn setup_offers(&self, root: &Path) -> Vec<Offer> {
+        setup::offers(root)
     }
 
     fn demo(&self) -> Option<&dyn Demo> {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::providers::provider::Provider;
 use crate::setup::json_hooks::{self, TimeoutUnit};
 use crate::setup::launcher::Launcher;
-use crate::setup::{Part, Target, mcp_server};
+use crate::setup::{Offer, Part, Target, allowed_tools, mcp_server};
 
+const SETTINGS_FILE: &str = "settings.json";
 const EVENTS: &[&str] =
     &["UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure", "SessionEnd"];
 
@@ -17,7 +18,7 @@ pub fn targets(claude: &dyn Provider, root: &Path, launcher: &Launcher) -> Vec<T
     server["type"] = "stdio".into();
     vec![
         Target {
-            path: root.join("settings.json"),
+            path: root.join(SETTINGS_FILE),
             purpose: format!("hooks for {}", claude.title()),
             parts: vec![Part::Hooks(hooks)],
         },
@@ -27,6 +28,10 @@ pub fn targets(claude: &dyn Provider, root: &Path, launcher: &Launcher) -> Vec<T
             parts: vec![Part::JsonServer(server)],
         },
     ]
+}
+
+pub fn offers(root: &Path) -> Vec<Offer> {
+    vec![allowed_tools::offer(root.join(SETTINGS_FILE), allowed_tools::json_rules())]
 }
 
 /// `.claude.json` lies beside the usual root, but inside one that the environment names.

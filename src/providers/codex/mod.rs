@@ -15,9 +15,11 @@ use super::names::SessionNames;
 use super::provider::{DeliveryLimits, EarlierPart, Provider, StartupFiles};
 use super::sessions::SessionStore;
 use crate::home;
-use crate::setup::Target;
 use crate::setup::launcher::Launcher;
+use crate::setup::{Offer, Target};
 use crate::transcript::{Format, Transcript};
+
+const CODEX_HOME: &str = "CODEX_HOME";
 
 pub struct Codex;
 
@@ -35,7 +37,11 @@ impl Provider for Codex {
     }
 
     fn root_from_env(&self) -> Option<PathBuf> {
-        home::path_variable("CODEX_HOME")
+        home::path_variable(CODEX_HOME)
+    }
+
+    fn root_variables(&self) -> &'static [&'static str] {
+        &[CODEX_HOME]
     }
 
     fn formats(&self) -> &'static [Format] {
@@ -76,6 +82,10 @@ impl Provider for Codex {
 
     fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target> {
         setup::targets(self, root, launcher)
+    }
+
+    fn setup_offers(&self, root: &Path) -> Vec<Offer> {
+        setup::offers(root)
     }
 
     fn advice_after_setup(&self) -> Option<&'static str> {

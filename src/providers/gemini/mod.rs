@@ -12,9 +12,11 @@ use super::provider::{DeliveryLimits, Provider, StartupFiles};
 use super::redelivery::Redelivery;
 use super::sessions::SessionStore;
 use crate::home;
-use crate::setup::Target;
 use crate::setup::launcher::Launcher;
+use crate::setup::{Offer, Target};
 use crate::transcript::Format;
+
+const GEMINI_CLI_HOME: &str = "GEMINI_CLI_HOME";
 
 pub struct Gemini;
 
@@ -32,7 +34,11 @@ impl Provider for Gemini {
     }
 
     fn root_from_env(&self) -> Option<PathBuf> {
-        Some(home::path_variable("GEMINI_CLI_HOME")?.join(".gemini"))
+        Some(home::path_variable(GEMINI_CLI_HOME)?.join(".gemini"))
+    }
+
+    fn root_variables(&self) -> &'static [&'static str] {
+        &[GEMINI_CLI_HOME]
     }
 
     fn formats(&self) -> &'static [Format] {
@@ -61,5 +67,9 @@ impl Provider for Gemini {
 
     fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target> {
         setup::targets(self, root, launcher)
+    }
+
+    fn setup_offers(&self, root: &Path) -> Vec<Offer> {
+        setup::offers(root)
     }
 }

@@ -12,8 +12,8 @@ use super::provider::{DeliveryLimits, Provider, StartupFiles};
 use super::redelivery::Redelivery;
 use super::sessions::SessionStore;
 use crate::home;
-use crate::setup::Target;
 use crate::setup::launcher::Launcher;
+use crate::setup::{Offer, Target};
 use crate::transcript::Format;
 use crate::transcript::subagent_files::SubagentFiles;
 
@@ -35,6 +35,10 @@ impl Provider for Qwen {
     fn root_from_env(&self) -> Option<PathBuf> {
         home::path_variable(setup::RUNTIME_VARIABLE)
             .or_else(|| home::path_variable(setup::HOME_VARIABLE))
+    }
+
+    fn root_variables(&self) -> &'static [&'static str] {
+        &[setup::RUNTIME_VARIABLE, setup::HOME_VARIABLE]
     }
 
     fn formats(&self) -> &'static [Format] {
@@ -67,5 +71,9 @@ impl Provider for Qwen {
 
     fn setup_targets(&self, root: &Path, launcher: &Launcher) -> Vec<Target> {
         setup::targets(self, root, launcher)
+    }
+
+    fn setup_offers(&self, root: &Path) -> Vec<Offer> {
+        setup::offers(self, root)
     }
 }
