@@ -12,7 +12,7 @@ use crate::conversation::{Conversation, TaskTrigger};
 use crate::platform::Process;
 use crate::policy::{self, Policy, Screen};
 use crate::redact::{Redacted, Redactor};
-use crate::sources::{Origin, Spec, reading};
+use crate::sources::{Origin, Spec, folders, reading};
 use crate::store::Store;
 use crate::transcript::format::Medium;
 use crate::transcript::subagent_files::{Reach, SideFile, SideFiles};
@@ -47,6 +47,8 @@ pub struct Reading {
     pub offset: u64,
     /// Records are being held back until an announced hidden input appears.
     pub is_holding_back: bool,
+    /// The user has put the session away, and its transcript has moved.
+    pub is_archived: bool,
 }
 
 impl Reading {
@@ -119,6 +121,7 @@ impl Follower {
             }
             _ => unreadable.clone_from(&spec.unreadable),
         }
+        self.reading.is_archived = self.reading.stat.is_some() && folders::has_been_archived(spec);
         let checks_folder = step.has_attached || scope > Scope::Transcript;
         ReadResult {
             step,

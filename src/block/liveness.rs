@@ -99,7 +99,7 @@ impl Liveness {
         now: Timestamp,
     ) -> bool {
         let life = &saved.life;
-        if life.is_closed {
+        if life.is_closed || reading.is_archived {
             return true;
         }
         if self.process.is_some() {

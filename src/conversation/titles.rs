@@ -15,6 +15,7 @@ const RECOVERY_ATTEMPTS: u8 = 3;
 /// How much of a long prompt or task a model is shown to name it.
 const EXCERPT_START_CHARS: usize = 1200;
 const EXCERPT_END_CHARS: usize = 300;
+const REWINDS_KEPT: usize = 16;
 const FEWEST_SUBSTANTIAL_WORDS: usize = 3;
 const FILLER_WORDS: &[&str] = &[
     "yes", "no", "ok", "okay", "sure", "thanks", "thank", "you", "please", "go", "ahead", "on",
@@ -32,9 +33,9 @@ pub struct TitleCandidates {
     pub first_prompt: Option<Redacted>,
     /// Where the newest prompt is.
     pub prompt_offset: u64,
-    /// The stretch of the transcript that the latest rewind took back.
-    taken_back: Option<Range<u64>>,
-    /// The title that the CLI made during that stretch, and may go on repeating.
+    /// The stretches of the transcript that the latest rewinds took back, oldest first.
+    taken_back: Vec<Range<u64>>,
+    /// The title that the CLI made during such a stretch, and may go on repeating.
     outdated: Option<Redacted>,
 }
 
@@ -47,7 +48,11 @@ impl TitleCandidates {
 
     /// `earlier` is the CLI's title from before the stretch.
     pub(super) fn take_back(&mut self, stretch: Range<u64>, earlier: Option<Redacted>) {
-        self.taken_back = Some(stretch);
+        self.prompt_offset = stretch.end;
+        if self.taken_back.len() == REWINDS_KEPT {
+            self.taken_back.remove(0);
+        }
+        self.taken_back.push(stretch);
         if self.provided != earlier {
             self.outdated = std::mem::replace(&mut self.provided, earlier);
         }
@@ -134,9 +139,7 @@ impl Titles {
         }
 
         self.prompt_offset = candidates.prompt_offset;
-        if let Some(stretch) = &candidates.taken_back {
-            self.take_back(stretch);
-        }
+        self.take_back(&candidates.taken_back);
         let custom = again(&candidates.custom);
         if custom.is_some() && custom != self.custom_seen {
             self.custom_seen.clone_from(&custom);
@@ -157,13 +160,14 @@ impl Titles {
     }
 
     /// A title that may have been made of a rewound turn goes, and another is looked for.
-    fn take_back(&mut self, stretch: &Range<u64>) {
-        if self.taken_back_seen.as_ref() == Some(stretch) {
+    fn take_back(&mut self, stretches: &[Range<u64>]) {
+        if stretches.is_empty() || self.taken_back_seen.as_ref() == stretches.last() {
             return;
         }
-        self.taken_back_seen = Some(stretch.clone());
+        self.taken_back_seen = stretches.last().cloned();
+        let is_taken_back = |offset| stretches.iter().any(|stretch| stretch.contains(&offset));
         let is_prompt = |title: &Title| title.source == TitleSource::Prompt;
-        if self.automatic_offset >= Some(stretch.start)
+        if self.automatic_offset.is_some_and(is_taken_back)
             || self.automatic.as_ref().is_some_and(is_prompt)
         {
             self.automatic = None;

@@ -1,8 +1,14 @@
-//! Finds the turns that the user has taken back.
+//! Finds the turns that the user has taken back, and marks their files.
 
 use anyhow::Result;
 
+use super::Memory;
+use super::files::document::Document;
+use super::files::record;
+use super::files::redacted::RedactedDocument;
+use super::index::MemoryIndex;
 use crate::conversation::turn::Turns;
+use crate::disk::Durability;
 use crate::providers;
 use crate::redact::Redactor;
 use crate::sources::reading;
@@ -63,6 +69,50 @@ pub fn left_behind(
         ids.append(&mut rewinds.turn_ids);
     }
     Ok(ids)
+}
+
+/// The ids of the turns that were taken back within a transcript. All of it is read, since only
+/// that shows how far back a rewind goes.
+pub fn within(
+    transcript: &Transcript,
+    head: &Head,
+    store: &Store,
+    redactor: &Redactor,
+) -> Result<Vec<String>> {
+    let (rewinds, _) = read(transcript, head, Start::Beginning, store, redactor)?;
+    Ok(rewinds.turn_ids)
+}
+
+/// Marks the files of those of `turn_ids` that were recorded in `session`. A fork has copies of
+/// another session's turns, and taking back a copy leaves the original as it is.
+pub fn mark(
+    turn_ids: &[String],
+    session: Option<&str>,
+    memory: &Memory,
+    store: &Store,
+) -> Result<()> {
+    if turn_ids.is_empty() {
+        return Ok(());
+    }
+    let writer = memory.writer()?;
+    let mut marked_paths = Vec::new();
+    for id in turn_ids {
+        let Some(path) = store.ledger_entry(id)?.and_then(|entry| entry.path) else { continue };
+        let Ok(bytes) = memory.bytes(&path) else { continue };
+        let Ok(content) = str::from_utf8(&bytes) else { continue };
+        let document = Document::parse(content);
+        if record::is_rewound(&document) || document.get("session") != session {
+            continue;
+        }
+        if let Some(unedited) = RedactedDocument::unedited(&bytes) {
+            writer.save(&path, &record::rewound(unedited), Durability::Flushed)?;
+        } else {
+            writer.save_amended(&path, record::rewound_as_edited(content).as_bytes())?;
+        }
+        marked_paths.push(path);
+    }
+    MemoryIndex::new(memory).note_changes(&marked_paths);
+    Ok(())
 }
 
 fn read(

@@ -46,8 +46,8 @@ impl Writer<'_> {
         self.replace_file(path, document.sealed().as_bytes(), durability)
     }
 
-    /// For `memory scrub` alone, which puts back a file's own bytes with more of them masked.
-    pub fn save_scrubbed(&self, path: &str, content: &[u8]) -> Result<()> {
+    /// Puts back a file's own bytes, with more of them masked or with a mark of fixed words.
+    pub fn save_amended(&self, path: &str, content: &[u8]) -> Result<()> {
         self.replace_file(path, content, Durability::Flushed)
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::assert_has;
 use crate::support::session::{assistant, user};
-use crate::support::{Sandbox, Session, in_repository, merged, read, write};
+use crate::support::{Sandbox, Session, in_repository, merged, read, wait_until, write};
 
 /// Writes what Codex would.
 struct Rollout(Session);
@@ -60,9 +60,9 @@ fn a_codex_rename_shows_at_once_and_with_no_sidecar() {
 
 #[test]
 fn an_archived_codex_session_is_recorded_once_and_is_no_block() {
-    let sandbox = Sandbox::new("");
+    let mut sandbox = Sandbox::new("");
+    let folder = sandbox.path(".codex/archived_sessions");
     let archive = |rollout: &Rollout| {
-        let folder = sandbox.path(".codex/archived_sessions");
         fs::create_dir_all(&folder).unwrap();
         fs::rename(&rollout.0.path, folder.join(rollout.0.path.file_name().unwrap())).unwrap();
     };
@@ -72,7 +72,10 @@ fn an_archived_codex_session_is_recorded_once_and_is_no_block() {
     sandbox.run(&["memory", "import"]);
     assert_eq!(sandbox.turns().len(), 2);
 
+    sandbox.start();
+    sandbox.wait_for_block(json!({"id": "t1", "state": "idle"}));
     archive(&first);
+    wait_until("the end of the block", || sandbox.blocks().is_empty());
     sandbox.run(&["memory", "import"]);
     assert_eq!(sandbox.turns().len(), 2);
     assert!(!sandbox.run(&["ls"]).contains("Tidy"));
@@ -245,4 +248,71 @@ fn memory_arrives_again_where_a_resume_or_a_compression_drops_it() {
         assert_has!(printed, part);
     }
     assert_eq!(prompt(), "");
+}
+
+/// The titles of the turns whose files are marked, oldest first.
+fn rewound_titles(sandbox: &Sandbox) -> Vec<String> {
+    let marked = sandbox.turns().into_iter().filter(|turn| turn.contains("\nrewound: "));
+    let title = |turn: String| Some(turn.lines().find_map(|line| line.strip_prefix("# "))?.into());
+    marked.filter_map(title).collect()
+}
+
+#[test]
+fn a_rewound_turns_file_stays_and_is_marked_and_is_not_delivered() {
+    let mut sandbox = Sandbox::started("model.enabled = false");
+    let tree = Tree(sandbox.session("s1"));
+    tree.turn(None, KEPT).turn(Some(KEPT), REWOUND).turn(Some(REWOUND), "Drop its index");
+    let edited = sandbox.wait_for_turns(3).remove(2) + "My own remark.\n";
+    write(&sandbox.turn_files()[2], &edited);
+    sandbox.crash_and_restart();
+    tree.turn(Some(KEPT), "Rename the column");
+    wait_until("the marks", || rewound_titles(&sandbox) == [REWOUND, "Drop its index"]);
+    sandbox.sync();
+    assert_eq!(sandbox.wait_for_turns(4)[2].replace("rewound: true\n", ""), edited);
+    assert_has!(sandbox.run(&["recall", "legacy"]), "rewound this turn");
+    assert_eq!(sandbox.json(&["recall", "legacy"])["hits"][0]["rewound"], true);
+    let delivered = sandbox.deliver(&sandbox.session("s2"), "startup");
+    assert_has!(delivered, KEPT);
+    assert!(!delivered.contains("Drop"), "{delivered}");
+}
+
+#[test]
+fn a_rewind_in_a_fork_marks_nothing_of_the_session_that_it_came_from() {
+    let sandbox = Sandbox::new("");
+    Tree(sandbox.session("s1")).turn(None, KEPT).turn(Some(KEPT), REWOUND);
+    sandbox.run(&["memory", "import"]);
+    let fork = Tree(sandbox.session("s2"));
+    fork.turn(None, KEPT).turn(Some(KEPT), REWOUND).turn(Some(REWOUND), "Drop its index");
+    fork.turn(Some(KEPT), "Rename the column");
+    sandbox.run(&["memory", "import"]);
+    assert_eq!(rewound_titles(&sandbox), ["Drop its index"]);
+}
+
+#[test]
+fn several_codex_backtracks_mark_all_that_each_left_behind() {
+    let sandbox = Sandbox::started("");
+    let rollout = |ids: &str, base: Value, prompts: &[&str]| {
+        let name = format!(".codex/sessions/2026/12/25/rollout-2026-12-25T10-00-00-{ids}.jsonl");
+        let meta = json!({"id": "t1", "cwd": sandbox.path("app"), "history_base": base});
+        let mut records = vec![("session_meta", meta)];
+        for prompt in prompts {
+            records.push(("event_msg", json!({"type": "task_started", "turn_id": prompt})));
+            records.push(("event_msg", json!({"type": "user_message", "message": prompt})));
+            records.push(("event_msg", json!({"type": "task_complete"})));
+        }
+        let line = |(ordinal, (kind, payload))| {
+            let at = jiff::Timestamp::now();
+            json!({"timestamp": at, "ordinal": ordinal, "type": kind, "payload": payload})
+                .to_string()
+        };
+        let lines: Vec<String> = records.into_iter().enumerate().map(line).collect();
+        write(&sandbox.path(&name), lines.join("\n") + "\n");
+        sandbox.sync();
+    };
+    let base = |ordinal| json!({"thread_id": "t1", "end_ordinal_exclusive": ordinal});
+    rollout("t1", Value::Null, &["One", "Two", "Three"]);
+    rollout("t1_a", base(7), &["Four"]);
+    assert_eq!(rewound_titles(&sandbox), ["Three"]);
+    rollout("t1_b", base(4), &["Five"]);
+    assert_eq!(rewound_titles(&sandbox), ["Two", "Three", "Four"]);
 }

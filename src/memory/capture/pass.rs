@@ -8,10 +8,11 @@ use jiff::Timestamp;
 use super::mode::Mode;
 use crate::clock;
 use crate::conversation::turn::{Turn, Turns};
+use crate::memory::rewound;
 use crate::policy::{self, Policy};
 use crate::sources::{Spec, reading};
 use crate::store::{Cursor, Store};
-use crate::transcript::{Head, Progress, Reader, Start, Transcript};
+use crate::transcript::{Head, Kind, Progress, Reader, Start, Transcript};
 
 const READ_STEP_BYTES: u64 = 1 << 20;
 /// A batch is written under the memory lock, so it must not be large.
@@ -28,6 +29,9 @@ pub struct Pass<'a> {
     policy: &'a Policy,
     reader: Reader,
     turns: Turns,
+    /// It began at the start of the transcript.
+    is_from_start: bool,
+    has_seen_rewind: bool,
 }
 
 pub struct FinishedTurns {
@@ -75,7 +79,17 @@ impl<'a> Pass<'a> {
             cursor.continues.clone(),
             &policy.redactor,
         );
-        Ok(Some(Self { head, project, transcript, policy, reader, turns }))
+        let is_from_start = cursor.offset == 0;
+        Ok(Some(Self {
+            head,
+            project,
+            transcript,
+            policy,
+            reader,
+            turns,
+            is_from_start,
+            has_seen_rewind: false,
+        }))
     }
 
     pub fn read_offset(&self) -> u64 {
@@ -89,6 +103,19 @@ impl<'a> Pass<'a> {
     /// The last turn that has opened, whether or not it is over.
     pub fn latest_turn(&self) -> Option<&Turn> {
         self.turns.latest()
+    }
+
+    /// The ids of the turns that were taken back, if what has been read shows that any were.
+    pub fn rewound_turns(&self, store: &Store) -> Result<Vec<String>> {
+        let redactor = &self.policy.redactor;
+        let mut ids = Vec::new();
+        if self.is_from_start {
+            ids.extend(rewound::left_behind(self.transcript, &self.head, store, redactor)?);
+        }
+        if self.has_seen_rewind {
+            ids.extend(rewound::within(self.transcript, &self.head, store, redactor)?);
+        }
+        Ok(ids)
     }
 
     pub fn read_batch(&mut self, store: &Store, mode: Mode) -> Result<FinishedTurns> {
@@ -119,6 +146,7 @@ impl<'a> Pass<'a> {
 
     fn read_step(&mut self, store: &Store, finished: &mut Vec<Turn>) -> Result<Progress> {
         self.reader.read(self.transcript, store, READ_STEP_BYTES, &mut |event| {
+            self.has_seen_rewind |= matches!(event.kind, Kind::TakenBack { .. });
             if let Some(turn) = self.turns.apply(event, self.transcript.stat.modified) {
                 finished.push(turn);
             }
@@ -128,6 +156,7 @@ impl<'a> Pass<'a> {
     /// An import does not come back for a record that lacks its newline.
     fn read_last_line(&mut self, store: &Store, finished: &mut Vec<Turn>) -> Result<()> {
         self.reader.finish(self.transcript, store, &mut |event| {
+            self.has_seen_rewind |= matches!(event.kind, Kind::TakenBack { .. });
             if let Some(turn) = self.turns.apply(event, self.transcript.stat.modified) {
                 finished.push(turn);
             }

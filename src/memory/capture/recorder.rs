@@ -7,10 +7,11 @@ use super::mode::Mode;
 use super::pass::{FinishedTurns, Pass, Remainder};
 use super::selection::Selection;
 use super::writing::{self, Destination};
-use crate::memory::Memory;
+use crate::clock;
+use crate::memory::{Memory, rewound};
 use crate::policy::{Policy, UNKNOWN_PROJECT};
 use crate::sources::{Spec, reading};
-use crate::store::{Cursor, MovedCursor, Store};
+use crate::store::{Cursor, LedgerUpdate, MovedCursor, Store};
 use crate::transcript::Transcript;
 
 pub struct Recorder<'a> {
@@ -41,10 +42,18 @@ impl Recorder<'_> {
         };
         let finished = pass.read_batch(self.store, self.mode)?;
         let cursor = cursor_after(&pass, &transcript, &start, finished.remainder)?;
-        if saved.as_ref() == Some(&cursor) {
-            return self.record(&pass, &finished, None);
+        let has_moved = saved.as_ref() != Some(&cursor);
+        let cursor = if has_moved { Some(MovedCursor { transcript: key, cursor }) } else { None };
+        let rewound = pass.rewound_turns(self.store)?;
+        if rewound.is_empty() {
+            return self.record(&pass, &finished, cursor);
         }
-        self.record(&pass, &finished, Some(MovedCursor { transcript: key, cursor }))
+        // The cursor moves last, so that a crash loses no mark.
+        let batch = self.record(&pass, &finished, None)?;
+        self.mark(&pass, &rewound)?;
+        self.store
+            .update_ledger(&LedgerUpdate { cursor, ..LedgerUpdate::default() }, clock::now())?;
+        Ok(batch)
     }
 
     /// Records the whole transcript, batch by batch. The sidecar's cursor is left alone.
@@ -57,9 +66,13 @@ impl Recorder<'_> {
             let finished = pass.read_batch(self.store, self.mode)?;
             report(self.record(&pass, &finished, None)?);
             if finished.remainder != Remainder::Unread {
-                return Ok(());
+                return self.mark(&pass, &pass.rewound_turns(self.store)?);
             }
         }
+    }
+
+    fn mark(&self, pass: &Pass, turn_ids: &[String]) -> Result<()> {
+        rewound::mark(turn_ids, pass.head.context.session.as_deref(), self.memory, self.store)
     }
 
     fn record(

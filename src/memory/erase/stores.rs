@@ -58,7 +58,7 @@ fn scrub_file(
     let masked = mask.apply_to_file(&stored);
     let content = if masked == stored { Content::Unchanged } else { Content::Masked };
     if content == Content::Masked {
-        writer.save_scrubbed(path, &masked)?;
+        writer.save_amended(path, &masked)?;
     }
     let is_in_name = mask.is_in_file_name(disk::name_of(path.as_ref()));
     ensure!(

@@ -151,6 +151,22 @@ fn unquote_line(line: &str) -> &str {
     line.strip_prefix("> ").or(line.strip_prefix('>')).unwrap_or(line)
 }
 
+/// The file of a turn that was taken back. The notice is in its plain record, which a summary keeps.
+pub fn rewound(document: RedactedDocument) -> RedactedDocument {
+    let mut document = Document::from(document);
+    document.set_text(REWOUND, Some("true"));
+    if let Some(plain) = plain_part(&document) {
+        let offset = document.body.len() - plain.len() + PLAIN_RECORD.len();
+        document.body.insert_str(offset, &format!("\n\n{REWOUND_NOTICE}"));
+    }
+    RedactedDocument::from_redacted_parts(document)
+}
+
+/// The same for a file that the user has edited, which gains one line at the top of its frontmatter.
+pub fn rewound_as_edited(content: &str) -> String {
+    content.replacen('\n', &format!("\n{REWOUND}: true\n"), 1)
+}
+
 pub fn is_rewound(document: &Document) -> bool {
     document.get(REWOUND) == Some("true")
 }

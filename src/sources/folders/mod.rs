@@ -4,6 +4,9 @@ mod roots;
 mod scan;
 mod writers;
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 pub use roots::{Root, root_holding, roots};
@@ -55,6 +58,18 @@ impl Source for ProviderFolders {
     fn open_database(&self, location: &Location) -> Option<Result<Transcript>> {
         providers::ALL.iter().find_map(|provider| provider.sessions().open_database(location))
     }
+}
+
+/// Whether a discovered session's transcript has left its place for its CLI's archive.
+pub fn has_been_archived(spec: &Spec) -> bool {
+    let provider = spec.provider.as_deref().and_then(providers::named);
+    let Some(archive) = provider.and_then(|provider| provider.archive()) else { return false };
+    let Spec { root: Some(root), transcript: Some(own), .. } = spec else { return false };
+    if !spec.is_discovered() || own.file().is_none_or(Path::exists) {
+        return false;
+    }
+    let archived = archive.list(root, Timestamp::MIN, &HashSet::new()).sessions;
+    archived.iter().any(|session| session.location.has_same_name(own))
 }
 
 fn scan_all(roots: &[Root], search: &Search) -> Scan {
