@@ -35,7 +35,7 @@ mod scale;
 mod scrub;
 mod secrets;
 mod setup;
-#[cfg(debug_assertions)]
+#[cfg(all(target_os = "linux", debug_assertions))]
 mod soak;
 mod states;
 mod structure;

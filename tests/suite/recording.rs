@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::assert_has;
@@ -215,7 +215,10 @@ fn a_forgotten_turn_stays_forgotten_and_memory_outlives_its_transcript() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_full_disk_shows_in_status_and_loses_nothing() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+
     let sandbox = Sandbox::started("");
     let limit = |current| {
         prlimit(

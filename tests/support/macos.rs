@@ -1,4 +1,4 @@
-//! Imposes macOS's limits on the binary, by preloading `macos.c` into it.
+//! Imposes macOS's limits on the binary, by preloading `macos.c` into it. It needs a debug build for Linux.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,9 +7,6 @@ use std::sync::LazyLock;
 /// If this is set, every sandbox has macOS's limits.
 const EVERYWHERE: &str = "PANEWISE_TEST_MACOS";
 
-/// Only a debug build for Linux can run its code for macOS against the library.
-pub const CAN_IMPOSE: bool = cfg!(all(target_os = "linux", debug_assertions));
-
 pub static LIBRARY: LazyLock<PathBuf> = LazyLock::new(compile);
 
 pub fn is_imposed_everywhere() -> bool {
@@ -17,7 +14,6 @@ pub fn is_imposed_everywhere() -> bool {
 }
 
 fn compile() -> PathBuf {
-    assert!(CAN_IMPOSE, "{EVERYWHERE} needs a debug build for Linux");
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     // Another test process may have the library loaded, so it is replaced and never overwritten.
     let fresh = tempfile::NamedTempFile::new_in(folder).unwrap().into_temp_path();
