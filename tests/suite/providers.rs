@@ -1,5 +1,6 @@
 //! Codex, Qwen Code and Gemini CLI.
 
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -321,6 +322,7 @@ fn a_quiet_pane_lasts_as_long_as_the_process_that_holds_its_file_or_ran_its_hook
     let holder = Running(
         sandbox
             .program("sleep")
+            .arg0("codex")
             .arg("600")
             .stdout(std::fs::File::options().append(true).open(&rollout).unwrap())
             .spawn()
@@ -341,6 +343,7 @@ fn a_quiet_pane_lasts_as_long_as_the_process_that_holds_its_file_or_ran_its_hook
     let writer = Running(
         sandbox
             .program("sleep")
+            .arg0("qwen")
             .arg("600")
             .stdout(std::fs::File::options().append(true).open(&qwen.path).unwrap())
             .spawn()
