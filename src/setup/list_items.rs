@@ -108,7 +108,11 @@ impl ListItems {
     }
 
     pub(super) fn remove_from(&self, text: &str) -> Result<String> {
-        let Some(mut remaining) = self.list.read(text)? else { return Ok(text.to_owned()) };
+        let mut remaining = self.list.read(text)?.unwrap_or_default();
+        // Even an edit that changes nothing may tidy the line ends.
+        if !remaining.iter().any(|item| self.items.contains(item)) {
+            return Ok(text.to_owned());
+        }
         remaining.retain(|item| !self.items.contains(item));
         let keep = if remaining == self.assumed { self.found } else { Found::List };
         match self.list.syntax {

@@ -31,7 +31,8 @@ fn a_running_tmux_shows_the_state_first_gets_a_free_key_and_is_given_back() {
     wait_until("the state in 40 columns", || screen().contains("working  Fix refunds 0 #1"));
     assert_has!(rig.tmux(&["list-keys", "-T", "prefix", "A"]), "panewise jump");
     assert_has!(rig.run(&["setup", "--yes"]), "nothing to change");
-    assert_has!(rig.run(&["doctor"]), "loads the snippet");
+    let report = rig.command(&["doctor"]).output().unwrap().stdout;
+    assert_has!(String::from_utf8_lossy(&report), "loads the snippet");
 
     rig.run(&["setup", "--remove", "--yes"]);
     assert_eq!(options_and_keys(&rig), before);

@@ -172,7 +172,7 @@ fn codex_gets_the_id_in_its_title_and_the_users_items_stay() {
             "[tui]\nterminal_title = [\n  'spinner',\n  'model', # why\n]\n",
             json!(["spinner", "thread-id", "model"]),
         ),
-        ("tui.terminal_title = ['project']\n", json!(["thread-id", "project"])),
+        ("# mine\r\n\ntui.terminal_title = ['project']", json!(["thread-id", "project"])),
         ("tui.terminal_title = ['model', 'thread-id']\n", json!(["model", "thread-id"])),
         ("tui.terminal_title = []\n", json!([])),
         ("[mcp_servers.panewise]\ncommand = 'mine'\n[tui]\nterminal_title = []\n", json!([])),
