@@ -79,8 +79,12 @@ fn conversation_ending_in(last_turn: &MemoryEntry) -> Conversation {
 }
 
 fn add_earlier_turn(conversation: &mut Conversation, turn: MemoryEntry) {
-    conversation.title = turn.title;
     conversation.turns += 1;
+    // A rewound turn speaks for its conversation only if no other does.
+    if turn.rewound && !conversation.title.is_empty() {
+        return;
+    }
+    conversation.title = turn.title;
     // A plain record has no topics, and its files say the most about it.
     let topics = if turn.topics.is_empty() { turn.files } else { turn.topics };
     for topic in topics {
