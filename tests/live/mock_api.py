@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""A scripted stand-in for the Anthropic Messages API, on a free loopback port, which it prints.
+"""A scripted stand-in for the APIs of Anthropic, OpenAI and Google, on a free loopback port, which it prints.
 
 usage: mock_api.py SCRIPT LOG
 
@@ -10,6 +10,7 @@ Every request is appended to LOG. SCRIPT is read again for each, and is a list o
 A rule applies when its text is in the newest user message that any rule matches; the replies since then
 count off its steps. With "in": "system" it is looked for in the system prompt instead, and wins.
 A STEP has any of `text`, `tools` (a list of {"name", "input"}) and `delay` (seconds). The default is "OK".
+It may have `shell` too, a command that is run by whichever tool the CLI has for that.
 """
 import itertools
 import json
@@ -30,23 +31,60 @@ def new_id(prefix):
 def text_of(content):
     if isinstance(content, str):
         return content
-    return "\n".join(b.get("text", "") for b in content or [] if b.get("type") == "text")
+    return "\n".join(block.get("text", "") for block in content or [])
 
 
-def pick_step(rules, body):
+def exchange_of(body):
+    """Each message of any API's request, as its text or as None for a reply."""
+    exchange = []
+    for message in body.get("messages") or body.get("contents") or body.get("input") or []:
+        is_reply = message.get("role") in ("assistant", "model") or message.get("type") == "function_call"
+        if not is_reply:
+            exchange.append(text_of(message.get("content") or message.get("parts")))
+        # The Responses API has an item for each part of one reply.
+        elif exchange[-1:] != [None]:
+            exchange.append(None)
+    return exchange
+
+
+def pick_step(body):
+    try:
+        with open(SCRIPT) as script:
+            rules = json.load(script)
+    except OSError:
+        rules = []
     for rule in rules:
         if "in" in rule and rule["match"] in json.dumps(body.get(rule["in"])):
             return rule["steps"][0]
     replies = 0
-    for message in reversed(body.get("messages", [])):
-        if message["role"] == "assistant":
+    for text in reversed(exchange_of(body)):
+        if text is None:
             replies += 1
             continue
-        text = text_of(message["content"])
-        hits = [r for r in rules if "in" not in r and r["match"] in text]
+        hits = [rule for rule in rules if "in" not in rule and rule["match"] in text]
         if hits:
-            steps = max(hits, key=lambda r: text.rfind(r["match"]))["steps"]
+            steps = max(hits, key=lambda rule: text.rfind(rule["match"]))["steps"]
             return steps[replies] if replies < len(steps) else {"text": "OK"}
+    return {"text": "OK"}
+
+
+def with_shell_call(step, body):
+    """Turns a step's `shell` into a call. A CLI's side requests offer no such tool, and get only text."""
+    if "shell" not in step:
+        return step
+    command = step["shell"]
+    inputs = {
+        "Bash": {"command": command, "description": "Run it"},
+        "exec_command": {"cmd": command, "sandbox_permissions": "require_escalated",
+                         "justification": "May I run it?", "yield_time_ms": 30000},
+        "run_shell_command": {"command": command, "description": "Run it", "is_background": False},
+    }
+    if "contents" in body:
+        del inputs["run_shell_command"]["is_background"]
+    offered = json.dumps(body.get("tools"))
+    for name, tool_input in inputs.items():
+        if f'"name": "{name}"' in offered:
+            return {**step, "tools": [{"name": name, "input": tool_input}]}
     return {"text": "OK"}
 
 
@@ -110,17 +148,19 @@ class Handler(BaseHTTPRequestHandler):
         path = self.path.split("?")[0]
         if path.endswith("/count_tokens"):
             return self.send_json(200, {"input_tokens": len(json.dumps(body)) // 4})
-        if path.endswith("/responses"):
-            return self.respond()
-        if not path.endswith("/v1/messages"):
-            return self.send_json(404, {})
-        try:
-            with open(SCRIPT) as f:
-                rules = json.load(f)
-        except (OSError, TypeError):
-            rules = []
-        step = pick_step(rules, body)
-        time.sleep(step.get("delay", 0))
+        if path.endswith(":countTokens"):
+            return self.send_json(200, {"totalTokens": len(json.dumps(body)) // 4})
+        answers = {"/v1/messages": self.answer_as_anthropic, "/responses": self.answer_as_responses,
+                   "/chat/completions": self.answer_as_chat, "enerateContent": self.answer_as_google}
+        for ending, answer in answers.items():
+            if path.endswith(ending):
+                step = with_shell_call(pick_step(body), body)
+                is_side_request = "responseMimeType" in body.get("generationConfig", {})
+                time.sleep(0 if is_side_request else step.get("delay", 0))
+                return answer(step, body)
+        self.send_json(404, {})
+
+    def answer_as_anthropic(self, step, body):
         blocks = blocks_of(step)
         stop = "tool_use" if step.get("tools") else "end_turn"
         usage = {"input_tokens": len(json.dumps(body)) // 4,
@@ -139,16 +179,65 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
-    def respond(self):
-        """OpenAI's Responses API, as far as Codex needs it. The answer is always the same."""
+    def end_stream(self):
+        self.wfile.write(b"0\r\n\r\n")
+
+    def data(self, payload):
+        data = f"data: {payload if isinstance(payload, str) else json.dumps(payload)}\n\n".encode()
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+    def answer_as_responses(self, step, _):
+        items = []
+        if "text" in step:
+            items.append({"type": "message", "id": new_id("msg"), "role": "assistant",
+                          "content": [{"type": "output_text", "text": step["text"]}]})
+        for tool in step.get("tools", []):
+            items.append({"type": "function_call", "id": new_id("fc"), "call_id": new_id("call"),
+                          "name": tool["name"], "arguments": json.dumps(tool["input"])})
         self.begin_stream()
         response = {"id": new_id("resp")}
-        item = {"type": "message", "id": new_id("msg"), "role": "assistant",
-                "content": [{"type": "output_text", "text": "Codex has answered."}]}
         self.event("response.created", response=response)
-        self.event("response.output_item.done", item=item)
-        self.event("response.completed", response=response)
-        self.wfile.write(b"0\r\n\r\n")
+        for item in items:
+            self.event("response.output_item.done", item=item)
+        usage = {"input_tokens": 1000, "output_tokens": 10, "total_tokens": 1010}
+        self.event("response.completed", response={**response, "usage": usage})
+        self.end_stream()
+
+    def answer_as_chat(self, step, body):
+        message = {"role": "assistant", "content": step.get("text", "")}
+        calls = [{"index": index, "id": new_id("call"), "type": "function",
+                  "function": {"name": tool["name"], "arguments": json.dumps(tool["input"])}}
+                 for index, tool in enumerate(step.get("tools", []))]
+        if calls:
+            message["tool_calls"] = calls
+        reason = "tool_calls" if calls else "stop"
+        common = {"id": new_id("chat"), "created": int(time.time()), "model": body.get("model")}
+        usage = {"prompt_tokens": 1000, "completion_tokens": 10, "total_tokens": 1010}
+        if not body.get("stream"):
+            choice = {"index": 0, "message": message, "finish_reason": reason}
+            return self.send_json(200, {**common, "choices": [choice], "usage": usage})
+        self.begin_stream()
+        self.data({**common, "choices": [{"index": 0, "delta": message}]})
+        self.data({**common, "choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage})
+        self.data("[DONE]")
+        self.end_stream()
+
+    def answer_as_google(self, step, body):
+        parts = [{"text": step["text"]}] if "text" in step else []
+        parts += [{"functionCall": {"name": tool["name"], "args": tool["input"]}}
+                  for tool in step.get("tools", [])]
+        # Gemini CLI asks a small model which model to use, and who speaks next.
+        if body.get("generationConfig", {}).get("responseMimeType") == "application/json":
+            verdict = {"reasoning": "It is simple.", "complexity_reasoning": "It is simple.",
+                       "complexity_score": 1, "model_choice": "flash", "next_speaker": "user"}
+            parts = [{"text": json.dumps(verdict)}]
+        reply = {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+                 "usageMetadata": {"promptTokenCount": 1000, "candidatesTokenCount": 10, "totalTokenCount": 1010}}
+        if "stream" not in self.path:
+            return self.send_json(200, reply)
+        self.begin_stream()
+        self.data(reply)
+        self.end_stream()
 
     def stream(self, message):
         self.begin_stream()
@@ -168,7 +257,7 @@ class Handler(BaseHTTPRequestHandler):
         self.event("message_delta", delta={"stop_reason": message["stop_reason"], "stop_sequence": None},
                    usage={"output_tokens": message["usage"]["output_tokens"]})
         self.event("message_stop")
-        self.wfile.write(b"0\r\n\r\n")
+        self.end_stream()
 
 
 if __name__ == "__main__":
