@@ -70,6 +70,10 @@ pub struct RenderedDigest {
 }
 
 impl Material {
+    fn is_withheld(&self) -> bool {
+        self.tracker.conversation().withheld.since.is_some()
+    }
+
     pub fn unless_hidden(&self, forbidden_at: Secrecy) -> Result<(), TaskResult> {
         if self.secrecy >= forbidden_at { Err(TaskResult::bare(Outcome::Hidden)) } else { Ok(()) }
     }
@@ -166,9 +170,15 @@ impl Tasks {
                 return Answered { result: self.submit(ticket, Err(result)).await, new: None };
             }
         };
-        let call = write_prompt(&material).and_then(|prompt| {
-            self.call(ticket.key.purpose, prompt, &material.tracker.provenance())
-        });
+        let provenance = material.tracker.provenance();
+        let call = match write_prompt(&material) {
+            Ok(prompt) => self.call(ticket.key.purpose, prompt, &provenance),
+            // An excluded conversation looks empty, which is not the reason to give.
+            Err(result) if result.outcome == Outcome::Empty && material.is_withheld() => {
+                Err(self.services.policy().may_send(&provenance).err().map_or(result, Into::into))
+            }
+            Err(result) => Err(result),
+        };
         let result = self.submit(ticket, call).await;
         let new = result.new_text().map(|text| NewText { text, asked_of: material.tracker });
         Answered { result, new }

@@ -107,6 +107,11 @@ impl Digest {
         self.push(tagged("[error] ", &message.one_line(TOOL_OR_ERROR_CHARS)), Ending::Failed);
     }
 
+    /// Goes back to the lines of `earlier`, and keeps only how the exchange ends now.
+    pub fn restore_lines(&mut self, earlier: Self) {
+        *self = Self { ending: self.ending, question: self.question.take(), ..earlier };
+    }
+
     pub fn add_interrupt(&mut self) {
         self.push(Redacted::literal("[interrupted]"), Ending::Interrupted);
     }

@@ -75,6 +75,10 @@ impl System for Linux {
         found
     }
 
+    fn output_file(&self, pid: u32) -> Option<PathBuf> {
+        fs::read_link(format!("/proc/{pid}/fd/1")).ok()
+    }
+
     /// A kernel older than 5.3 has none.
     fn exit_handle(&self, pid: u32) -> Option<OwnedFd> {
         pidfd_open(Pid::from_raw(i32::try_from(pid).ok()?)?, PidfdFlags::empty()).ok()

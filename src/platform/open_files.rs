@@ -11,7 +11,8 @@ pub struct OpenFile {
 }
 
 /// The files that processes of these programs have open for writing, each under the path that
-/// `wanted` gives for it. Those for which it gives none are left out.
+/// `wanted` gives for it. Those for which it gives none are left out. Of any other process,
+/// only the output is looked at.
 pub fn files_open_for_writing(
     programs: &[&str],
     wanted: impl Fn(&Path) -> Option<PathBuf>,
@@ -21,7 +22,9 @@ pub fn files_open_for_writing(
     pids.sort_by_key(|pid| std::cmp::Reverse(*pid));
     let mut found = Vec::new();
     for pid in pids {
-        if pid != std::process::id() && may_run_one_of(pid, programs) {
+        let writes_one_as_output =
+            || system().output_file(pid).is_some_and(|file| wanted(&file).is_some());
+        if pid != std::process::id() && (may_run_one_of(pid, programs) || writes_one_as_output()) {
             let paths = system().files_open_for_writing(pid, &wanted);
             found.extend(paths.into_iter().map(|path| OpenFile { path, pid }));
         }

@@ -22,6 +22,9 @@ pub trait System {
 
     fn files_open_for_writing(&self, pid: u32, wanted: Wanted) -> Vec<PathBuf>;
 
+    /// The file that its standard output goes to.
+    fn output_file(&self, pid: u32) -> Option<PathBuf>;
+
     /// A descriptor that becomes readable when the process exits, where that is cheaper than `describe`.
     fn exit_handle(&self, pid: u32) -> Option<OwnedFd>;
 

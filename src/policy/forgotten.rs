@@ -39,7 +39,8 @@ impl ForgottenTurns {
 
     /// Whether the turn that was forgotten under `id` is known to have begun in another way.
     pub fn began_otherwise(&self, id: &str, first_alias: Option<&str>) -> bool {
-        let (Some(folder), Some(first_alias)) = (&self.folder, first_alias) else { return false };
+        let Some(folder) = &self.folder else { return false };
+        let Some(first_alias) = first_alias else { return false };
         let known = fs::read_to_string(folder.join(id)).unwrap_or_default();
         !known.trim().is_empty() && known.trim() != first_alias
     }

@@ -13,7 +13,7 @@ use crate::conversation::{self, Conversation, TaskTrigger};
 use crate::store::Store;
 use crate::transcript::{Event, Head, Kind, Prompt, ToolCall, Transcript, hidden};
 
-/// Stands for something that the agent said. Its absence would change how the turn ends.
+/// Stands for something that the agent said, whose absence would change how the turn ends.
 const WITHHELD: &str = "(withheld)";
 const WITHHELD_QUESTION: &str = "(withheld)?";
 
@@ -77,10 +77,17 @@ impl Screen {
         if is_unsafe_title {
             return None;
         }
-        if withheld.since.is_some() || is_excluded {
-            event.kind = without_words(event.kind);
+        if withheld.since.is_none() && !is_excluded {
+            return conversation.apply(event, written_at, &policy.redactor);
         }
-        conversation.apply(event, written_at, &policy.redactor)
+        let shown_digest = conversation.digest.clone();
+        event.kind = without_words(event.kind);
+        let only_takes_away = matches!(event.kind, Kind::TakenBack { .. } | Kind::Cleared);
+        conversation.apply(event, written_at, &policy.redactor);
+        if !only_takes_away {
+            conversation.digest.restore_lines(shown_digest);
+        }
+        None
     }
 
     fn opens_forgotten_turn(

@@ -18,4 +18,6 @@ pub use database::Store;
 pub use expiry::ROWS_KEPT_FOR;
 pub use hidden::{Announced, WAIT_FOR_HIDDEN_INPUT};
 pub use jobs::{JobChange, QueuedJob};
-pub use ledger::{Cursor, LedgerUpdate, MovedCursor, RecordedAliases, Reservation, WrittenTurn};
+pub use ledger::{
+    Cursor, LedgerEntry, LedgerUpdate, MovedCursor, RecordedAliases, Reservation, WrittenTurn,
+};

@@ -189,7 +189,7 @@ pub fn keys_only(news: &SubagentNews) -> SubagentNews {
     SubagentNews {
         id: news.id.clone(),
         alias: news.alias.clone(),
-        hidden: news.introduces,
+        hidden: news.introduces || news.hidden,
         state: news.state,
         ..SubagentNews::default()
     }

@@ -205,7 +205,10 @@ fn a_summary_that_waits_for_a_slot_is_not_made_once_its_file_is_deleted() {
     );
     sandbox.script("script.title", "hold");
     let session = sandbox.hosted("b");
-    session.user("Always round the cents, in every ledger that we have");
+    // Every third prompt asks for a title.
+    session
+        .turn("Look at the other ledger", "OK.")
+        .user("Always round the cents, in every ledger that we have");
     wait_until("the title", || !sandbox.calls_for("title").is_empty());
     session.finish("Yes.");
     wait_until("the queue", || {
@@ -262,7 +265,9 @@ fn an_automatic_title_does_not_supersede_one_that_a_host_asked_for() {
     let session = sandbox.hosted("b");
     let asked = sandbox.begin("task.title", json!({"block": "b"}));
     wait_until("the call", || sandbox.calls_for("title").len() == 1);
-    session.user("Now move the whole ledger to decimal arithmetic");
+    session
+        .turn("Look at the other ledger", "OK.")
+        .user("Now move the whole ledger to decimal arithmetic");
     wait_until("one to give way", || sandbox.status()["outcomes"]["title"]["superseded"] == 1);
     write(&sandbox.path("fake/go"), "");
     assert_eq!(asked.join().unwrap()["text"], "Asked for");

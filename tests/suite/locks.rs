@@ -218,6 +218,7 @@ fn commands_that_read_work_in_a_read_only_home() {
 
         assert!(run_unprivileged(&sandbox, &["ls"]).contains("Mine"));
         assert!(run_unprivileged(&sandbox, &["show", "one"]).contains("Mine"));
+        assert!(run_unprivileged(&sandbox, &["recall", "renamed"]).contains("billing"));
         assert!(run_unprivileged(&sandbox, &["history"]).contains("billing"));
         let transcript = session.path.to_str().unwrap();
         assert!(run_unprivileged(&sandbox, &["inspect", transcript]).contains("billing"));

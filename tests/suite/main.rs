@@ -20,6 +20,7 @@ mod history;
 mod hook_order;
 mod hooks;
 mod host_problems;
+mod keeping;
 mod limits;
 mod locks;
 #[cfg(all(target_os = "linux", debug_assertions))]

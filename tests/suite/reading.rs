@@ -106,7 +106,7 @@ fn damage_costs_only_the_damaged_record() {
         (format!("{first}{}{second}", &line("torn")[..60]), 1),
         (format!("{first}{{\"type\":{second}"), 1),
         (format!("{}{}", first.trim_end(), second.trim_end()), 0),
-        (format!("{first}{}{second}", line(&"x".repeat(17 << 20))), 1),
+        (format!("{first}{}{second}", "[1],".repeat(5 << 20) + "\n"), 1),
         (
             format!(
                 "{first}{{\"type\":\"user\",\"message\":7,\"cwd\":[]}}\n{}\n{second}",

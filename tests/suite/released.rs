@@ -36,7 +36,10 @@ fn a_home_of_version_0_1_opens_whole() {
     assert_eq!((stored.len(), sandbox.turns()), (2, stored));
     let digest = sandbox.inspect(&transcript)["digest"].to_string();
     assert!(
-        digest.contains("Forget this") && !digest.contains("xyzzy") && !digest.contains("plugh"),
+        digest.contains("Fix the cents")
+            && !digest.contains("Forget this")
+            && !digest.contains("xyzzy")
+            && !digest.contains("plugh"),
         "{digest}"
     );
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::memory::{Memory, index};
 use crate::policy::{ForgottenTurn, Policy};
-use crate::store::{Reservation, Store};
+use crate::store::{LedgerEntry, Reservation, Store};
 
 /// So that no transaction holds `state.db` for long.
 const FILES_PER_TRANSACTION: usize = 2000;
@@ -24,8 +24,13 @@ pub fn adopt_files(memory: &Memory, store: &Store) -> Result<()> {
                 by_id.entry(id).or_insert(path);
             }
         }
-        let files: Vec<Reservation> =
-            by_id.into_iter().map(|(turn, path)| Reservation { turn, path }).collect();
+        let mut files = Vec::new();
+        for (turn, path) in by_id {
+            let is_known = |entry: LedgerEntry| entry.path.is_none_or(|known| known == *path);
+            if !store.ledger_entry(turn)?.is_some_and(is_known) {
+                files.push(Reservation { turn, path });
+            }
+        }
         for batch in files.chunks(FILES_PER_TRANSACTION) {
             store.adopt_files(batch)?;
         }

@@ -67,6 +67,10 @@ impl System for MacOs {
         found
     }
 
+    fn output_file(&self, pid: u32) -> Option<PathBuf> {
+        Some(path_of(&calls::open_file(pid, libc::STDOUT_FILENO)?.node))
+    }
+
     /// Describing a process is one cheap call here.
     fn exit_handle(&self, _: u32) -> Option<OwnedFd> {
         None
