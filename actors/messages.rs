@@ -14,12 +14,14 @@ use crate::memory::Memory;
 use crate::model::{Lane, Prompt, TaskResult, Ticket};
 use crate::platform::Process;
 use crate::policy::Policy;
+use crate::protocol::Place;
 use crate::protocol::{self, AgentHistory, Block, Event, Spend};
 use crate::providers::backend::Account;
 use crate::sources::Spec;
 use crate::sources::folders::FoundSession;
 use crate::store::{Announced, Store};
 use crate::transcript::{Location, Stat};
+use jiff::Timestamp;
 
 /// Says what answers each message.
 macro_rules! answers {
@@ -163,6 +165,27 @@ pub struct HookHeard {
     /// This process has left whatever session it had before.
     pub moved_process: Option<Process>,
     pub has_new_root: bool,
+    pub is_from_daemon: bool,
+}
+
+/// Every pane that the hosts have.
+pub struct PanesSeen {
+    pub panes: Vec<SeenPane>,
+    pub at: Timestamp,
+}
+
+pub struct SeenPane {
+    pub place: Place,
+    pub pid: Option<u32>,
+    pub title: String,
+    pub dialog: Option<StartupDialog>,
+}
+
+/// A CLI that shows a dialog before it has had a prompt.
+pub struct StartupDialog {
+    pub provider: &'static str,
+    pub process: Process,
+    pub cwd: Option<PathBuf>,
 }
 
 pub struct FindBlock {
@@ -214,6 +237,7 @@ answers! {
     BlockChanged => (),
     OpenHostedBlock => Option<Arc<BlockHandle>>,
     HookHeard => (),
+    PanesSeen => (),
     FindBlock => Option<Arc<BlockHandle>>,
     ListHandles => Vec<Arc<BlockHandle>>,
     GetView => Option<Block>,

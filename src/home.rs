@@ -94,6 +94,11 @@ impl Home {
         self.data.join("setup-declined")
     }
 
+    /// Holds the pid of a sidecar that setup started.
+    pub fn started_by_setup(&self) -> PathBuf {
+        self.runtime.join("started-by-setup")
+    }
+
     /// Where a delivery waits for the hooks that print its later parts.
     pub fn spool(&self) -> PathBuf {
         self.derived("spool")

@@ -14,7 +14,8 @@ use crate::actors::file_events::{ChangeReceiver, FileEvents};
 use crate::actors::health::Area;
 use crate::actors::messages::{
     BlockChanged, BlockHandle, BlockNews, FindBlock, GetBlocksStatus, GetView, HookHeard,
-    ListHandles, ListViews, OpenHostedBlock, PolicyChanged, Pulse, RequestReports, Sweep, Watching,
+    ListHandles, ListViews, OpenHostedBlock, PanesSeen, PolicyChanged, Pulse, RequestReports,
+    Sweep, Watching,
 };
 use crate::actors::restart::panics_on_request;
 use crate::actors::waiters::Waiters;
@@ -142,6 +143,8 @@ impl Supervised for Blocks {
         let mut fresh = Self::new(self.set.links.clone());
         fresh.set.blocks = take(&mut self.set.blocks);
         fresh.set.routes = take(&mut self.set.routes);
+        fresh.set.titles = take(&mut self.set.titles);
+        fresh.set.dialog_blocks = take(&mut self.set.dialog_blocks);
         for open in fresh.set.blocks.values_mut() {
             // The tally and the collisions start empty, so each next report has to count as a first.
             open.report = None;
@@ -167,6 +170,15 @@ impl Handler<HookHeard> for Blocks {
 
     fn handle(&mut self, hook: HookHeard, context: &mut Context<Self>) {
         self.set.take_hook(hook);
+        self.run_planned_discovery(context);
+    }
+}
+
+impl Handler<PanesSeen> for Blocks {
+    type Result = ();
+
+    fn handle(&mut self, seen: PanesSeen, context: &mut Context<Self>) {
+        self.set.take_panes(seen);
         self.run_planned_discovery(context);
     }
 }

@@ -2,17 +2,21 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use notify::RecursiveMode;
 
 use super::deaths::Deaths;
+use super::served::{ServedSessions, Titles};
 use crate::actors::file_events::FileEvents;
 use crate::platform::Process;
 use crate::settings::Settings;
 use crate::sources::folders::{self, Root, Scan, TranscriptWriters};
 use crate::sources::{self, Mirror, Mirrored, catalog};
 use crate::store::Store;
+use crate::transcript::Stat;
 use crate::{clock, disk};
 
 /// A routine scan of every folder waits this many times as long as the last one took, so that a long
@@ -41,6 +45,7 @@ pub struct DiscoveryRequest {
     pub changed_paths: HashSet<PathBuf>,
     /// What the open blocks have.
     pub processes: HashSet<Process>,
+    pub titles: Arc<Titles>,
     /// A mere pulse goes without, since listing them costs more than the rest of it.
     pub routed: Option<RoutedPaths>,
 }
@@ -81,6 +86,9 @@ pub struct Discovery {
     running_sessions: HashSet<String>,
     writers: TranscriptWriters,
     deaths: Deaths,
+    served: ServedSessions,
+    unwatched_folders: Vec<PathBuf>,
+    unwatched_checked_at: Timestamp,
     mirrors: Vec<PolledMirror>,
 }
 
@@ -88,6 +96,9 @@ impl Discovery {
     pub fn new(events: FileEvents) -> Self {
         let mirrors = sources::ALL.iter().filter_map(|source| source.mirror());
         Self {
+            served: ServedSessions::new(events.sender.clone()),
+            unwatched_folders: Vec::new(),
+            unwatched_checked_at: clock::now(),
             events,
             roots: Vec::new(),
             session_folders: Vec::new(),
@@ -108,7 +119,10 @@ impl Discovery {
     ) -> DiscoveryReport {
         let dead_processes = self.deaths.among(&request.processes);
         let mut report = DiscoveryReport { dead_processes, ..DiscoveryReport::default() };
-        let depth = self.depth_needed(request);
+        let mut depth = self.depth_needed(request);
+        if !report.dead_processes.is_empty() || self.served.has_lost_a_terminal() {
+            depth = depth.max(Depth::Registries);
+        }
         if depth >= Depth::Routine {
             // If the store cannot be read just now, the roots stay as they were.
             if let Ok(roots) = folders::roots(settings, store) {
@@ -119,7 +133,7 @@ impl Discovery {
             }
         }
         if depth > Depth::Pulse {
-            report.scan = Some(self.scan(depth, &request.changed_paths, settings));
+            report.scan = Some(self.scan(depth, request, settings));
             match &request.routed {
                 Some(routed) => {
                     self.drop_replaced_watches(depth, &request.changed_paths);
@@ -157,12 +171,7 @@ impl Discovery {
         }
     }
 
-    fn scan(
-        &mut self,
-        depth: Depth,
-        changed_paths: &HashSet<PathBuf>,
-        settings: &Settings,
-    ) -> Scan {
+    fn scan(&mut self, depth: Depth, request: &DiscoveryRequest, settings: &Settings) -> Scan {
         let mut scan = Scan::of_registries(&self.roots);
         let running_sessions = scan.running_sessions();
         // A resumed session's file may be in any folder.
@@ -172,12 +181,19 @@ impl Discovery {
         if depth == Depth::Everything || has_newcomer || is_routine_due {
             self.scan_every_folder(&mut scan, settings);
         }
-        for path in changed_paths {
+        if depth == Depth::Routine {
+            self.scan_unwatched_folders(&mut scan);
+        }
+        for path in &request.changed_paths {
             scan.add_path(&self.roots, path);
         }
         self.writers.forget_dead();
         self.writers.update(&scan, &self.roots);
+        if self.served.could_have_missed(&self.roots, &request.titles) {
+            self.writers.look(&self.roots);
+        }
         self.writers.add_to(&mut scan, &self.roots);
+        self.served.complete(&mut scan, &self.roots, &request.titles);
         scan
     }
 
@@ -188,11 +204,24 @@ impl Discovery {
             scan.add_root(root, since);
         }
         self.session_folders = std::mem::take(&mut scan.folders);
+        self.unwatched_folders = std::mem::take(&mut scan.unwatched_folders);
         self.root_problems = std::mem::take(&mut scan.problems);
         self.root_problems.extend(catalog::missing_roots(settings, &self.roots));
         let rest =
             if self.events.failure.is_some() { REST_PER_SCAN_WHEN_POLLING } else { REST_PER_SCAN };
         self.next_routine_scan_at = began_at + (began_at.elapsed() * rest).min(LONGEST_REST);
+    }
+
+    /// Only a history of more folders than are watched pays for this.
+    fn scan_unwatched_folders(&mut self, scan: &mut Scan) {
+        let last_checked_at = std::mem::replace(&mut self.unwatched_checked_at, clock::now());
+        let since = last_checked_at.checked_sub(catalog::FILE_TIME_LAG).unwrap_or_default();
+        for entry in self.unwatched_folders.iter().flat_map(|folder| disk::entries(folder)) {
+            let Ok(metadata) = entry.metadata() else { continue };
+            if Stat::of_file(&metadata).modified >= since {
+                scan.add_path(&self.roots, &entry.path());
+            }
+        }
     }
 
     /// A folder that is removed raises an event, so only a full look has to check the others.

@@ -7,7 +7,9 @@ mod discovery;
 mod quiet;
 mod reconcile;
 mod routes;
+mod served;
 mod set;
+mod shown;
 mod tally;
 
 pub use actor::Blocks;

@@ -22,7 +22,11 @@ impl BlockSet {
             self.plan_discovery(Depth::Everything);
         }
         for open in self.blocks.values_mut() {
-            if open.process().is_some_and(|process| report.dead_processes.contains(&process)) {
+            // Whether a daemon's session ends with its terminal is for the scan to say.
+            let is_served = open.registration.as_ref().is_some_and(|known| known.served.is_some());
+            let is_dead =
+                open.process().is_some_and(|process| report.dead_processes.contains(&process));
+            if is_dead && !is_served {
                 open.registration = None;
                 open.handle.signal(Signal::ProcessEnded);
             }
@@ -120,7 +124,7 @@ impl BlockSet {
             if self.left_sessions.remove(&found.id) {
                 signals.push(Signal::ProcessEnded);
             }
-            signals.extend(found.registration.clone().map(Signal::Registered));
+            signals.extend(found.registration.clone().map(Box::new).map(Signal::Registered));
             if let Some(open) = self.open(found.spec(), signals) {
                 open.registration = found.registration;
             }
@@ -132,14 +136,15 @@ fn update_registration(open: &mut OpenBlock, found: Option<&FoundSession>, scan:
     let registration = found
         .filter(|found| is_own_session(open, found))
         .and_then(|found| found.registration.clone());
-    let is_being_rewritten = open
-        .registration
-        .as_ref()
-        .is_some_and(|known| scan.unreadable_pids.contains(&known.process.pid));
+    let is_being_rewritten = open.registration.as_ref().is_some_and(|known| {
+        known.processes().any(|process| scan.unreadable_pids.contains(&process.pid))
+    });
     if registration == open.registration || is_being_rewritten {
         return;
     }
-    open.handle.signal(registration.clone().map_or(Signal::ProcessEnded, Signal::Registered));
+    open.handle.signal(
+        registration.clone().map(Box::new).map_or(Signal::ProcessEnded, Signal::Registered),
+    );
     open.registration = registration;
 }
 

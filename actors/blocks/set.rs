@@ -10,6 +10,7 @@ use actix::Recipient;
 use super::announce::Announcer;
 use super::discovery::{Depth, DiscoveryRequest, RoutedPaths};
 use super::routes::{self, Routes};
+use super::served::Titles;
 use super::tally::Tally;
 use crate::actors::block_watcher::{self, BlockWatcher};
 use crate::actors::health::Area;
@@ -21,6 +22,7 @@ use crate::block::{Scope, Signal};
 use crate::disk;
 use crate::platform::Process;
 use crate::protocol::Block;
+use crate::providers::registry::Activity;
 use crate::providers::registry::Registration;
 use crate::providers::shared::agent_files;
 use crate::sources::folders::FoundSession;
@@ -48,6 +50,8 @@ pub struct OpenBlock {
     pub registration: Option<Registration>,
     /// `None` until its watcher has read it for the first time.
     pub report: Option<BlockReport>,
+    /// What its watcher was last told that its pane shows.
+    pub shown: Option<Activity>,
 }
 
 impl OpenBlock {
@@ -67,6 +71,9 @@ pub struct BlockSet {
     pub routes: Routes,
     pub announcer: Announcer,
     pub tally: Tally,
+    pub titles: Arc<Titles>,
+    /// The blocks that stand in for CLIs at a dialog, which have no session yet.
+    pub dialog_blocks: HashSet<String>,
     /// Sessions that have ended, which are looked at again only if their file changes from this.
     pub ended_sessions: HashMap<String, Stat>,
     /// Sessions that a host has moved on from. Unless a process still has one, it has ended.
@@ -83,6 +90,8 @@ impl BlockSet {
             routes: Routes::default(),
             announcer: Announcer::default(),
             tally: Tally::default(),
+            titles: Arc::default(),
+            dialog_blocks: HashSet::new(),
             ended_sessions: HashMap::new(),
             left_sessions: HashSet::new(),
             next_discovery: None,
@@ -97,7 +106,11 @@ impl BlockSet {
 
     pub fn take_discovery_request(&mut self) -> DiscoveryRequest {
         let mut request = self.next_discovery.take().unwrap_or_default();
-        request.processes = self.blocks.values().filter_map(OpenBlock::process).collect();
+        for open in self.blocks.values() {
+            let alive = open.registration.iter().filter(|registration| registration.alive);
+            request.processes.extend(alive.flat_map(Registration::processes).chain(open.process()));
+        }
+        request.titles = Arc::clone(&self.titles);
         if request.depth > Depth::Pulse {
             request.routed = Some(RoutedPaths {
                 transcripts: self.routes.paths_with(Scope::Transcript),
@@ -160,7 +173,7 @@ impl BlockSet {
             Some(open) => self.respecify(open, spec, news),
             None => {
                 let handle = BlockWatcher::launch(&self.links.watchers, spec.clone(), news);
-                OpenBlock { handle, spec, registration: None, report: None }
+                OpenBlock { handle, spec, registration: None, report: None, shown: None }
             }
         };
         self.routes.add(&open.spec);
@@ -292,7 +305,8 @@ impl BlockSet {
             // The registry is about to say so, and would otherwise bring the block back.
             Some(open) if is_end && open.registration.is_some() => {}
             Some(open) => open.handle.signal(hook.signal),
-            None if is_end => {}
+            // A daemon also runs hooks for sessions that nobody uses, or that the user has quit.
+            None if is_end || hook.is_from_daemon => {}
             None => {
                 self.open(Spec { cwd: hook.cwd, ..hook.session.spec() }, vec![hook.signal]);
             }

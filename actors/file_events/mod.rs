@@ -4,5 +4,5 @@ mod changes;
 mod held_open;
 mod watches;
 
-pub use changes::ChangeReceiver;
+pub use changes::{ChangeReceiver, ChangeSender, Changes};
 pub use watches::FileEvents;

@@ -89,6 +89,8 @@ pub struct FileEvents {
     awaited: Vec<PathBuf>,
     /// Why some folder is not being watched.
     pub failure: Option<String>,
+    /// For news that does not come from the file system.
+    pub sender: ChangeSender,
 }
 
 impl FileEvents {
@@ -105,6 +107,7 @@ impl FileEvents {
             held_open: None,
             awaited: Vec::new(),
             failure: None,
+            sender: sender.clone(),
         };
         events.failure = events.start(rules, sender).err().map(|error| error.to_string());
         (events, receiver)

@@ -42,6 +42,7 @@ pub async fn call(actors: &Actors, method: &str, params: Option<Box<RawValue>>) 
         .route(memory::read)
         .route(memory::fallback)
         .route(host::report_problems)
+        .route(host::report_panes)
         .route(hook::event)
         .route(hook::delivered);
     #[cfg(debug_assertions)]

@@ -37,6 +37,7 @@ fn joined(stored: SavedLife, meanwhile: SavedLife) -> SavedLife {
         life.hooked_process = meanwhile.hooked_process;
         life.died_at = meanwhile.died_at;
     }
+    life.registered_process = meanwhile.registered_process;
     life.is_closed |= meanwhile.is_closed;
     life
 }

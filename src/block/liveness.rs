@@ -45,6 +45,16 @@ impl Liveness {
         self.registration.as_ref()?.began
     }
 
+    pub fn is_served(&self) -> bool {
+        self.registration.as_ref().is_some_and(|registration| registration.served.is_some())
+    }
+
+    pub fn is_terminal_uncertain(&self) -> bool {
+        let served =
+            self.registration.as_ref().and_then(|registration| registration.served.as_ref());
+        served.is_some_and(|served| served.is_terminal_uncertain)
+    }
+
     pub fn is_registered_as_headless(&self) -> Option<bool> {
         self.registration.as_ref()?.headless
     }
@@ -52,30 +62,41 @@ impl Liveness {
     /// Whether a dead entry means that this block's process has ended. The entry of a killed process
     /// stays for ever, so it may be older than the process that runs now.
     pub fn is_ended_by(&self, dead: &Registration) -> bool {
-        self.process.is_none_or(|process| process.pid == dead.process.pid)
+        match self.process.zip(dead.process) {
+            Some((own, dead)) => own.pid == dead.pid,
+            None => self.process.is_none() || self.is_served(),
+        }
     }
 
-    pub fn register(&mut self, mut registration: Registration, saved: &SavedLife, now: Timestamp) {
+    pub fn register(
+        &mut self,
+        mut registration: Registration,
+        saved: &mut SavedLife,
+        now: Timestamp,
+    ) {
         let is_hooked_elsewhere = saved
             .hooked_process
-            .is_some_and(|hooked| hooked != registration.process && hooked.is_alive());
-        if registration.activity.is_none() && is_hooked_elsewhere {
+            .is_some_and(|hooked| Some(hooked) != registration.process && hooked.is_alive());
+        if registration.served.is_some() {
+            saved.hooked_process = None;
+        } else if registration.activity.is_none() && is_hooked_elsewhere {
             return;
         }
         let unchanged =
             self.registration.as_ref().filter(|known| known.activity == registration.activity);
         let since = registration.since.or(unchanged.and_then(|known| known.since));
         registration.since = Some(since.map_or(now, |since| since.min(now)));
-        self.process = Some(registration.process);
+        self.process = registration.process;
+        saved.registered_process = registration.processes().last();
         self.began_at = self.began_at.max(registration.began);
         self.registration = Some(registration);
     }
 
     pub fn note_hooked_process(&mut self, process: Process, saved: &mut SavedLife) {
-        if self.activity().is_some() {
+        if self.activity().is_some() || self.is_served() {
             return;
         }
-        if self.registration.as_ref().is_some_and(|writer| writer.process != process) {
+        if self.registration.as_ref().is_some_and(|writer| writer.process != Some(process)) {
             self.registration = None;
         }
         self.process = Some(process);
@@ -86,6 +107,7 @@ impl Liveness {
         self.process = None;
         self.registration = None;
         saved.hooked_process = None;
+        saved.registered_process = None;
         saved.died_at = Some(at);
     }
 
@@ -102,7 +124,7 @@ impl Liveness {
         if life.is_closed || reading.is_archived {
             return true;
         }
-        if self.process.is_some() {
+        if self.process.is_some() || self.is_served() {
             return false;
         }
         let active_at = reading.conversation.last_activity.max(life.opened_at);

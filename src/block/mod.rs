@@ -17,6 +17,7 @@ pub mod offline;
 mod properties;
 mod saved;
 mod secrecy;
+mod shown;
 mod state;
 #[cfg(test)]
 mod state_tests;

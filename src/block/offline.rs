@@ -95,7 +95,7 @@ fn read(session: &Session, all: &[Session], policy: &Policy, store: &Store) -> R
     let read = Follower::default().read(tracker.saved(), Scope::Everything, store, policy);
     tracker.absorb(read, policy);
     if let Some(registration) = registration_of(session, all) {
-        tracker.signal(Signal::Registered(registration), clock::now());
+        tracker.signal(Signal::Registered(Box::new(registration)), clock::now());
     }
     tracker.settle(clock::now(), policy);
     Ok(tracker)

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::waits::HookWait;
 use crate::conversation::titles::Titles;
 use crate::platform::Process;
+use crate::providers;
 use crate::redact::Redacted;
 use crate::sources::{Origin, Spec};
 use crate::store::{OpenedBy, Store};
@@ -45,6 +46,9 @@ pub struct SavedLife {
     /// The process that a hook named.
     #[serde(rename = "hooked")]
     pub hooked_process: Option<Process>,
+    /// The process that a registry named, or that had its transcript open.
+    #[serde(rename = "registered")]
+    pub registered_process: Option<Process>,
     /// When its process was found gone.
     #[serde(rename = "died")]
     pub died_at: Option<Timestamp>,
@@ -68,6 +72,21 @@ impl Saved {
         saved.respecify(spec);
         if saved.life.hooked_process.is_some_and(|process| !process.is_alive()) {
             saved.life.hooked_process = None;
+            saved.life.died_at = Some(now);
+        }
+        // If the process still has the session, its registry is about to say so.
+        let has_registry = saved
+            .spec
+            .provider
+            .as_deref()
+            .and_then(providers::named)
+            .is_some_and(|provider| provider.registry().is_some());
+        if saved
+            .life
+            .registered_process
+            .take_if(|process| has_registry || !process.is_alive())
+            .is_some()
+        {
             saved.life.died_at = Some(now);
         }
         Ok(Loaded { saved, subagent_names })

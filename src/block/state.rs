@@ -26,6 +26,8 @@ pub struct Evidence<'a> {
     pub registry_activity: Option<Activity>,
     pub registry_since: Option<Timestamp>,
     pub hook_wait: Option<WaitingFor>,
+    /// The wait that its pane shows.
+    pub shown_wait: Option<WaitingFor>,
     /// When the transcript last changed.
     pub written_at: Option<Timestamp>,
     /// There are records that have not been read, so quiet means nothing.
@@ -158,6 +160,9 @@ impl StateMachine {
         let ending = evidence.conversation.ending();
         if ending == Some(Ending::AskedUser) {
             return waiting(WaitingFor::Question);
+        }
+        if let Some(reason) = evidence.shown_wait {
+            return waiting(reason);
         }
         if self.is_turn_open(evidence.conversation) {
             return plain(State::Working);

@@ -122,7 +122,7 @@ impl World {
             since: Some(self.now),
             ..Registration::of_writer("session".into(), PROCESS)
         };
-        self.tracker.signal(Signal::Registered(registration), self.now);
+        self.tracker.signal(Signal::Registered(Box::new(registration)), self.now);
     }
 
     fn hook(&mut self, wait: WaitChange) {

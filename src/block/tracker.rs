@@ -15,7 +15,9 @@ use crate::conversation::titles::Title;
 use crate::conversation::{Conversation, Member};
 use crate::platform::Process;
 use crate::policy::{self, Policy, Provenance};
+use crate::protocol::WaitingFor;
 use crate::protocol::{Outcome, Place, State, TitleSource};
+use crate::providers::registry::Activity;
 use crate::providers::registry::Registration;
 use crate::redact::Redacted;
 use crate::sources::Spec;
@@ -27,9 +29,14 @@ const LOOK_AGAIN: Duration = Duration::from_secs(1);
 pub enum Signal {
     OpenedByHost,
     ClosedByHost,
-    Registered(Registration),
+    Registered(Box<Registration>),
     Hook(Box<HookReport>),
     ProcessEnded,
+    /// What its pane showed at that time. `None` if it has no pane, or that shows no state.
+    Shown {
+        activity: Option<Activity>,
+        at: Timestamp,
+    },
 }
 
 pub struct HookReport {
@@ -89,6 +96,8 @@ pub struct Tracker {
     pub(super) place: Option<Place>,
     pub(super) machine: StateMachine,
     pub(super) annotations: Annotations,
+    /// The wait that its pane shows.
+    pub(super) shown_wait: Option<WaitingFor>,
     is_recovering_title: bool,
 }
 
@@ -160,7 +169,12 @@ impl Tracker {
             }
             Signal::ClosedByHost => self.saved.life.is_closed = true,
             Signal::Registered(registration) if registration.alive => {
-                self.liveness.register(registration, &self.saved.life, now);
+                // The pane went with the terminal that showed it.
+                if registration.served.is_some() && registration.process != self.liveness.process {
+                    self.place = None;
+                    self.shown_wait = None;
+                }
+                self.liveness.register(*registration, &mut self.saved.life, now);
             }
             Signal::Registered(dead) => {
                 if self.liveness.is_ended_by(&dead) {
@@ -169,6 +183,7 @@ impl Tracker {
             }
             Signal::Hook(report) => self.take_hook_report(*report),
             Signal::ProcessEnded => self.end_process(now),
+            Signal::Shown { activity, at } => self.take_shown(activity, at),
         }
     }
 
@@ -248,6 +263,7 @@ impl Tracker {
             registry_activity: self.liveness.activity(),
             registry_since: self.liveness.activity_since(),
             hook_wait: self.hook_wait().map(|wait| wait.reason),
+            shown_wait: self.shown_wait,
             written_at: self.reading.stat.map(|stat| stat.modified),
             is_holding_back: self.reading.is_holding_back,
             awaits_background: background.is_awaited,

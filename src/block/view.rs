@@ -35,6 +35,7 @@ impl Tracker {
             provider: self.provider().unwrap_or(UNKNOWN_PROVIDER).to_owned(),
             cwd: self.folder_shown(),
             branch: shown(branch.as_ref()),
+            pane_uncertain: self.liveness.is_terminal_uncertain(),
             pid: self.process().map(|process| process.pid),
             state: self.state(),
             state_since: clock::whole_seconds(self.machine.since.unwrap_or(now)),

@@ -35,7 +35,7 @@ pub struct HookWait {
     /// Not stored, since it may turn out to be a hidden turn's.
     #[serde(skip)]
     asking: Option<Redacted>,
-    at: Timestamp,
+    pub at: Timestamp,
     /// The conversation's [`Offsets::end_of_wait`] when this began.
     #[serde(rename = "progress")]
     end_of_wait_offset: Option<u64>,

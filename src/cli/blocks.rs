@@ -30,6 +30,7 @@ const YIELDS: [Yield; 9] = [
     Yield { heading: "TITLE", columns: 0 },
     Yield { heading: "PROJECT", columns: 0 },
 ];
+const UNCERTAIN_PANE: &str = "not known; `panewise doctor` says how to mend that";
 const MAX_PROJECT_COLUMNS: usize = 24;
 const MAX_TITLE_COLUMNS: usize = 32;
 /// An id of up to this length is likely a name that a host chose, and is shown whole.
@@ -75,7 +76,7 @@ fn row(block: &Block, ids: &BTreeSet<&str>, now: Timestamp) -> Vec<Cell> {
     let collision_mark = if block.collisions.is_empty() { "" } else { "[collision] " };
     vec![
         Cell::coloured(short_id(block, ids), Colour::Dim),
-        Cell::plain(block.pane.as_deref().unwrap_or_default()),
+        Cell::plain(block.pane.as_deref().unwrap_or(if block.pane_uncertain { "?" } else { "" })),
         Cell::coloured(state_label(block), state_colour(block)),
         Cell::plain(clock::age(block.state_since, now)),
         Cell::plain(output::fit(&project_and_branch(block), MAX_PROJECT_COLUMNS)),
@@ -139,7 +140,10 @@ pub fn show(home: &Home, query: &str, format: Json) -> Result<()> {
         ("Provider", Some(block.provider.clone())),
         ("Folder", block.cwd.as_ref().map(|cwd| cwd.display().to_string())),
         ("Branch", block.branch.clone()),
-        ("Pane", block.pane.clone()),
+        (
+            "Pane",
+            if block.pane_uncertain { Some(UNCERTAIN_PANE.into()) } else { block.pane.clone() },
+        ),
         ("Collisions", join_lines(&collisions)),
         ("Subagents", join_lines(&subagent_tree(&block))),
     ])

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::output;
 use crate::api::sidecar::{self, Sidecar};
 use crate::client::Client;
+use crate::disk::{self, Durability};
 use crate::home::Home;
 use crate::logging::Destination;
 use crate::protocol::Status;
@@ -51,6 +52,9 @@ pub fn run(mut home: Home, arguments: Run) -> Result<()> {
         home.config_file = std::path::absolute(file)?;
     }
     let policy = config::load(&home)?;
+    if !arguments.detached {
+        end_if_started_by_setup(&home)?;
+    }
     let claim = sidecar::claim(&home)?;
     if arguments.detached {
         leave_terminal()?;
@@ -102,7 +106,32 @@ fn is_before(version: &str, other: &str) -> bool {
     }
 }
 
+/// Scripts run `setup` and then start a sidecar in their own way, so the one from setup gives way.
+fn end_if_started_by_setup(home: &Home) -> Result<()> {
+    let noted = std::fs::read_to_string(home.started_by_setup()).unwrap_or_default();
+    if sidecar::holder(home).is_some_and(|pid| pid.to_string() == noted) {
+        end(home)?;
+    }
+    Ok(())
+}
+
+pub fn start_for_setup(home: &Home) -> Result<()> {
+    let before = sidecar::holder(home);
+    start(home, &Start::default())?;
+    match sidecar::holder(home) {
+        Some(pid) if before != Some(pid) => disk::replace_file(
+            &home.started_by_setup(),
+            pid.to_string().as_bytes(),
+            Durability::Unflushed,
+        ),
+        _ => Ok(()),
+    }
+}
+
 pub fn start(home: &Home, arguments: &Start) -> Result<()> {
+    if arguments.config.is_some() {
+        end_if_started_by_setup(home)?;
+    }
     if let Some(status) = running_status(home)? {
         if !is_older(&status.version) {
             return output::line(&format!("panewise is already running (pid {})", status.pid));

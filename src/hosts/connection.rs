@@ -1,5 +1,7 @@
 //! What the sidecar asks of one running server of a host.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use crate::protocol::Block;
@@ -28,13 +30,16 @@ pub trait Connection {
 #[error("no server with panes is running there")]
 pub struct NotRunning;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pane {
     pub id: String,
     /// The process that the pane started, if the host tells.
     pub pid: Option<u32>,
     /// Whether it is on somebody's screen.
     pub in_view: bool,
+    pub title: String,
+    /// Its terminal's device, whose times show when something was written to it.
+    pub terminal: Option<PathBuf>,
 }
 
 /// All that a server may show.

@@ -49,6 +49,9 @@ pub trait Host: Sync {
     /// Brings a pane into view.
     fn go_to(&self, place: &Place) -> Result<Arrival>;
 
+    /// What a pane shows now.
+    fn look_at(&self, place: &Place) -> Result<Screen>;
+
     /// Types one line into a pane as it is, and does not press Enter.
     fn type_line(&self, place: &Place, line: &str) -> Result<()>;
 
@@ -94,6 +97,16 @@ pub struct FoundServer {
     pub address: PathBuf,
     /// Tells a restarted server from the one that had the address before.
     pub started_at: Option<SystemTime>,
+}
+
+/// A pane at one moment.
+pub struct Screen {
+    /// The process that the pane started, if the host tells.
+    pub pid: Option<u32>,
+    pub title: String,
+    pub text: String,
+    /// Keys would go to the host, as while the user scrolls back, or to other panes too.
+    pub diverts_keys: bool,
 }
 
 /// What came of going to a pane.

@@ -94,6 +94,7 @@ fn look_alike(one: &Block, other: &Block) -> bool {
         && one.background == other.background
         && one.pid == other.pid
         && one.pane == other.pane
+        && one.pane_uncertain == other.pane_uncertain
 }
 
 #[cfg(test)]

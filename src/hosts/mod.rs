@@ -4,11 +4,13 @@ mod attention;
 mod connection;
 mod host;
 mod live_blocks;
+mod lookout;
 mod notify_command;
 mod placement;
 mod servers;
 mod supervision;
 mod tmux;
+mod typing;
 mod update_loop;
 
 use anyhow::{Context, Result};
@@ -78,6 +80,8 @@ pub fn go_to(block: &Block) -> Result<Arrival> {
 /// Types text into a block's pane without sending it. A line break would send it, so none is typed.
 pub fn type_into(block: &Block, text: &str) -> Result<()> {
     let pane = HostedPane::of(block)?;
+    typing::check_takes_text(&pane.host.look_at(&pane.place)?, block)
+        .context("nothing was typed")?;
     pane.host.type_line(&pane.place, &text::one_line(text, MAX_TYPED_CHARS))
 }
 

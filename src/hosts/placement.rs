@@ -1,10 +1,15 @@
 //! Decides which pane shows a block.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
 
 use super::connection::Pane;
 use crate::disk;
+use crate::platform::Process;
+use crate::protocol::Block;
 use crate::protocol::Place;
 
 /// The panes of every server that listed them in one update.
@@ -12,6 +17,23 @@ use crate::protocol::Place;
 pub struct ListedPanes {
     by_server: BTreeMap<PathBuf, Vec<Pane>>,
     by_pid: BTreeMap<u32, Place>,
+}
+
+/// How good a block's claim to a pane is. The earlier fields count for more.
+#[derive(PartialEq, PartialOrd)]
+struct Claim {
+    is_for_a_person: bool,
+    has_process: bool,
+    /// An agent that another agent has started is not what the pane shows.
+    nearness: Reverse<usize>,
+    active_at: Timestamp,
+    id: String,
+}
+
+impl ListedPane<'_> {
+    pub fn place(self) -> Place {
+        Place { server: self.server.to_owned(), pane: self.pane.id.clone() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -30,8 +52,48 @@ impl ListedPanes {
         self.by_server.insert(server.to_owned(), panes);
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.by_server.is_empty()
+    pub fn iter(&self) -> impl Iterator<Item = ListedPane<'_>> {
+        let servers = self.by_server.iter();
+        servers
+            .flat_map(|(server, panes)| panes.iter().map(move |pane| ListedPane { server, pane }))
+    }
+
+    /// Where each of these blocks is. A pane shows one conversation, so it goes to the best claim.
+    pub fn place_all(&self, blocks: &[&Block]) -> Vec<Option<Place>> {
+        let mut best: HashMap<Place, (Claim, usize)> = HashMap::new();
+        for (position, block) in blocks.iter().enumerate() {
+            let Some((place, claim)) = self.claim_of(block) else { continue };
+            if best.get(&place).is_none_or(|(other, _)| claim > *other) {
+                best.insert(place, (claim, position));
+            }
+        }
+        let mut places = vec![None; blocks.len()];
+        for (place, (_, position)) in best {
+            places[position] = Some(place);
+        }
+        places
+    }
+
+    fn claim_of(&self, block: &Block) -> Option<(Place, Claim)> {
+        let mut place = block.place();
+        let mut lineage = Vec::new();
+        if let Some(pid) = block.pid
+            && !self.by_server.is_empty()
+        {
+            // After Ctrl-Z the pane shows a shell.
+            if !Process::find(pid).is_some_and(Process::is_stopped) {
+                lineage = Process::lineage_on_terminals(pid);
+            }
+            place = self.place_agent(&lineage, place.as_ref());
+        }
+        let claim = Claim {
+            is_for_a_person: !block.headless,
+            has_process: block.pid.is_some(),
+            nearness: Reverse(lineage.len()),
+            active_at: block.last_activity.unwrap_or(block.state_since),
+            id: block.id.clone(),
+        };
+        Some((place?, claim))
     }
 
     pub fn find(&self, place: &Place) -> Option<ListedPane<'_>> {
@@ -45,7 +107,7 @@ impl ListedPanes {
     ///
     /// Its pane is the one whose process it descends from. Having the focus, or being in the same
     /// folder, is no evidence. Failing that, its `current` place stands unless a list disproves it.
-    pub fn place_agent(&self, lineage: &[u32], current: Option<&Place>) -> Option<Place> {
+    fn place_agent(&self, lineage: &[u32], current: Option<&Place>) -> Option<Place> {
         if let Some(place) = lineage.iter().find_map(|pid| self.by_pid.get(pid)) {
             return Some(place.clone());
         }
@@ -67,7 +129,7 @@ mod tests {
     use super::*;
 
     fn pane(id: &str, pid: Option<u32>) -> Pane {
-        Pane { id: id.into(), pid, in_view: false }
+        Pane { id: id.into(), pid, ..Pane::default() }
     }
 
     /// Reads `server:pane`, where empty text is no place.

@@ -3,6 +3,7 @@
 //! It is a thread in the sidecar that follows the socket's events. It runs even with no host at all,
 //! since `notify.command` needs none.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -12,15 +13,16 @@ use jiff::Timestamp;
 
 use super::host::Host;
 use super::live_blocks::LiveBlocks;
+use super::lookout::Lookout;
 use super::notify_command::NotifyCommands;
 use super::placement::ListedPanes;
 use super::servers::{LocatedBlock, Servers};
 use crate::client::Client;
 use crate::clock;
 use crate::home::Home;
-use crate::platform::Process;
 use crate::policy::Policy;
-use crate::protocol::methods::{MarkSeen, PlaceBlock, ReportProblems};
+use crate::protocol::Place;
+use crate::protocol::methods::{MarkSeen, PlaceBlock, ReportPanes, ReportProblems};
 use crate::protocol::{Block, Event, Status};
 use crate::settings::{InForce, Settings};
 use crate::store::Store;
@@ -31,6 +33,8 @@ const MIN_UPDATE_INTERVAL: Duration = Duration::from_millis(50);
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(5);
 /// An alert can also end with no call, as when a new day begins.
 const ALERT_CHECK_INTERVAL: Duration = Duration::from_secs(30);
+/// How often a pane in which an agent is active is asked for its title.
+const LOOK_INTERVAL: Duration = Duration::from_millis(650);
 /// The name under which this loop reports its problems.
 const REPORTER: &str = "panewise";
 
@@ -60,6 +64,7 @@ pub fn run(
         settings: Arc::clone(&policy.get().settings),
         blocks,
         servers: Servers::default(),
+        lookout: Lookout::default(),
         notify_commands: NotifyCommands::default(),
         alert: None,
         alert_due_at: Instant::now(),
@@ -91,6 +96,7 @@ struct Updater {
     settings: Arc<Settings>,
     blocks: LiveBlocks,
     servers: Servers,
+    lookout: Lookout,
     notify_commands: NotifyCommands,
     alert: Option<&'static str>,
     alert_due_at: Instant,
@@ -102,6 +108,7 @@ impl Updater {
     fn run(&mut self, events: &Receiver<Event>, policy: &InForce<Policy>) {
         let mut updated_at = Instant::now();
         let mut next_discovery_at = updated_at;
+        let mut next_look_at = updated_at;
         let mut is_stale = true;
         loop {
             let now = Instant::now();
@@ -111,6 +118,10 @@ impl Updater {
                 next_discovery_at = now + DISCOVERY_INTERVAL;
             }
 
+            if now >= next_look_at {
+                is_stale |= self.lookout.is_worth_listing();
+                next_look_at = now + LOOK_INTERVAL;
+            }
             let interval = if is_stale {
                 MIN_UPDATE_INTERVAL
             } else {
@@ -133,7 +144,9 @@ impl Updater {
                 continue;
             }
 
-            match events.recv_timeout((due_at - now).min(DISCOVERY_INTERVAL)) {
+            let wake_at =
+                if self.lookout.has_terminals() { next_look_at } else { next_discovery_at };
+            match events.recv_timeout(due_at.min(wake_at).saturating_duration_since(now)) {
                 Ok(event) => {
                     // Taking all that has come keeps an update from showing what is already out of date.
                     for event in
@@ -187,9 +200,19 @@ impl Updater {
         self.place_blocks(&panes);
         self.mark_seen(&panes);
         self.tell_user(&panes);
-        if !self.servers.any_answers() {
-            return;
+        if self.servers.any_answers() {
+            self.show(&panes);
         }
+        let hosts = self.hosts;
+        let look_at = |place: &Place| {
+            hosts.iter().find(|host| host.is_valid_place(place))?.look_at(place).ok()
+        };
+        if let Some(panes) = self.lookout.take_list(&panes, &self.blocks.ranked(), &look_at) {
+            let _ = self.client.request(&ReportPanes { panes });
+        }
+    }
+
+    fn show(&mut self, panes: &ListedPanes) {
         if Instant::now() >= self.alert_due_at
             && let Ok(status) = self.client.status()
         {
@@ -197,7 +220,7 @@ impl Updater {
             self.alert_due_at = Instant::now() + ALERT_CHECK_INTERVAL;
         }
         let ranked = self.blocks.ranked();
-        let located: Vec<_> = ranked.into_iter().map(|block| locate(block, &panes)).collect();
+        let located: Vec<_> = ranked.into_iter().map(|block| locate(block, panes)).collect();
         self.servers.show(&located, self.alert);
     }
 
@@ -212,14 +235,13 @@ impl Updater {
     }
 
     fn place_blocks(&mut self, panes: &ListedPanes) {
-        if panes.is_empty() {
-            return;
-        }
+        let blocks = self.blocks.ranked();
+        let ids = blocks.iter().map(|block| block.id.clone());
+        let mut places: HashMap<String, Option<Place>> =
+            ids.zip(panes.place_all(&blocks)).collect();
         for block in self.blocks.iter_mut() {
-            let Some(pid) = block.pid else { continue };
-            let current = block.place();
-            let place = panes.place_agent(&Process::lineage(pid), current.as_ref());
-            if place == current {
+            let place = places.remove(&block.id).flatten();
+            if place == block.place() {
                 continue;
             }
             let _ = self.client.request(&PlaceBlock {

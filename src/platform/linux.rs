@@ -13,6 +13,7 @@ use super::system::{Description, EventRules, System, Wanted, words_of};
 const STATE_FIELD: usize = 0;
 const PARENT_FIELD: usize = 1;
 const TERMINAL_FIELD: usize = 4;
+const FOREGROUND_FIELD: usize = 5;
 const START_TIME_FIELD: usize = 19;
 /// This holds a whole `stat`, and as much of a command line as can name its program.
 const PROC_READ_BYTES: usize = 2048;
@@ -45,6 +46,7 @@ impl System for Linux {
             parent: fields.get(PARENT_FIELD)?.parse().ok()?,
             started: number(START_TIME_FIELD),
             terminal: number(TERMINAL_FIELD).filter(|device| *device != 0),
+            foreground: fields.get(FOREGROUND_FIELD).and_then(|pid| pid.parse().ok()),
             is_stopped: matches!(state, "T" | "t"),
         })
     }

@@ -88,7 +88,6 @@ impl Process {
     }
 }
 
-#[allow(dead_code, reason = "these are for telling which pane a process is in")]
 impl Process {
     pub fn parent(self) -> Option<Self> {
         Self::find(self.describe()?.parent)
@@ -100,9 +99,30 @@ impl Process {
         if self.is_alive() { folder } else { None }
     }
 
-    /// The device number of its controlling terminal, which is the `rdev` of that terminal's file.
-    pub fn terminal(self) -> Option<u64> {
-        self.describe()?.terminal
+    /// What its terminal is running in the foreground.
+    pub fn foreground(self) -> Option<Self> {
+        Self::find(self.describe()?.foreground?)
+    }
+
+    /// `pid` and its ancestors, nearest first, for as long as each has a terminal. What a daemon
+    /// starts is on no screen, whoever started the daemon.
+    pub fn lineage_on_terminals(pid: u32) -> Vec<u32> {
+        let mut lineage = Vec::new();
+        let mut next = pid;
+        while lineage.len() < LONGEST_LINEAGE
+            && let Some(process) = system().describe(next)
+            && process.terminal.is_some()
+        {
+            lineage.push(next);
+            next = process.parent;
+        }
+        lineage
+    }
+
+    /// The processes whose command line is wanted. This looks at every process.
+    pub fn all_running(is_wanted: impl Fn(&[String]) -> bool) -> Vec<Self> {
+        let pids = system().pids().into_iter();
+        pids.filter(|pid| is_wanted(&system().command_line(*pid))).filter_map(Self::find).collect()
     }
 }
 
@@ -133,7 +153,7 @@ mod tests {
     use std::fs::File;
     use std::io::Read;
     use std::os::fd::FromRawFd;
-    use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+    use std::os::unix::fs::OpenOptionsExt;
     use std::os::unix::process::CommandExt;
     use std::path::Path;
     use std::process::{Child, Command, Stdio};
@@ -167,7 +187,10 @@ mod tests {
         assert_eq!(process.parent(), Process::find(std::process::id()));
         assert_eq!(process.command_line(), ["/bin/sh", "-c", SCRIPT, "", "two words"]);
         assert_eq!(process.working_folder(), folder.path().canonicalize().ok());
-        assert_eq!(process.terminal(), None);
+        assert_eq!(
+            (Process::lineage_on_terminals(child.id()), process.foreground()),
+            (vec![], None)
+        );
         assert!(!process.is_stopped());
 
         let earlier = Process { started: Some(process.started.unwrap() - 1), ..process };
@@ -185,7 +208,7 @@ mod tests {
     }
 
     #[test]
-    fn a_terminal_has_the_device_number_of_its_file() {
+    fn a_process_on_a_terminal_is_in_its_foreground() {
         // SAFETY: the descriptor is new and checked, and the name is copied before any other call.
         let (_controller, name) = unsafe {
             let number = libc::posix_openpt(libc::O_RDWR | libc::O_NOCTTY);
@@ -195,10 +218,10 @@ mod tests {
         };
         let terminal =
             File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(name).unwrap();
-        let device = terminal.metadata().unwrap().rdev();
         let mut child = waiting_shell(Path::new("/"), Some(terminal));
-        let found = Process::find(child.id()).unwrap().terminal();
+        let process = Process::find(child.id()).unwrap();
+        let found = (process.foreground(), Process::lineage_on_terminals(child.id())[0]);
         child.wait().unwrap();
-        assert_eq!(found, Some(device));
+        assert_eq!(found, (Some(process), process.pid));
     }
 }

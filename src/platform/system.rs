@@ -50,6 +50,8 @@ pub struct Description {
     pub started: Option<u64>,
     /// The device number of its controlling terminal.
     pub terminal: Option<u64>,
+    /// The leader of the process group that its terminal has in the foreground.
+    pub foreground: Option<u32>,
     pub is_stopped: bool,
 }
 

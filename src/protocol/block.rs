@@ -23,6 +23,8 @@ pub struct Block {
     pub pane: Option<String>,
     /// The server that has the pane.
     pub tmux_socket: Option<PathBuf>,
+    /// Some pane may be showing it, but it is not known which. `doctor` says how to mend that.
+    pub pane_uncertain: bool,
     /// The agent's process, where that is known.
     pub pid: Option<u32>,
     pub state: State,

@@ -38,6 +38,7 @@ methods! {
     "agent.history": GetHistory => Histories,
     "memory.fallback": GetFallback => Fallback,
     "host.problems": ReportProblems => Done,
+    "host.panes": ReportPanes => Done,
     "hook.event": HookEvent => Done,
     "hook.delivered": HookDelivered => Done,
 }
@@ -223,6 +224,25 @@ pub struct ReportProblems {
     pub host: String,
     #[serde(deserialize_with = "bounded::short")]
     pub problems: Vec<String>,
+}
+
+/// It replaces the panes that were reported before.
+#[derive(Serialize, Deserialize)]
+pub struct ReportPanes {
+    #[serde(deserialize_with = "bounded::short")]
+    pub panes: Vec<ReportedPane>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct ReportedPane {
+    pub pane: String,
+    #[serde(rename = "tmux_socket")]
+    pub server: PathBuf,
+    /// The process that the pane started.
+    pub pid: Option<u32>,
+    pub title: String,
+    /// The process of a CLI that shows a dialog there, and has had no prompt yet.
+    pub dialog_pid: Option<u32>,
 }
 
 /// What an agent's hook or plugin has seen.

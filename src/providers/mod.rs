@@ -10,6 +10,7 @@ pub mod redelivery;
 pub mod registry;
 pub mod sessions;
 pub mod shared;
+pub mod terminal;
 
 use std::sync::LazyLock;
 
@@ -17,6 +18,8 @@ use anyhow::{Result, bail};
 pub use provider::{Compacted, EarlierPart, Provider};
 
 use self::backend::Backend;
+use self::terminal::Role;
+use crate::platform::Process;
 use crate::transcript::Format;
 
 pub mod claude;
@@ -57,4 +60,17 @@ pub fn format_named(name: &str) -> Result<&'static Format> {
     let in_order = ALL.iter().flat_map(|provider| provider.formats());
     let names: Vec<&str> = in_order.map(|format| format.name).collect();
     bail!("unknown format `{name}`: expected one of {}", names.join(", "))
+}
+
+/// Whether the process is one of the CLI's daemons, or a session that one has started.
+pub fn is_under_daemon(provider: &dyn Provider, pid: u32) -> bool {
+    let is_daemon =
+        |process: Process| provider.role_of(&process.command_line()) == Some(Role::Daemon);
+    Process::lineage(pid).into_iter().filter_map(Process::find).any(is_daemon)
+}
+
+/// The CLI that a person is working in, if that is what the process is.
+pub fn in_terminal(process: Process) -> Option<&'static dyn Provider> {
+    let command_line = process.command_line();
+    ALL.iter().copied().find(|provider| provider.role_of(&command_line) == Some(Role::Terminal))
 }

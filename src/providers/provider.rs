@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use super::demo::Demo;
 use super::names::SessionNames;
 use super::redelivery::Redelivery;
-use super::registry::Registry;
+use super::registry::{Daemon, Registry};
 use super::sessions::SessionStore;
 use super::shared::hook_json::{self, HookPayload};
+use super::terminal::{self, Role, TitleReading};
 use crate::setup::hook_commands::HookCommands;
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
@@ -62,6 +63,26 @@ pub trait Provider: Sync {
     /// known only from a hook, or by its having the transcript open.
     fn registry(&self) -> Option<&dyn Registry> {
         None
+    }
+
+    /// The daemon that says which sessions it runs, for a CLI that has one.
+    fn daemon(&self) -> Option<&dyn Daemon> {
+        None
+    }
+
+    /// `None` if the command line is not this CLI's, or is of a command that has no session to show.
+    fn role_of(&self, command_line: &[String]) -> Option<Role> {
+        terminal::arguments_of(self.name(), command_line).map(|_| Role::Terminal)
+    }
+
+    /// Reads the title that it gives its terminal.
+    fn read_title(&self, _title: &str) -> TitleReading {
+        TitleReading::default()
+    }
+
+    /// What the user can do when several panes could be showing one of its sessions.
+    fn advice_for_unknown_pane(&self) -> &'static str {
+        "give each session a name of its own with /rename"
     }
 
     /// Where it keeps its sessions' names, if not in their transcripts.

@@ -1,7 +1,9 @@
 //! A CLI's own list of its running processes.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::platform::Process;
@@ -16,10 +18,22 @@ pub trait Registry: Sync {
     fn read(&self, root: &Path) -> Registrations;
 
     /// Whether it has an entry for this process, and so knows which session the process has now.
-    fn has_process(&self, root: &Path, pid: u32) -> bool;
+    fn has_process(&self, root: &Path, pid: u32) -> bool {
+        self.folder(root).join(format!("{pid}.json")).exists()
+    }
 
     /// Where a session's transcript will appear, if that can be told before it does.
     fn expected_transcript(&self, root: &Path, registration: &Registration) -> Option<Location>;
+}
+
+/// A process that runs sessions for all of a CLI's terminals, and tells its clients about them.
+pub trait Daemon: Sync {
+    /// Gives `tell` every session whenever one changes, until the daemon goes or `tell` says to stop.
+    fn follow(
+        &self,
+        root: &Path,
+        tell: &mut dyn FnMut(Vec<Registration>) -> ControlFlow<()>,
+    ) -> Result<()>;
 }
 
 #[derive(Default)]
@@ -33,7 +47,10 @@ pub struct Registrations {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Registration {
     pub session: String,
-    pub process: Process,
+    /// The process whose terminal shows it. `None` in a container, and while that is not known.
+    pub process: Option<Process>,
+    /// `None` unless a daemon runs it.
+    pub served: Option<Served>,
     /// False for the entry that a killed process left behind.
     pub alive: bool,
     pub cwd: Option<PathBuf>,
@@ -44,6 +61,33 @@ pub struct Registration {
     pub since: Option<Timestamp>,
     /// When the process took up this session.
     pub began: Option<Timestamp>,
+}
+
+/// What is known of a session that a daemon runs.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Served {
+    /// As its terminal's title has it. It is not redacted, and is only ever compared.
+    pub name: Option<String>,
+    pub lifetime: Lifetime,
+    /// It ends with this process.
+    pub worker: Option<Process>,
+    /// The terminal that handed it to the daemon, and that shows it until the user picks another.
+    pub handed_over_by: Option<Process>,
+    pub transcript: Option<PathBuf>,
+    /// Some terminal may be showing it, but not provably.
+    pub is_terminal_uncertain: bool,
+}
+
+/// How long a session lasts that a daemon runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Lifetime {
+    /// It is meant to go on with no terminal.
+    Independent,
+    /// It ends when the terminal that showed it does. It may also be an editor's, and have none.
+    #[default]
+    WithItsTerminal,
+    /// A terminal started it, so it has ended if none is left.
+    OnlyInTerminal,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,10 +108,26 @@ impl Activity {
 impl Registration {
     /// For a process that has said nothing, but has the session's transcript open.
     pub fn of_writer(session: String, process: Process) -> Self {
+        Self { process: Some(process), alive: process.is_alive(), ..Self::of_session(session) }
+    }
+
+    /// Whether it is known to run now. A container's entry may be one that was left behind.
+    pub fn is_running(&self) -> bool {
+        self.alive && (self.process.is_some() || self.served.is_some())
+    }
+
+    /// The processes whose end changes it.
+    pub fn processes(&self) -> impl Iterator<Item = Process> {
+        self.process.into_iter().chain(self.served.as_ref().and_then(|served| served.worker))
+    }
+
+    /// For a live session of which nothing else is known.
+    pub fn of_session(session: String) -> Self {
         Self {
             session,
-            process,
-            alive: process.is_alive(),
+            process: None,
+            served: None,
+            alive: true,
             cwd: None,
             headless: None,
             activity: None,

@@ -48,6 +48,8 @@ pub struct SessionListing {
     pub sessions: Vec<StoredSession>,
     /// The folders to watch for new and changed sessions.
     pub folders: Vec<PathBuf>,
+    /// The folders of sessions beyond those, which have to be looked at from time to time.
+    pub unwatched_folders: Vec<PathBuf>,
     /// What could not be read, in words for the user.
     pub problems: Vec<String>,
 }

@@ -13,7 +13,7 @@ use crate::transcript::Location;
 use crate::{clock, providers};
 
 /// A file's time can lag this far behind its last record's.
-const FILE_TIME_LAG: Duration = Duration::from_secs(2);
+pub const FILE_TIME_LAG: Duration = Duration::from_secs(2);
 
 /// The sessions that are blocks now, or were lately, in the order of the list of sources.
 pub fn blocks(search: &Search) -> Result<Vec<Session>> {

@@ -3,20 +3,14 @@
 use serde_json::json;
 
 use crate::assert_has;
+use crate::cli::CODEX;
 use crate::rig::Rig;
-use crate::support::{wait_until, write};
+use crate::support::wait_until;
 
 #[test]
 #[ignore = "needs tmux, Claude Code and Codex"]
 fn codex_is_recorded_and_is_given_what_claude_did() {
-    let mut rig = Rig::new("tmux.enabled = true");
-    let config = format!(
-        "model = 'mock-model'\nmodel_provider = 'mock'\ncheck_for_update_on_startup = false\n\
-         [model_providers.mock]\nname = 'mock'\nbase_url = '{}/v1'\nenv_key = 'ANTHROPIC_API_KEY'\n[projects.'{}']\ntrust_level = 'trusted'\n",
-        rig.env["ANTHROPIC_BASE_URL"],
-        rig.path("app").display()
-    );
-    write(&rig.path(".codex/config.toml"), config);
+    let mut rig = Rig::logged_in();
     rig.run(&["setup", "--yes"]);
     rig.note(
         &["long"],
@@ -28,24 +22,10 @@ fn codex_is_recorded_and_is_given_what_claude_did() {
     let doctor = || String::from_utf8(rig.command(&["doctor"]).output().unwrap().stdout).unwrap();
     assert_has!(doctor(), "not trusted yet");
 
-    let pane = rig.window("app", "codex --no-daemon");
-    rig.wait_for_screen(&pane, "Trust all");
-    // Codex drops the keys that come just as the dialog opens.
-    wait_until("the trust to be saved", || {
-        let screen = rig.screen(&pane);
-        for (shown, key) in [("› 1. Review", "2"), ("› 2. Trust", "Enter")] {
-            if screen.contains(shown) {
-                rig.press(&pane, key);
-            }
-        }
-        !doctor().contains("not trusted yet")
-    });
-    rig.wait_for_screen(&pane, "mock-model");
-    rig.press(&pane, "C-u");
-    // Codex takes an Enter that comes straight after fast typing as part of a paste, so this is a real one.
-    rig.tmux(&["set-buffer", "Carry on from there", ";", "paste-buffer", "-p", "-t", &pane]);
-    rig.wait_for_screen(&pane, "Carry on from there");
-    rig.press(&pane, "Enter");
+    let pane = rig.shell();
+    rig.launch(&CODEX, &pane, "codex --no-daemon");
+    assert!(!doctor().contains("not trusted yet"));
+    rig.prompt(&pane, "Carry on from there");
     rig.wait_for_block(json!({"provider": "codex", "state": "idle", "pane": pane, "last_prompt": "Carry on from there"}));
     let request = rig
         .requests_with("standing line")
@@ -56,8 +36,6 @@ fn codex_is_recorded_and_is_given_what_claude_did() {
     assert_has!(request.split("# Recent turns").nth(1).unwrap(), "Settle the rounding rule");
     assert_eq!(request.matches("standing line").count(), 1500);
     wait_until("Codex's turn", || {
-        rig.turns()
-            .iter()
-            .any(|turn| turn.contains("provider: codex") && turn.contains("> Codex has answered."))
+        rig.turns().iter().any(|turn| turn.contains("provider: codex") && turn.contains("> OK"))
     });
 }

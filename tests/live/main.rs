@@ -9,8 +9,10 @@ mod support;
 
 mod board;
 mod claude;
+mod cli;
 mod codex;
 mod dotfiles;
 mod memory;
+mod panes;
 mod rig;
 mod tmux;

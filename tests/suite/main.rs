@@ -26,6 +26,7 @@ mod locks;
 #[cfg(all(target_os = "linux", debug_assertions))]
 mod macos;
 mod mcp;
+mod panes;
 mod privacy;
 mod providers;
 mod reading;

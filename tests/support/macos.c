@@ -145,7 +145,7 @@ enum { PROC_PIDLISTFDS = 1, PROC_PIDTBSDINFO = 3, PROC_PIDVNODEPATHINFO = 9 };
 enum { SRUN = 2, SSTOP = 4, PROX_FDTYPE_VNODE = 1, PROX_FDTYPE_SOCKET = 2, FREAD = 1, FWRITE = 2 };
 enum { MAXPATHLEN = 1024, MOST_LISTED = 1 << 14, ARG_MAX = 1 << 16 };
 
-struct proc_bsdinfo { uint32_t status, parent; char name[16]; uint32_t terminal; uint64_t started; };
+struct proc_bsdinfo { uint32_t status, parent; char name[16]; uint32_t terminal, foreground; uint64_t started; };
 struct proc_fdinfo { int32_t number; uint32_t kind; };
 struct open_file_info { uint32_t flags, unread[5]; char path[MAXPATHLEN]; };
 
@@ -194,8 +194,8 @@ static int describe(int pid, struct proc_bsdinfo *info) {
   unsigned long long ticks;
   if (read_file(of_process(pid, "stat"), stat, sizeof stat - 1) <= 0) return 0;
   char *name = strchr(stat, '(') + 1, *after_name = strrchr(stat, ')');
-  sscanf(after_name, ") %c %u %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu",
-         &state, &info->parent, &info->terminal, &ticks);
+  sscanf(after_name, ") %c %u %*s %*s %u %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu",
+         &state, &info->parent, &info->terminal, &info->foreground, &ticks);
   if (state == 'Z' || state == 'X') return 0;
   snprintf(info->name, sizeof info->name, "%.*s", (int)(after_name - name), name);
   info->status = state == 'T' || state == 't' ? SSTOP : SRUN;

@@ -114,7 +114,11 @@ impl Heard {
         let is_registered = |pid: &u32| {
             provider.registry().is_some_and(|registry| registry.has_process(&root, *pid))
         };
-        let process = event.pid.filter(|pid| !is_registered(pid)).and_then(Process::find);
+        // A daemon has the environment of the pane that happened to start it, whoever it serves.
+        let is_from_daemon = event.pid.is_some_and(|pid| providers::is_under_daemon(provider, pid));
+        let place = if is_from_daemon { None } else { place };
+        let process =
+            event.pid.filter(|pid| !is_from_daemon && !is_registered(pid)).and_then(Process::find);
         let source = event.source.as_deref();
         let signal = if event.event == HookEvent::SESSION_END {
             Signal::ProcessEnded
@@ -124,7 +128,7 @@ impl Heard {
             Signal::Hook(Box::new(HookReport { at, process, place, wait, resumes, ends_turn }))
         };
         HookHeard {
-            moved_process: if source == Some("clear") { process } else { None },
+            moved_process: if matches!(source, Some("clear" | "resume")) { process } else { None },
             session: FoundSession::new(
                 event.session,
                 Root { provider, path: root },
@@ -133,6 +137,7 @@ impl Heard {
             cwd: event.cwd,
             signal,
             has_new_root: false,
+            is_from_daemon,
         }
     }
 }

@@ -13,6 +13,7 @@ use crate::hosts::Host;
 use crate::memory::Memory;
 use crate::memory::notes;
 use crate::memory::search::browse;
+use crate::providers;
 use crate::providers::Provider;
 use crate::redact::Redactor;
 use crate::settings::Settings;
@@ -39,6 +40,27 @@ pub fn sidecar(home: &Home) -> Result<String> {
         bail!("{}", problems.join("; "));
     }
     Ok(format!("pid {}, {} live blocks", status.pid, status.blocks))
+}
+
+/// One problem for each CLI that has sessions whose pane cannot be told.
+pub fn uncertain_panes(home: &Home) -> Vec<anyhow::Error> {
+    let client = Client::if_running(home).ok().flatten();
+    let blocks = client.and_then(|mut client| client.blocks().ok()).unwrap_or_default();
+    let mut problems = Vec::new();
+    for provider in providers::ALL {
+        let uncertain =
+            blocks.iter().filter(|block| block.pane_uncertain && block.provider == provider.name());
+        let ids: Vec<&str> = uncertain.map(|block| block.id.as_str()).collect();
+        if !ids.is_empty() {
+            problems.push(anyhow!(
+                "the panes' titles do not say which shows the {} session {}; {}",
+                provider.title(),
+                ids.join(" or "),
+                provider.advice_for_unknown_pane()
+            ));
+        }
+    }
+    problems
 }
 
 /// One finding for each root.

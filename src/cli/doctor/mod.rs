@@ -56,6 +56,9 @@ pub fn doctor(home: &Home, arguments: &Doctor) -> Result<()> {
     for &host in hosts::ALL {
         report.add(host.name(), checks::host(host, home, settings, &launcher));
     }
+    for problem in checks::uncertain_panes(home) {
+        report.add("panes", Err(problem));
+    }
     report.add("file watching", checks::file_watching());
     report.add("state", checks::state(home));
     report.add("memory", checks::memory(home, &policy.redactor));

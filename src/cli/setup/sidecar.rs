@@ -30,7 +30,7 @@ pub fn start(
             )),
         }
     }
-    if let Err(error) = service::start(home, &service::Start::default()) {
+    if let Err(error) = service::start_for_setup(home) {
         output::hint(&format!("{error:#}\nTo try again: panewise start"));
     }
     Ok(())

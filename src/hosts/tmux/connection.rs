@@ -69,5 +69,11 @@ impl Connection for TmuxConnection {
 }
 
 fn shared_form(pane: &TmuxPane) -> Pane {
-    Pane { id: pane.id.clone(), pid: Some(pane.pid), in_view: pane.in_view }
+    Pane {
+        id: pane.id.clone(),
+        pid: Some(pane.pid),
+        in_view: pane.in_view,
+        title: pane.title.clone(),
+        terminal: Some(pane.tty.clone()),
+    }
 }

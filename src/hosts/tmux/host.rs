@@ -11,6 +11,7 @@ use super::{doctor, loading, panes, setup, sockets};
 use crate::disk;
 use crate::home::Home;
 use crate::hosts::connection::Connection;
+use crate::hosts::host::Screen;
 use crate::hosts::host::{Arrival, FoundServer, Host, SidecarStart};
 use crate::protocol::Place;
 use crate::settings::{HostTable, Settings};
@@ -69,6 +70,31 @@ impl Host for Tmux {
         }
         let command = format!("tmux -S {} attach -t {pane}", place.server.display());
         Ok(Arrival::NeedsAttach { command })
+    }
+
+    fn look_at(&self, place: &Place) -> Result<Screen> {
+        let pane = place.pane.as_str();
+        let format = "#{pane_pid} #{||:#{pane_in_mode},#{pane_synchronized}} #{pane_title}";
+        let printed = Server::at(&place.server).run(&[
+            "display-message",
+            "-p",
+            "-t",
+            pane,
+            format,
+            ";",
+            "capture-pane",
+            "-p",
+            "-t",
+            pane,
+        ])?;
+        let (about, text) = printed.split_once('\n').unwrap_or_default();
+        let mut fields = about.splitn(3, ' ');
+        Ok(Screen {
+            pid: fields.next().and_then(|pid| pid.parse().ok()),
+            diverts_keys: fields.next() != Some("0"),
+            title: fields.next().unwrap_or_default().to_owned(),
+            text: text.to_owned(),
+        })
     }
 
     fn type_line(&self, place: &Place, line: &str) -> Result<()> {

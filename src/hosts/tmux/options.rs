@@ -196,6 +196,7 @@ mod tests {
             tty: "/dev/null".into(),
             has_options: false,
             in_view: false,
+            title: String::new(),
         }
     }
 

@@ -11,7 +11,9 @@ use crate::hosts::connection::NotRunning;
 /// session, and no other pane is zoomed over it.
 const FORMAT: &str = "#{pid} #{pane_id} #{pane_pid} #{window_id} #{pane_tty} \
     #{?@panewise_state,1,0}#{?@panewise_window_state,1,0} \
-    #{&&:#{&&:#{window_active},#{session_attached}},#{||:#{pane_active},#{==:#{window_zoomed_flag},0}}}";
+    #{&&:#{&&:#{window_active},#{session_attached}},#{||:#{pane_active},#{==:#{window_zoomed_flag},0}}} #{pane_title}";
+
+const FIELD_COUNT: usize = 8;
 
 #[derive(Default)]
 pub struct PaneList {
@@ -28,6 +30,7 @@ pub struct TmuxPane {
     /// It or its window has options of ours, which a killed sidecar may have left.
     pub has_options: bool,
     pub in_view: bool,
+    pub title: String,
 }
 
 impl PaneList {
@@ -54,8 +57,8 @@ pub fn is_pane_id(text: &str) -> bool {
 fn parse(printed: &str) -> Result<PaneList> {
     let mut list = PaneList::default();
     for line in printed.lines() {
-        let fields: Vec<&str> = line.split(' ').collect();
-        let [server_pid, id, pid, window, tty, has_options, in_view] = fields[..] else {
+        let fields: Vec<&str> = line.splitn(FIELD_COUNT, ' ').collect();
+        let [server_pid, id, pid, window, tty, has_options, in_view, title] = fields[..] else {
             continue;
         };
         list.server_pid = Some(server_pid.parse()?);
@@ -73,6 +76,7 @@ fn parse(printed: &str) -> Result<PaneList> {
             tty: tty.into(),
             has_options: has_options != "00",
             in_view,
+            title: title.trim_end().into(),
         });
     }
     ensure!(

@@ -38,6 +38,7 @@ impl System for MacOs {
             parent: info.pbi_ppid,
             started: Some(info.pbi_start_tvsec),
             terminal: if info.e_tdev == NO_DEVICE { None } else { Some(info.e_tdev.into()) },
+            foreground: Some(info.e_tpgid).filter(|pid| *pid != 0),
             is_stopped: info.pbi_status == library::SSTOP,
         })
     }

@@ -35,6 +35,7 @@ pub mod library {
         pub pbi_ppid: u32,
         pub pbi_comm: [c_char; 16],
         pub e_tdev: u32,
+        pub e_tpgid: u32,
         pub pbi_start_tvsec: u64,
     }
 

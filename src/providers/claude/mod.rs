@@ -11,6 +11,7 @@ mod records;
 mod registry;
 mod setup;
 mod subagents;
+mod terminal;
 mod user_text;
 
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ use super::provider::{Compacted, DeliveryLimits, Provider, StartupFiles, Startup
 use super::registry::Registry;
 use super::sessions::SessionStore;
 use crate::home;
+use crate::providers::terminal::{Role, TitleReading};
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
 use crate::transcript::Format;
@@ -74,6 +76,14 @@ impl Provider for Claude {
 
     fn latest_compaction(&self, transcript: &Path) -> Option<Compacted> {
         compaction::latest(transcript)
+    }
+
+    fn role_of(&self, command_line: &[String]) -> Option<Role> {
+        terminal::role_of(command_line)
+    }
+
+    fn read_title(&self, title: &str) -> TitleReading {
+        terminal::read_title(title)
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

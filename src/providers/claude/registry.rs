@@ -2,6 +2,7 @@
 //!
 //! The CLI deletes its file when it exits, but one that is killed leaves it behind.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -9,13 +10,14 @@ use jiff::Timestamp;
 use super::records;
 use crate::platform::{self, Process};
 use crate::protocol::WaitingFor;
-use crate::providers::registry::{Activity, Registration, Registrations, Registry};
+use crate::providers::registry::{
+    Activity, Lifetime, Registration, Registrations, Registry, Served,
+};
+use crate::providers::shared::process_files::{self, encoded_folder_name};
+use crate::text;
 use crate::transcript::Location;
 use crate::transcript::json::{self, Field, fields};
-use crate::{disk, text};
 
-/// A real file is under a kilobyte.
-const LARGEST_FILE_BYTES: u64 = 256 << 10;
 /// The CLI cuts a longer name short and adds a hash, so such a folder is found only by a scan.
 const LONGEST_FOLDER_NAME: usize = 200;
 
@@ -36,6 +38,14 @@ fields! {
         started_at = "startedAt",
         /// When the process left its last session for this one, as `/clear` makes it do.
         session_changed_at = "sessionSince",
+        /// `bg` for a session that the agent view has moved to the daemon.
+        kind,
+        name,
+        job = "jobId",
+        /// In a terminal's entry: the job that its own session has become.
+        parked_job = "parkedJobId",
+        /// The daemon keeps such a session ready, and nobody has used it.
+        spare,
     }
 }
 
@@ -48,28 +58,41 @@ impl Registry for SessionsFolder {
 
     fn read(&self, root: &Path) -> Registrations {
         let mut registrations = Registrations::default();
-        for path in disk::entries(&self.folder(root)).map(|entry| entry.path()) {
-            // The `.key` files beside these are secrets, and must not be opened.
-            let Some(pid) = pid_in_name(&path) else { continue };
-            let bytes = disk::read_capped(&path, LARGEST_FILE_BYTES).unwrap_or_default();
-            let content = text::decode(&bytes);
+        let mut jobs = Vec::new();
+        let mut terminal_of_job = HashMap::new();
+        for process_files::ProcessFile { pid, content } in
+            process_files::read_all(&self.folder(root))
+        {
             let Some(file) = json::object::<ProcessFile>(content.trim()) else {
                 registrations.unreadable_pids.push(pid);
                 continue;
             };
-            let Some(registration) = registration(&file, pid) else { continue };
-            // A container's pids mean nothing here, so its sessions are not taken for dead.
-            let is_foreign =
-                file.pid_domain.exists() && !platform::shares_pids_with(file.pid_domain.word());
-            if registration.alive || !is_foreign {
-                registrations.entries.push(registration);
+            let Some(mut registration) = registration(&file, pid) else { continue };
+            if file.spare.parse() == Some(true) {
+                continue;
+            }
+            if let Some(job) = file.parked_job.string() {
+                if registration.alive {
+                    terminal_of_job.insert(job, registration.process);
+                }
+                registration.alive = false;
+            } else if file.kind.word() == "bg" && registration.process.is_some() {
+                registration.served = Some(Served {
+                    name: file.name.string(),
+                    lifetime: Lifetime::Independent,
+                    worker: registration.process.take(),
+                    ..Served::default()
+                });
+                jobs.push((registrations.entries.len(), file.job.word().to_owned()));
+            }
+            registrations.entries.push(registration);
+        }
+        for (position, job) in jobs {
+            if let Some(served) = &mut registrations.entries[position].served {
+                served.handed_over_by = terminal_of_job.get(&job).copied().flatten();
             }
         }
         registrations
-    }
-
-    fn has_process(&self, root: &Path, pid: u32) -> bool {
-        self.folder(root).join(format!("{pid}.json")).exists()
     }
 
     fn expected_transcript(&self, root: &Path, registration: &Registration) -> Option<Location> {
@@ -82,10 +105,6 @@ impl Registry for SessionsFolder {
     }
 }
 
-fn pid_in_name(path: &Path) -> Option<u32> {
-    disk::name_of(path).strip_suffix(".json")?.parse().ok()
-}
-
 fn registration(file: &ProcessFile, pid_in_name: u32) -> Option<Registration> {
     let session = file.session.string()?;
     // The id becomes part of a path.
@@ -96,10 +115,16 @@ fn registration(file: &ProcessFile, pid_in_name: u32) -> Option<Registration> {
         Some(started) => Process { pid, started: Some(started) },
         None => Process::as_written(pid, file.process_start.word()),
     };
+    let is_alive = process.is_alive();
+    // A container's pids mean nothing here, so its sessions are not taken for dead.
+    let is_foreign = !is_alive
+        && file.pid_domain.exists()
+        && !platform::shares_pids_with(file.pid_domain.word());
     Some(Registration {
         session,
-        process,
-        alive: process.is_alive(),
+        process: if is_foreign { None } else { Some(process) },
+        served: None,
+        alive: is_alive || is_foreign,
         cwd: file.cwd.string().map(PathBuf::from),
         headless: records::is_headless(file.entrypoint),
         activity: activity(file),
@@ -124,18 +149,6 @@ fn activity(file: &ProcessFile) -> Option<Activity> {
 
 fn time(milliseconds: Field<'_>) -> Option<Timestamp> {
     Timestamp::from_millisecond(milliseconds.parse()?).ok()
-}
-
-/// The CLI puts a dash for each UTF-16 unit that is not an ASCII letter or digit, so two for an emoji.
-fn encoded_folder_name(cwd: &Path) -> String {
-    let mut name = String::new();
-    for unit in cwd.to_string_lossy().encode_utf16() {
-        match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii_alphanumeric() => name.push(char::from(byte)),
-            _ => name.push('-'),
-        }
-    }
-    name
 }
 
 #[cfg(test)]
@@ -198,7 +211,7 @@ mod tests {
             let own_domain = format!("linux:{}", namespace.display());
             rows.push((json!({"pid": DEAD_PID, "pidDomain": own_domain}), Some(false)));
         }
-        rows.push((json!({"pid": DEAD_PID, "pidDomain": "linux:pid:[1]"}), None));
+        rows.push((json!({"pid": DEAD_PID, "pidDomain": "linux:pid:[1]"}), Some(true)));
         for (extra, alive) in rows {
             assert_eq!(registered(extra.clone()).map(|found| found.alive), alive, "{extra}");
         }

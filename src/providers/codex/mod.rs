@@ -1,11 +1,14 @@
 //! Codex.
 
 mod backtrack;
+mod daemon;
 mod decoder;
 mod folders;
 mod formats;
 mod names;
+mod rpc;
 mod setup;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 
@@ -15,6 +18,8 @@ use super::names::SessionNames;
 use super::provider::{DeliveryLimits, EarlierPart, Provider, StartupFiles};
 use super::sessions::SessionStore;
 use crate::home;
+use crate::providers::registry::Daemon;
+use crate::providers::terminal::{Role, TitleReading};
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
 use crate::transcript::{Format, Transcript};
@@ -58,6 +63,22 @@ impl Provider for Codex {
 
     fn archive(&self) -> Option<&dyn SessionStore> {
         Some(&folders::ARCHIVE)
+    }
+
+    fn role_of(&self, command_line: &[String]) -> Option<Role> {
+        terminal::role_of(command_line)
+    }
+
+    fn daemon(&self) -> Option<&dyn Daemon> {
+        Some(&daemon::AppServer)
+    }
+
+    fn advice_for_unknown_pane(&self) -> &'static str {
+        "run `panewise setup` to put each session's id in its title, and restart it; or give each a name of its own with /rename"
+    }
+
+    fn read_title(&self, title: &str) -> TitleReading {
+        terminal::read_title(title)
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

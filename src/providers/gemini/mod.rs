@@ -5,6 +5,7 @@ mod folders;
 mod formats;
 mod redelivery;
 mod setup;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use super::provider::{DeliveryLimits, Provider, StartupFiles};
 use super::redelivery::Redelivery;
 use super::sessions::SessionStore;
 use crate::home;
+use crate::providers::terminal::TitleReading;
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
 use crate::transcript::Format;
@@ -47,6 +49,10 @@ impl Provider for Gemini {
 
     fn sessions(&self) -> &dyn SessionStore {
         &folders::LAYOUT
+    }
+
+    fn read_title(&self, title: &str) -> TitleReading {
+        terminal::read_title(title)
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

@@ -3,8 +3,10 @@
 mod decoder;
 mod folders;
 mod formats;
+mod registry;
 mod setup;
 mod subagents;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +14,8 @@ use super::provider::{DeliveryLimits, Provider, StartupFiles};
 use super::redelivery::Redelivery;
 use super::sessions::SessionStore;
 use crate::home;
+use crate::providers::registry::Registry;
+use crate::providers::terminal::TitleReading;
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
 use crate::transcript::Format;
@@ -47,6 +51,14 @@ impl Provider for Qwen {
 
     fn sessions(&self) -> &dyn SessionStore {
         &folders::LAYOUT
+    }
+
+    fn registry(&self) -> Option<&dyn Registry> {
+        Some(&registry::SessionsFolder)
+    }
+
+    fn read_title(&self, title: &str) -> TitleReading {
+        terminal::read_title(title)
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

@@ -85,11 +85,13 @@ impl SessionStore for FileLayout {
             session_folders.push(SessionFolder { changed_at, path });
         }
         session_folders.sort_unstable();
-        let newest = session_folders.into_iter().rev().take(WATCHED_SESSION_FOLDERS);
-
-        upper_folders.truncate(WATCHED_UPPER_FOLDERS);
+        let newest = session_folders
+            .split_off(session_folders.len().saturating_sub(WATCHED_SESSION_FOLDERS));
+        listing.unwatched_folders =
+            upper_folders.split_off(upper_folders.len().min(WATCHED_UPPER_FOLDERS));
+        listing.unwatched_folders.extend(session_folders.into_iter().map(|folder| folder.path));
         listing.folders = upper_folders;
-        listing.folders.extend(newest.map(|folder| folder.path));
+        listing.folders.extend(newest.into_iter().map(|folder| folder.path));
         listing.folders.retain(|folder| folder.is_dir());
         listing
     }

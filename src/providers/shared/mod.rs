@@ -6,6 +6,7 @@ pub mod decoder_cases;
 pub mod file_layout;
 pub mod hook_json;
 pub mod parts;
+pub mod process_files;
 pub mod recent_ids;
 pub mod record_history;
 pub mod relayed;

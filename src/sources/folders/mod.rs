@@ -2,6 +2,7 @@
 
 mod roots;
 mod scan;
+pub mod viewers;
 mod writers;
 
 use std::collections::HashSet;

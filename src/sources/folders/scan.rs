@@ -8,7 +8,9 @@ use jiff::Timestamp;
 use super::roots::Root;
 use crate::platform::Process;
 use crate::providers::registry::Registration;
+use crate::providers::registry::Served;
 use crate::providers::sessions::StoredSession;
+use crate::providers::terminal::Role;
 use crate::sources::spec::Spec;
 use crate::transcript::{Location, Stat};
 use crate::{home, text};
@@ -33,7 +35,7 @@ impl FoundSession {
     }
 
     pub fn is_running(&self) -> bool {
-        self.registration.as_ref().is_some_and(|registration| registration.alive)
+        self.registration.as_ref().is_some_and(Registration::is_running)
     }
 
     pub fn spec(&self) -> Spec {
@@ -78,6 +80,8 @@ pub struct Scan {
     pub unreadable_pids: HashSet<u32>,
     /// The folders to watch.
     pub folders: Vec<PathBuf>,
+    /// The session folders that are too many to watch.
+    pub unwatched_folders: Vec<PathBuf>,
     pub problems: Vec<String>,
 }
 
@@ -90,8 +94,9 @@ impl Scan {
             let mut read = registry.read(&root.path);
             scan.unreadable_pids.extend(read.unreadable_pids);
             // Of several entries for one session, the live one that spoke last comes last, and is kept.
-            read.entries
-                .sort_by_key(|entry| (entry.alive, entry.headless != Some(true), entry.since));
+            read.entries.sort_by_key(|entry| {
+                (entry.is_running(), entry.alive, entry.headless != Some(true), entry.since)
+            });
             for entry in read.entries {
                 if entry.cwd.as_deref().is_some_and(home::is_calls_folder) {
                     continue;
@@ -103,6 +108,24 @@ impl Scan {
             }
         }
         scan
+    }
+
+    /// Adds what a root's daemon says, which is more than its having a transcript open does.
+    pub fn add_served(&mut self, root: &Root, served: Vec<Registration>) {
+        for found in self.sessions.values_mut().filter(|found| found.root.path == root.path) {
+            found.registration.take_if(|known| known.served.is_some());
+        }
+        for entry in served {
+            let transcript = entry.served.as_ref().and_then(|served| served.transcript.clone());
+            let new = |id: &String| {
+                FoundSession::new(id.clone(), root.clone(), transcript.map(Location::File))
+            };
+            self.sessions
+                .entry(entry.session.clone())
+                .or_insert_with_key(new)
+                .registration
+                .get_or_insert(entry);
+        }
     }
 
     pub fn running_sessions(&self) -> HashSet<String> {
@@ -117,6 +140,7 @@ impl Scan {
             self.add(root, session);
         }
         self.folders.extend(listing.folders);
+        self.unwatched_folders.extend(listing.unwatched_folders);
         self.folders.extend(root.registry_folder().filter(|folder| folder.is_dir()));
         self.problems.extend(listing.problems);
     }
@@ -146,7 +170,7 @@ impl Scan {
             let id = session.id.clone();
             self.add(root, session);
             if let Some(found) = self.sessions.get_mut(&id) {
-                found.registration = Some(Registration::of_writer(id, process));
+                found.registration = Some(registration_of_writer(root, id, process));
             }
         }
     }
@@ -159,4 +183,12 @@ impl Scan {
         let found = self.sessions.entry(session.id).or_insert_with_key(new);
         found.add_transcript(root, session.location, session.stat);
     }
+}
+
+fn registration_of_writer(root: &Root, session: String, writer: Process) -> Registration {
+    if root.provider.role_of(&writer.command_line()) != Some(Role::Daemon) {
+        return Registration::of_writer(session, writer);
+    }
+    let served = Served { worker: Some(writer), ..Served::default() };
+    Registration { served: Some(served), ..Registration::of_session(session) }
 }

@@ -90,7 +90,7 @@ impl TranscriptWriters {
         count
     }
 
-    fn look(&mut self, roots: &[Root]) {
+    pub fn look(&mut self, roots: &[Root]) {
         let mut writing_now: HashMap<PathBuf, Process> = HashMap::new();
         let mut busy_processes = HashSet::new();
         for OpenFile { path, pid } in open_transcripts(roots) {

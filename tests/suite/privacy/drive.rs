@@ -174,6 +174,11 @@ impl<'a> Driver<'a> {
                 self.call("status", json!({}));
                 self.call(method, json!({"host": "test", "problems": []}));
             }
+            "host.panes" => {
+                let pane =
+                    json!({"pane": "%1", "tmux_socket": "/none", "pid": 1, "title": mixed_text()});
+                self.call(method, json!({"panes": [pane]}));
+            }
             "block.list" => {
                 self.call(method, json!({"all": true}));
             }

@@ -1,0 +1,154 @@
+//! How a person uses each real CLI: with no flag, and with only the settings of a login.
+
+use serde_json::json;
+
+use crate::rig::Rig;
+use crate::support::{wait_until, write};
+
+pub struct Cli {
+    pub name: &'static str,
+    /// What its screen has once it takes a prompt.
+    pub ready: &'static str,
+    /// What its screen has once Shift+Tab has reached the mode that asks, unless it starts there.
+    pub asking_mode: Option<&'static str>,
+    pub approval: &'static str,
+    pub yes: &'static str,
+    pub resume: &'static str,
+    pub quit: &'static str,
+}
+
+pub const CLAUDE: Cli = Cli {
+    name: "claude",
+    ready: "❯",
+    asking_mode: Some("manual mode on"),
+    approval: "Do you want to proceed?",
+    yes: "1",
+    resume: "claude --resume",
+    quit: "/exit",
+};
+
+pub const CODEX: Cli = Cli {
+    name: "codex",
+    ready: "mock-model default",
+    asking_mode: None,
+    approval: "Would you like to run",
+    yes: "y",
+    resume: "codex resume",
+    quit: "/quit",
+};
+
+pub const GEMINI: Cli = Cli {
+    name: "gemini",
+    ready: "Type your message",
+    asking_mode: None,
+    approval: "Allow execution",
+    yes: "1",
+    resume: "gemini --resume",
+    quit: "/quit",
+};
+
+pub const QWEN: Cli = Cli {
+    name: "qwen",
+    ready: "Type your message",
+    asking_mode: Some("Ask permissions"),
+    approval: "Allow execution",
+    yes: "1",
+    resume: "qwen --resume",
+    quit: "/quit",
+};
+
+impl Rig {
+    /// Every CLI is logged in to the mock, and trusts the folder `app`.
+    pub fn logged_in() -> Self {
+        let mut rig = Self::new("tmux.enabled = true\nmodel.enabled = false");
+        let api = rig.env["ANTHROPIC_BASE_URL"].clone();
+        let app = rig.path("app").display().to_string();
+        for (name, value) in [
+            ("GEMINI_API_KEY", "dummy"),
+            ("GOOGLE_GEMINI_BASE_URL", &api),
+            ("OPENAI_API_KEY", "dummy"),
+            ("OPENAI_BASE_URL", &format!("{api}/v1")),
+            ("OPENAI_MODEL", "mock-model"),
+        ] {
+            rig.set_env(name, value);
+        }
+        let codex = format!(
+            "model = 'mock-model'\nmodel_provider = 'mock'\n[model_providers.mock]\nname = 'mock'\n\
+             base_url = '{api}/v1'\nenv_key = 'OPENAI_API_KEY'\n[projects.'{app}']\ntrust_level = 'trusted'\n"
+        );
+        write(&rig.path(".codex/config.toml"), codex);
+        let login = |kind: &str| json!({"security": {"auth": {"selectedType": kind}}}).to_string();
+        write(&rig.path(".gemini/settings.json"), login("gemini-api-key"));
+        write(&rig.path(".gemini/trustedFolders.json"), json!({app: "TRUST_FOLDER"}).to_string());
+        write(&rig.path(".qwen/settings.json"), login("openai"));
+        rig.reply(json!([
+            {"match": "Run the slow job", "steps": [{"shell": "touch begun.txt && sleep 25"}, {"text": "It ran."}]},
+            {"match": "Think hard", "steps": [{"text": "Hm.", "delay": 60}]},
+        ]));
+        rig
+    }
+
+    /// A pane with a shell in the folder `app`.
+    pub fn shell(&self) -> String {
+        self.window("app", "bash --norc")
+    }
+
+    /// Types the command at the pane's shell, and waits until the CLI takes a prompt.
+    pub fn launch(&self, cli: &Cli, pane: &str, command: &str) {
+        self.tmux(&["send-keys", "-t", pane, &format!("clear; {command}"), "Enter"]);
+        wait_until(&format!("{} to be ready", cli.name), || {
+            let screen = self.screen(pane);
+            // Codex asks once whether to trust the hooks, and drops the keys that come too soon.
+            for (shown, key) in [("› 1. Review", "2"), ("› 2. Trust", "Enter")] {
+                if screen.contains(shown) {
+                    self.press(pane, key);
+                }
+            }
+            screen.contains(cli.ready)
+                && !screen.contains("Trust all")
+                && !screen.contains("$ clear")
+        });
+    }
+
+    pub fn make_it_ask(&self, cli: &Cli, pane: &str) {
+        let Some(mode) = cli.asking_mode else { return };
+        let mode_line =
+            || self.screen(pane).lines().rfind(|line| !line.trim().is_empty()).unwrap().to_owned();
+        while !self.screen(pane).contains(mode) {
+            let before = mode_line();
+            self.press(pane, "BTab");
+            wait_until("the mode to change", || mode_line() != before);
+        }
+    }
+
+    /// Some CLIs take an Enter that follows fast typing for part of a paste, so it is pressed until it works.
+    pub fn enter(&self, pane: &str, text: &str, has_worked: impl Fn() -> bool) {
+        let shown = self.screen(pane).matches(text).count();
+        self.tmux(&["set-buffer", text, ";", "paste-buffer", "-p", "-t", pane]);
+        wait_until("the text to be typed", || self.screen(pane).matches(text).count() > shown);
+        let mut polls = 0;
+        wait_until(&format!("`{text}` to be taken"), || {
+            polls += 1;
+            let worked = has_worked();
+            if !worked && polls % POLLS_PER_PRESS == 1 {
+                self.press(pane, "Enter");
+            }
+            worked
+        });
+    }
+
+    /// Sends a prompt, and waits until the model has been asked it.
+    pub fn prompt(&self, pane: &str, text: &str) {
+        let asked = self.requests_with(text).len();
+        self.enter(pane, text, || self.requests_with(text).len() > asked);
+    }
+
+    pub fn quit(&self, cli: &Cli, pane: &str) {
+        let running =
+            || self.tmux(&["display-message", "-p", "-t", pane, "#{pane_current_command}"]);
+        self.enter(pane, cli.quit, || running() == "bash");
+    }
+}
+
+/// Enough for a CLI to have sent its request, so that no Enter lands in a dialog.
+const POLLS_PER_PRESS: u32 = 150;
