@@ -9,6 +9,7 @@ use super::saved::{Saved, SavedLife};
 use crate::clock;
 use crate::platform::Process;
 use crate::providers::registry::{Activity, Registration};
+use crate::providers::{self, Provider};
 
 /// A process is known from three places. A registry outranks a hook, and a hook outranks the
 /// process's merely having the transcript open. What must outlast a restart is in [`SavedLife`].
@@ -131,9 +132,18 @@ impl Liveness {
         if life.died_at.is_some() && life.died_at >= active_at {
             return true;
         }
+        if active_at.is_none() && saved.spec.is_discovered() && is_empty_by_habit(reading) {
+            return true;
+        }
         match reading.stat.map(|stat| stat.modified).max(life.opened_at) {
             Some(at) => saved.spec.transcript.is_some() && clock::elapsed(at, now) >= stale_after,
             None => saved.spec.is_discovered(),
         }
     }
+}
+
+/// Such a transcript is no sign of an agent until a hook or a prompt says so.
+fn is_empty_by_habit(reading: &Reading) -> bool {
+    let provider = reading.head.as_ref().and_then(|head| providers::named(head.format.provider));
+    provider.is_some_and(Provider::leaves_empty_transcripts)
 }

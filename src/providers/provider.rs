@@ -54,6 +54,11 @@ pub trait Provider: Sync {
     /// How its sessions are found below a root, and opened.
     fn sessions(&self) -> &dyn SessionStore;
 
+    /// Whether it begins a transcript at every start, even one at which nothing is ever said.
+    fn leaves_empty_transcripts(&self) -> bool {
+        false
+    }
+
     /// Where it moves the sessions that the user puts away. They are recorded, but are never blocks.
     fn archive(&self) -> Option<&dyn SessionStore> {
         None

@@ -1,5 +1,7 @@
 //! How a person uses each real CLI: with no flag, and with only the settings of a login.
 
+use std::time::{Duration, Instant};
+
 use serde_json::json;
 
 use crate::rig::Rig;
@@ -9,8 +11,8 @@ pub struct Cli {
     pub name: &'static str,
     /// What its screen has once it takes a prompt.
     pub ready: &'static str,
-    /// What its screen has once Shift+Tab has reached the mode that asks, unless it starts there.
-    pub asking_mode: Option<&'static str>,
+    /// The modes that Shift+Tab goes through, up to the one that asks before it runs a command.
+    pub modes: &'static [&'static str],
     pub approval: &'static str,
     pub yes: &'static str,
     pub resume: &'static str,
@@ -20,7 +22,7 @@ pub struct Cli {
 pub const CLAUDE: Cli = Cli {
     name: "claude",
     ready: "❯",
-    asking_mode: Some("manual mode on"),
+    modes: &["auto mode on", "manual mode on"],
     approval: "Do you want to proceed?",
     yes: "1",
     resume: "claude --resume",
@@ -30,7 +32,7 @@ pub const CLAUDE: Cli = Cli {
 pub const CODEX: Cli = Cli {
     name: "codex",
     ready: "mock-model default",
-    asking_mode: None,
+    modes: &[],
     approval: "Would you like to run",
     yes: "y",
     resume: "codex resume",
@@ -40,7 +42,7 @@ pub const CODEX: Cli = Cli {
 pub const GEMINI: Cli = Cli {
     name: "gemini",
     ready: "Type your message",
-    asking_mode: None,
+    modes: &[],
     approval: "Allow execution",
     yes: "1",
     resume: "gemini --resume",
@@ -50,7 +52,7 @@ pub const GEMINI: Cli = Cli {
 pub const QWEN: Cli = Cli {
     name: "qwen",
     ready: "Type your message",
-    asking_mode: Some("Ask permissions"),
+    modes: &["Auto mode (shift", "YOLO mode", "plan mode", "Ask permissions"],
     approval: "Allow execution",
     yes: "1",
     resume: "qwen --resume",
@@ -83,6 +85,7 @@ impl Rig {
         write(&rig.path(".qwen/settings.json"), login("openai"));
         rig.reply(json!([
             {"match": "Run the slow job", "steps": [{"shell": "touch begun.txt && sleep 25"}, {"text": "It ran."}]},
+            {"match": "Carry on", "steps": []},
             {"match": "Think hard", "steps": [{"text": "Hm.", "delay": 60}]},
         ]));
         rig
@@ -111,30 +114,37 @@ impl Rig {
     }
 
     pub fn make_it_ask(&self, cli: &Cli, pane: &str) {
-        let Some(mode) = cli.asking_mode else { return };
-        let mode_line =
-            || self.screen(pane).lines().rfind(|line| !line.trim().is_empty()).unwrap().to_owned();
-        while !self.screen(pane).contains(mode) {
-            let before = mode_line();
-            self.press(pane, "BTab");
-            wait_until("the mode to change", || mode_line() != before);
+        for pair in cli.modes.windows(2) {
+            self.wait_for_screen(pane, pair[0]);
+            self.press_until(pane, "BTab", || !self.screen(pane).contains(pair[0]));
+            self.wait_for_screen(pane, pair[1]);
         }
     }
 
-    /// Some CLIs take an Enter that follows fast typing for part of a paste, so it is pressed until it works.
+    /// A CLI may drop a key that comes just as its screen changes, so it is pressed again if need be.
+    #[track_caller]
+    pub fn press_until(&self, pane: &str, key: &str, has_worked: impl Fn() -> bool) {
+        repeat_until(key, || self.press(pane, key), has_worked);
+    }
+
+    /// Presses Esc while the CLI works, and waits until its screen shows that it has stopped.
+    #[track_caller]
+    pub fn interrupt(&self, pane: &str) {
+        let is_working = || {
+            let screen = self.screen(pane);
+            screen.contains("esc to interrupt") || screen.contains("esc to cancel")
+        };
+        wait_until("the CLI to work", is_working);
+        self.press_until(pane, "Escape", || !is_working());
+    }
+
+    #[track_caller]
     pub fn enter(&self, pane: &str, text: &str, has_worked: impl Fn() -> bool) {
         let shown = self.screen(pane).matches(text).count();
-        self.tmux(&["set-buffer", text, ";", "paste-buffer", "-p", "-t", pane]);
-        wait_until("the text to be typed", || self.screen(pane).matches(text).count() > shown);
-        let mut polls = 0;
-        wait_until(&format!("`{text}` to be taken"), || {
-            polls += 1;
-            let worked = has_worked();
-            if !worked && polls % POLLS_PER_PRESS == 1 {
-                self.press(pane, "Enter");
-            }
-            worked
-        });
+        let paste =
+            || drop(self.tmux(&["set-buffer", text, ";", "paste-buffer", "-p", "-t", pane]));
+        repeat_until(text, paste, || self.screen(pane).matches(text).count() > shown);
+        self.press_until(pane, "Enter", has_worked);
     }
 
     /// Sends a prompt, and waits until the model has been asked it.
@@ -150,5 +160,18 @@ impl Rig {
     }
 }
 
-/// Enough for a CLI to have sent its request, so that no Enter lands in a dialog.
-const POLLS_PER_PRESS: u32 = 150;
+/// Time enough for a CLI to act on a key, so that a second one does not land in a dialog.
+const REPEAT_AFTER: Duration = Duration::from_secs(4);
+
+#[track_caller]
+fn repeat_until(what: &str, act: impl Fn(), has_worked: impl Fn() -> bool) {
+    let mut acted_at: Option<Instant> = None;
+    wait_until(&format!("`{what}` to work"), || {
+        let worked = acted_at.is_some() && has_worked();
+        if !worked && acted_at.is_none_or(|at| at.elapsed() >= REPEAT_AFTER) {
+            act();
+            acted_at = Some(Instant::now());
+        }
+        worked
+    });
+}

@@ -48,20 +48,15 @@ fn go_through_a_day(cli: &Cli) {
     rig.wait_for_screen(&right, cli.approval);
     assert_has!(right_is("a dialog", "waiting")["asking"], "sleep 25");
     left_is_idle();
-    wait_until("the approval", || {
-        if rig.screen(&right).contains(cli.approval) {
-            rig.press(&right, cli.yes);
-        }
-        !rig.screen(&right).contains(cli.approval)
-    });
+    rig.press_until(&right, cli.yes, || !rig.screen(&right).contains(cli.approval));
     right_is("an approval", "working");
     wait_until("the command", || rig.path("app/begun.txt").exists());
-    rig.press(&right, "Escape");
+    rig.interrupt(&right);
     right_is("Esc in a command", "idle");
 
     rig.prompt(&left, "Think hard");
     expect(&rig, "a prompt", json!({"id": left_id, "pane": left, "state": "working"}));
-    rig.press(&left, "Escape");
+    rig.interrupt(&left);
     expect(&rig, "Esc in a reply", json!({"id": left_id, "pane": left, "state": "idle"}));
     assert_eq!(rig.blocks().len(), 2);
 
@@ -138,19 +133,9 @@ fn claudes_agent_view_keeps_each_conversation_on_the_pane_that_shows_it() {
     let rig = Rig::logged_in();
     rig.run(&["setup", "--yes"]);
     let [left, right] = [rig.shell(), rig.shell()];
-    let open_list = |pane: &str| {
-        rig.press(pane, "Left");
-        rig.wait_for_screen(pane, "describe a task");
-    };
-    let open_selected = |pane: &str| {
-        wait_until("the session to open", || {
-            let is_list = rig.screen(pane).contains("describe a task");
-            if is_list {
-                rig.press(pane, "Enter");
-            }
-            !is_list
-        });
-    };
+    let shows_list = |pane: &str| rig.screen(pane).contains("describe a task");
+    let open_list = |pane: &str| rig.press_until(pane, "Left", || shows_list(pane));
+    let open_selected = |pane: &str| rig.press_until(pane, "Enter", || !shows_list(pane));
     for (pane, name) in [(&left, "alpha"), (&right, "beta")] {
         rig.launch(&CLAUDE, pane, "claude");
         rig.make_it_ask(&CLAUDE, pane);
@@ -158,8 +143,7 @@ fn claudes_agent_view_keeps_each_conversation_on_the_pane_that_shows_it() {
         rig.wait_for_block(
             json!({"pane": pane, "state": "idle", "last_prompt": format!("Say {name}")}),
         );
-        let title = || rig.tmux(&["display-message", "-p", "-t", pane, "#{pane_title}"]);
-        rig.enter(pane, &format!("/rename {name}"), || title().ends_with(name));
+
         open_list(pane);
         open_selected(pane);
     }
@@ -171,7 +155,7 @@ fn claudes_agent_view_keeps_each_conversation_on_the_pane_that_shows_it() {
         "a dialog",
         json!({"pane": right, "state": "waiting", "last_prompt": "Run the slow job"}),
     );
-    rig.wait_for_block(json!({"pane": left, "state": "idle"}));
+    rig.wait_for_block(json!({"pane": left, "state": "idle", "last_prompt": "Say alpha"}));
     expect_count(&rig, "the spares", 2);
     open_list(&left);
     expect(&rig, "the list", json!({"pane": null, "state": "idle"}));
@@ -192,6 +176,7 @@ fn a_cli_at_its_trust_dialog_is_listed_as_waiting() {
             "a trust dialog",
             json!({"provider": cli.name, "pane": pane, "waiting_for": "dialog"}),
         );
+        expect_count(&rig, "no other block", 1);
         rig.tmux(&["kill-pane", "-t", &pane]);
         expect_count(&rig, "closing the pane", 0);
     }

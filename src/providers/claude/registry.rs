@@ -59,7 +59,7 @@ impl Registry for SessionsFolder {
     fn read(&self, root: &Path) -> Registrations {
         let mut registrations = Registrations::default();
         let mut jobs = Vec::new();
-        let mut terminal_of_job = HashMap::new();
+        let mut parked_by_job = HashMap::new();
         for process_files::ProcessFile { pid, content } in
             process_files::read_all(&self.folder(root))
         {
@@ -73,7 +73,7 @@ impl Registry for SessionsFolder {
             }
             if let Some(job) = file.parked_job.string() {
                 if registration.alive {
-                    terminal_of_job.insert(job, registration.process);
+                    parked_by_job.insert(job, registration.clone());
                 }
                 registration.alive = false;
             } else if file.kind.word() == "bg" && registration.process.is_some() {
@@ -88,21 +88,30 @@ impl Registry for SessionsFolder {
             registrations.entries.push(registration);
         }
         for (position, job) in jobs {
-            if let Some(served) = &mut registrations.entries[position].served {
-                served.handed_over_by = terminal_of_job.get(&job).copied().flatten();
+            if let Some(served) = &mut registrations.entries[position].served
+                && let Some(parked) = parked_by_job.get(&job)
+            {
+                served.handed_over_by = parked.process;
+                served.transcript = own_transcript(root, parked);
             }
         }
         registrations
     }
 
     fn expected_transcript(&self, root: &Path, registration: &Registration) -> Option<Location> {
-        let folder_name = encoded_folder_name(registration.cwd.as_ref()?);
-        if folder_name.len() > LONGEST_FOLDER_NAME {
-            return None;
-        }
-        let file_name = format!("{}.jsonl", registration.session);
-        Some(Location::File(root.join("projects").join(folder_name).join(file_name)))
+        let own = own_transcript(root, registration)?;
+        // A job has no file until its next prompt, and until then is all in the one that it came from.
+        let earlier = registration.served.as_ref().and_then(|served| served.transcript.clone());
+        Some(Location::File(if own.exists() { own } else { earlier.unwrap_or(own) }))
     }
+}
+
+fn own_transcript(root: &Path, registration: &Registration) -> Option<PathBuf> {
+    let folder_name = encoded_folder_name(registration.cwd.as_ref()?);
+    if folder_name.len() > LONGEST_FOLDER_NAME {
+        return None;
+    }
+    Some(root.join("projects").join(folder_name).join(format!("{}.jsonl", registration.session)))
 }
 
 fn registration(file: &ProcessFile, pid_in_name: u32) -> Option<Registration> {

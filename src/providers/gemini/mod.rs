@@ -51,6 +51,10 @@ impl Provider for Gemini {
         &folders::LAYOUT
     }
 
+    fn leaves_empty_transcripts(&self) -> bool {
+        true
+    }
+
     fn read_title(&self, title: &str) -> TitleReading {
         terminal::read_title(title)
     }
