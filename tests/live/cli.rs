@@ -85,7 +85,6 @@ impl Rig {
         write(&rig.path(".qwen/settings.json"), login("openai"));
         rig.reply(json!([
             {"match": "Run the slow job", "steps": [{"shell": "touch begun.txt && sleep 25"}, {"text": "It ran."}]},
-            {"match": "Carry on", "steps": []},
             {"match": "Think hard", "steps": [{"text": "Hm.", "delay": 60}]},
         ]));
         rig

@@ -61,6 +61,8 @@ def pick_step(body):
         if text is None:
             replies += 1
             continue
+        # Memory that a hook has added quotes earlier prompts.
+        text = text.split("<hook_context>")[0]
         hits = [rule for rule in rules if "in" not in rule and rule["match"] in text]
         if hits:
             steps = max(hits, key=lambda rule: text.rfind(rule["match"]))["steps"]
