@@ -14,7 +14,8 @@ const QUOTES: &[&str] = &["\"\"\"", "'''", "\\\"", "\"", "'"];
 const NAME_CLOSERS: &[&str] = &["\\\"", "\"]", "']", "\"", "'", "**", "`"];
 const ASSIGNMENT_SIGNS: &[&str] = &["=>", ":=", "?=", "="];
 /// After these, a name is followed by its value with only a space between them.
-const SETTING_COMMANDS: &[&str] = &["ENV ", "setenv ", "configure set ", "config set "];
+const SETTING_COMMANDS: &[&str] =
+    &["ENV ", "setenv ", "configure set ", "config set ", "git config "];
 /// A longer run of letters is more likely a secret than a word.
 const LONGEST_WORD: usize = 19;
 
@@ -82,8 +83,9 @@ impl<'a> Assignment<'a> {
         {
             return found(Separator::Tight, item);
         }
-        let takes_next_word =
-            is_flag || SETTING_COMMANDS.iter().any(|command| before.ends_with(command));
+        let takes_next_word = is_flag
+            || before.ends_with("/:")
+            || SETTING_COMMANDS.iter().any(|command| before.ends_with(command));
         if takes_next_word
             && after.starts_with(BLANKS)
             && !next.starts_with('-')
@@ -102,7 +104,8 @@ impl<'a> Assignment<'a> {
         if let Some(items) = self.secret_list() {
             return Some(items);
         }
-        let position = if self.before.ends_with(';') {
+        let is_option = self.before.ends_with(',') && self.separator == Separator::Tight;
+        let position = if self.before.ends_with(';') || is_option {
             Position::InConnectionString
         } else {
             Position::Elsewhere

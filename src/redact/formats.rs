@@ -3,19 +3,18 @@
 use std::ops::Range;
 
 use super::names::{self, Position};
-use super::values;
-use crate::text;
+use super::{values, window};
 
 /// Settings whose value follows after a space.
 pub const DIRECTIVES: &[&str] =
     &["requirepass", "masterauth", "rootpw", "bindpw", "auth_pass", "wpa-psk", "password"];
-/// How many characters around a keyword are looked at.
+/// How many bytes around a keyword are looked at.
 const REACH: usize = 300;
 
 /// The value of an XML element or attribute that the name at `name` makes a secret.
 pub fn xml_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let before = &text[..name.start];
-    let after = text::head(&text[name.end..], REACH);
+    let after = window::first(&text[name.end..], REACH);
     let is_attribute = before.ends_with("name=\"") || before.ends_with("key=\"");
     let (value, closer) = if is_attribute {
         let (tag, _) = after.split_once('>')?;
@@ -45,7 +44,7 @@ pub fn xml_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
 
 /// The element's name may have a namespace.
 fn opens_element(before: &str) -> bool {
-    match text::tail(before, REACH).strip_suffix(':') {
+    match window::last(before, REACH).strip_suffix(':') {
         Some(prefixed) => prefixed.trim_end_matches(char::is_alphanumeric).ends_with('<'),
         None => before.ends_with('<'),
     }
@@ -53,14 +52,14 @@ fn opens_element(before: &str) -> bool {
 
 /// The word after one of [`DIRECTIVES`].
 pub fn directive_value(text: &str, directive: Range<usize>) -> Option<Range<usize>> {
-    let after = text::head(&text[directive.end..], REACH);
+    let after = window::first(&text[directive.end..], REACH);
     let rest = after.strip_prefix([' ', '\t'])?.trim_start_matches([' ', '\t']);
     let value = match rest.strip_prefix('"') {
         Some(quoted) => quoted.split_once('"')?.0,
         None => rest.split([' ', '\t', '\n', '"', '\'', '`']).next()?,
     };
     let is_password = text[directive.clone()].eq_ignore_ascii_case("password");
-    if (is_password && !follows_login(text::tail(&text[..directive.start], REACH)))
+    if (is_password && !follows_login(window::last(&text[..directive.start], REACH)))
         || values::is_reference(value.as_bytes())
         || values::is_prose_word(value)
         || value == "="
@@ -96,8 +95,12 @@ fn pgpass_password(text: &str, colon_offset: usize) -> Option<Range<usize>> {
     if !after.starts_with(|first: char| first.is_ascii_digit() || first == '*') {
         return None;
     }
-    let entry = text::head(after, REACH).split([' ', '\t', '\n', '"', '\'', '`']).next()?;
-    let [port, database, user, password] = entry.splitn(4, ':').collect::<Vec<_>>()[..] else {
+    let (port, _) = window::first(after, "65535:".len()).split_once(':')?;
+    if port != "*" && !port.parse::<u16>().is_ok_and(|port| port >= 1024) {
+        return None;
+    }
+    let entry = window::first(after, REACH).split([' ', '\t', '\n', '"', '\'', '`']).next()?;
+    let [_, database, user, password] = entry.splitn(4, ':').collect::<Vec<_>>()[..] else {
         return None;
     };
     let is_name = |field: &str| {
@@ -107,9 +110,8 @@ fn pgpass_password(text: &str, colon_offset: usize) -> Option<Range<usize>> {
                     .bytes()
                     .all(|byte| byte.is_ascii_alphanumeric() || b"_-.@".contains(&byte)))
     };
-    let is_port = port == "*" || port.parse::<u16>().is_ok_and(|port| port >= 1024);
     let is_address = entry.bytes().all(|byte| byte.is_ascii_hexdigit() || b":/".contains(&byte));
-    let is_entry = is_port && is_name(database) && is_name(user) && !is_address;
+    let is_entry = is_name(database) && is_name(user) && !is_address;
     if !is_entry || values::is_reference(password.as_bytes()) {
         return None;
     }
@@ -134,6 +136,8 @@ mod tests {
             "<add key=\"ApiKey\" value=\"§\" />",
             "<property name=\"connection.password\">§</property>",
             "<key>Password</key>\n<string>§</string>",
+            "npm config set //registry.npmjs.org/:_authToken §",
+            "mount -t cifs //box/share /mnt -o user=me,pass=§",
             "requirepass §\nmasterauth \"§\"",
             "CREATE USER app IDENTIFIED BY '§';",
             "alter user app identified with caching_sha2_password by \"§\"",

@@ -14,6 +14,7 @@ mod shapes;
 pub mod spacing;
 mod spoken;
 mod values;
+mod window;
 
 pub use mask::{MASK, mask_ranges};
 pub use redacted::Redacted;

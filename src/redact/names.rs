@@ -85,7 +85,7 @@ const LONGEST_REACH: usize = 128;
 /// Where a name stands.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Position {
-    /// After a `;`, where `PWD` is a password and not the working folder.
+    /// After a `;`, or a `,` between options, where `PWD` is a password and not the working folder.
     InConnectionString,
     Elsewhere,
 }
@@ -120,7 +120,7 @@ pub fn looks_secret(name: &str, position: Position) -> bool {
         }
         ("pwd", None) => position == Position::InConnectionString || !is_upper_case,
         ("pwd", Some(_)) | ("psk", _) => true,
-        ("pass", None) => name == "--pass",
+        ("pass", None) => name == "--pass" || position == Position::InConnectionString,
         ("pass", Some(kind)) => is_upper_case || SECRET_PASS_KINDS.contains(&kind),
         ("auth" | "pat", _) => name.contains('_') && (is_upper_case || kind.is_none()),
         ("token", Some(kind)) => !HARMLESS_TOKEN_KINDS.contains(&kind),

@@ -20,10 +20,15 @@ impl<'a> SingleSpaced<'a> {
         let mut text = String::new();
         let mut shifts = Vec::new();
         let mut done_offset = 0;
-        for (offset, first) in original.char_indices() {
-            if !first.is_whitespace() || offset < done_offset {
+        let bytes = original.as_bytes();
+        for offset in 0..bytes.len() {
+            // Most bytes are plain, or a space before a plain one, and need no decoding.
+            let skipped = usize::from(bytes[offset] == b' ' && offset + 1 < bytes.len());
+            if matches!(bytes[offset + skipped], b'!'..=b'~') || offset < done_offset {
                 continue;
             }
+            let first = original.get(offset..).and_then(|rest| rest.chars().next());
+            let Some(first) = first.filter(|first| first.is_whitespace()) else { continue };
             let rest = &original[offset + first.len_utf8()..];
             if first == ' ' && !rest.starts_with(char::is_whitespace) {
                 continue;

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 /// How much of a command is read, so that the cost of a text stays linear.
 const LONGEST_COMMAND: usize = 1024;
+const GAPS_IN_SHELL: &[&str] = &[" ", "\t", "\\\n"];
+const GAPS_IN_LIST: &[&str] = &[" ", "\t", "\n", ","];
 
 #[derive(Clone, Copy)]
 pub struct Argument<'a> {
@@ -32,31 +34,23 @@ impl Argument<'_> {
 }
 
 /// The arguments from `offset` to the end of the command, without their quotes.
-pub fn arguments_from(text: &str, mut offset: usize) -> Vec<Argument<'_>> {
+pub fn arguments_from(text: &str, mut offset: usize) -> impl Iterator<Item = Argument<'_>> {
     let text = &text[..text.floor_char_boundary(offset + LONGEST_COMMAND)];
     let is_list = text[offset..].starts_with("\",") || text[offset..].starts_with("',");
     if is_list {
         offset += 1;
     }
-    let mut arguments = Vec::new();
-    loop {
+    let gaps = if is_list { GAPS_IN_LIST } else { GAPS_IN_SHELL };
+    std::iter::from_fn(move || {
+        while let Some(gap) = gaps.iter().find(|gap| text[offset..].starts_with(**gap)) {
+            offset += gap.len();
+        }
         let rest = &text[offset..];
-        let gap = if rest.starts_with("\\\n") {
-            2
-        } else {
-            usize::from(rest.starts_with([' ', '\t']) || (is_list && rest.starts_with([',', '\n'])))
-        };
-        offset += gap;
-        if gap > 0 {
-            continue;
-        }
-        let length = if is_list { quoted_length(rest).unwrap_or(0) } else { word_length(rest) };
-        if length == 0 {
-            return arguments;
-        }
-        arguments.push(Argument { text: &rest[..length], offset }.unquoted());
+        let length = if is_list { quoted_length(rest)? } else { word_length(rest) };
+        let argument = Argument { text: &rest[..length], offset };
         offset += length;
-    }
+        if length == 0 { None } else { Some(argument.unquoted()) }
+    })
 }
 
 fn word_length(text: &str) -> usize {

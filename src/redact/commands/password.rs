@@ -4,18 +4,24 @@ use std::ops::Range;
 
 use super::arguments::{Argument, arguments_from};
 use super::programs::{PROGRAMS, Part, Place, Program};
-use crate::redact::values;
-use crate::text;
+use crate::redact::{values, window};
 
 /// How far before a program an `echo` is looked for.
-const CHARS_BEFORE: usize = 300;
+const REACH: usize = 300;
 /// How many arguments may stand before a subcommand, or before a login that no flag marks.
 const MOST_LEADING: usize = 4;
+const MOST_NAMESAKES: usize = 3;
 
 /// The passwords that are given to `program`, if the text at `name` runs it.
 pub fn passwords_given(program: &Program, text: &str, name: Range<usize>) -> Vec<Range<usize>> {
     let Some(end) = end_of_name(text, &name) else { return Vec::new() };
-    passwords_among(program, &text[..name.start], &arguments_from(text, end))
+    // A user or a database may have the program's name too. Past a few, the text is no command.
+    let mut namesakes = 0;
+    let arguments = arguments_from(text, end).take_while(|argument| {
+        namesakes += usize::from(argument.text == &text[name.clone()]);
+        namesakes <= MOST_NAMESAKES
+    });
+    passwords_among(program, &text[..name.start], &arguments.collect::<Vec<_>>())
 }
 
 /// Which of a program's name and its arguments hold a password.
@@ -80,7 +86,18 @@ fn holders<'a>(place: Place, before: &'a str, arguments: &[Argument<'a>]) -> Vec
             holders(Place::After(flags), before, &arguments[..arguments.len().min(count + 1)])
         }
         Place::Anywhere => operands.take(MOST_LEADING).collect(),
-        Place::Numbered(number) => operands.skip(number).take(1).collect(),
+        Place::Numbered(number) => {
+            // With no flag to mark it, a plain word is as likely the rest of a sentence.
+            let is_plain = |text: &str| {
+                text.starts_with('/')
+                    || text.contains('=')
+                    || text
+                        .trim_end_matches([',', '.'])
+                        .bytes()
+                        .all(|byte| byte.is_ascii_lowercase())
+            };
+            operands.skip(number).take(1).filter(|operand| !is_plain(operand.text)).collect()
+        }
         Place::LastWith(letter) => {
             let has_letter =
                 arguments.iter().any(|flag| is_flag(flag) && flag.text.contains(letter));
@@ -127,14 +144,14 @@ fn value_of<'a>(flag: &str, arguments: &[Argument<'a>]) -> Option<Argument<'a>> 
 
 /// What an `echo` or a `printf` pipes into the program that follows `before`.
 fn echoed(before: &str) -> Option<Argument<'_>> {
-    let (source, between) = text::tail(before, CHARS_BEFORE).rsplit_once('|')?;
+    let (source, between) = window::last(before, REACH).rsplit_once('|')?;
     if !matches!(between.trim(), "" | "sudo") {
         return None;
     }
     let source_offset = before.len() - between.len() - "|".len() - source.len();
     let after = |command: &str| Some(source.rfind(command)? + command.len());
     let arguments = arguments_from(before, source_offset + after("echo ").max(after("printf "))?);
-    let last = arguments.last().copied()?;
+    let last = arguments.last()?;
     let gap = before.get(last.range().end..source_offset + source.len())?;
     if gap.trim_matches([' ', '"', '\'', '\\']).is_empty() { Some(last) } else { None }
 }
@@ -199,6 +216,9 @@ mod tests {
         "echo 'me:§' | sudo chpasswd",
         "chpasswd <<< \"me:§\"",
         "echo § | sudo -S apt update",
+        "openssl passwd -6 §",
+        "net user bob § /add",
+        "vault login §",
         "ConvertTo-SecureString '§' -AsPlainText -Force",
     ];
 
@@ -218,6 +238,8 @@ mod tests {
         "echo done | sudo tee log",
         "echo start; cat users | chpasswd",
         "smbclient -U me //box/share",
+        "net user bob /delete",
+        "the net user count fell, and vault login fails",
     ];
 
     #[test]

@@ -113,6 +113,7 @@ pub const PROGRAMS: &[Program] = &[
     takes(&["openssl"], Place::After(&["-passin", "-passout", "-pass", "-password"]))
         .behind("pass:"),
     takes(&["openssl"], Place::After(&["-k"])),
+    takes(&["openssl"], Place::Numbered(0)).under(&["passwd"]),
     takes(&["keytool", "jarsigner"], Place::After(KEY_STORE_FLAGS)),
     takes(&["apksigner"], Place::After(&["--ks-pass", "--key-pass"])).behind("pass:"),
     takes(&["ssh-keygen"], Place::After(&["-N", "-P"])),
@@ -122,6 +123,8 @@ pub const PROGRAMS: &[Program] = &[
     takes(&["7z", "7za", "7zz", "rar", "unrar"], Place::Joined(&["-p", "-hp"])),
     // Accounts.
     takes(&["htpasswd", "mosquitto_passwd"], Place::LastWith('b')),
+    takes(&["net"], Place::Numbered(1)).under(&["user"]),
+    takes(&["vault"], Place::Numbered(0)).under(&["login"]),
     takes(&["chpasswd"], Place::Input(&[])).behind(":"),
     takes(&["passwd", "smbpasswd", "kinit"], Place::Input(&[])),
     takes(&["sudo"], Place::Input(&["-S", "--stdin"])),

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::likeness::{Likeness, likeness_of};
 use super::vocabulary::{self, Certainty, Role};
 use super::words::{Word, Words, Wrapping, is_east_asian};
-use crate::redact::values;
+use crate::redact::{values, window};
 use crate::text;
 
 /// How many words after the noun are looked at.
@@ -16,7 +16,8 @@ const MOST_WORDS_AFTER: usize = 10;
 const MOST_WORDS_UNJOINED: usize = 4;
 /// How many may stand between the noun and a value that could be any word.
 const MOST_WORDS_BEFORE_PLAIN: usize = 5;
-const CHARS_BEFORE: usize = 100;
+/// How many bytes are looked at before the noun, and after a value.
+const REACH: usize = 100;
 /// Of a noun's ending, as in "şifremiz".
 const LONGEST_ENDING: usize = 5;
 
@@ -80,13 +81,14 @@ impl Noun<'_> {
             return None;
         }
         let mut rest = &after[ending.len()..];
+        rest = rest.strip_prefix("'s").filter(|after| after.starts_with(' ')).unwrap_or(rest);
         let closed = ["**", "\"", "'", "`"].iter().find_map(|closer| rest.strip_prefix(closer));
         if let Some(closed) = closed.filter(|closed| closed.starts_with([':', ' '])) {
             rest = closed;
         }
         // After an English name, a sign makes an assignment, which has rules that know code.
         let is_name = self.is_english() || self.certainty == Certainty::Ambiguous;
-        let sign = text::head(rest, LONGEST_ENDING).trim_start_matches(' ');
+        let sign = window::first(rest, LONGEST_ENDING).trim_start_matches(' ');
         let is_assigned = sign.starts_with('=') || sign.starts_with("::");
         let is_apart = rest.is_empty()
             || rest.starts_with(|next: char| {
@@ -109,7 +111,13 @@ impl Noun<'_> {
             if is_value {
                 found.push(word.range.clone());
             }
-            if (is_value && lead.last_role == Role::Joint) || word.text.ends_with(['?', '!']) {
+            // Where the noun comes again, the rest of the sentence is looked at from there.
+            let is_done = if is_value {
+                lead.last_role == Role::Joint
+            } else {
+                word.text.contains(self.stem)
+            };
+            if is_done || word.text.ends_with(['?', '!']) {
                 break;
             }
             let lower = word.text.to_lowercase();
@@ -132,7 +140,8 @@ impl Noun<'_> {
         }
         let is_adjacent = lead.words == 0;
         if self.certainty == Certainty::Ambiguous {
-            return likeness == Likeness::Striking && (is_joined || is_adjacent);
+            let may_be_verb = self.stem.eq_ignore_ascii_case("pass");
+            return likeness == Likeness::Striking && (is_joined || (is_adjacent && !may_be_verb));
         }
         if word.wrapping == Wrapping::Quotes && lies_between_strings(word) {
             return false;
@@ -199,7 +208,7 @@ fn is_quoted_value(word: &Word, lead: &Lead) -> bool {
 }
 
 fn ends_clause(rest: &str) -> bool {
-    let rest = text::head(rest, CHARS_BEFORE);
+    let rest = window::first(rest, REACH);
     let after_mark = rest.strip_prefix(['.', ',', ';', ')', '"']).unwrap_or(rest);
     let has_mark = after_mark.len() < rest.len();
     let next = after_mark.trim_start_matches(' ');
@@ -212,7 +221,7 @@ fn ends_clause(rest: &str) -> bool {
 
 /// As in "use X as the password".
 fn value_before(before: &str) -> Option<Range<usize>> {
-    let line = text::tail(before, CHARS_BEFORE).rsplit('\n').next()?;
+    let line = window::last(before, REACH).rsplit('\n').next()?;
     let line_offset = before.len() - line.len();
     // Any full stop ends the words, so they start after the last one that ends a sentence.
     let start = line_offset + line.rfind(". ").map_or(0, |offset| offset + 1);
@@ -249,6 +258,8 @@ mod tests {
         "**Password** for staging: ⟦p@ssword⟧",
         "use ⟦hunter2⟧ as the password",
         "⟦Blue7Heron42⟧ is the staging password.",
+        "login: admin, pass: ⟦Blue7Heron42⟧",
+        "the password's ⟦hunter2⟧",
         "the passcode is ⟦482913⟧",
         "the API key is ⟦Blue7Heron42⟧",
         "La contraseña de la base de datos es ⟦Blue7Heron42⟧.",
@@ -297,6 +308,8 @@ mod tests {
         "scrypt(password, 'salt', 24)",
         "#define SET_PASSWORD 0xBA",
         "if not senha:\n    user2 = None",
+        "pass Vec3Builder to it",
+        "Bitte geben Sie das Passwort ein: ",
         "passwordless login is oauth2",
         "[\"password\", \"email\"]",
         "print(\"Enter password \" + name + \"!\")",

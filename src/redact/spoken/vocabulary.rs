@@ -24,7 +24,7 @@ pub const NOUNS: &[(Certainty, &[&str])] = &[
         Certainty::Sure,
         &["비밀번호", "패스워드", "비번", "암호", "पासवर्ड", "كلمة المرور", "كلمة السر"],
     ),
-    (Certainty::Ambiguous, &["parola", "clave", "mdp", "pw", "pwd", "passwd"]),
+    (Certainty::Ambiguous, &["parola", "clave", "pass", "mdp", "pw", "pwd", "passwd"]),
     (Certainty::Ambiguous, &["api key", "token", "secret"]),
 ];
 
@@ -59,7 +59,7 @@ const COMPOUND_HEADS: &str = "field fields hash hashes hashing reset policy leng
 /// Names of algorithms and formats, which look like passwords for their digits.
 const TECHNICAL_STEMS: &str = "sha md argon pbkdf bcrypt scrypt base utf aes rsa oauth ntlm ipv \
     http tls ssl pkcs x hmac blake rc des ed wpa ec s k v int uint u i f varchar python win log \
-    scram-sha hmac-sha ntlmv latin iso rfc cve chacha hs rs es auth";
+    scram-sha hmac-sha pkcs# ntlmv latin iso rfc cve chacha hs rs es auth";
 /// What is said about a password, and so is not one.
 const ORDINARY_WORDS: &str = "wrong right correct incorrect invalid valid empty blank weak strong \
     short long good bad fine ok okay safe unsafe secure insecure secret private public optional \
@@ -80,7 +80,12 @@ const ORDINARY_WORDS: &str = "wrong right correct incorrect invalid valid empty 
 const ORDINARY_ENDINGS: &str = "ed ing ly able ible ive less ous ful ent tion";
 
 fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+    let bytes = list.as_bytes();
+    let is_whole = |start: usize| {
+        (start == 0 || bytes[start - 1] == b' ')
+            && bytes.get(start + word.len()).is_none_or(|next| *next == b' ')
+    };
+    !word.contains(' ') && memchr::memmem::find_iter(bytes, word).any(is_whole)
 }
 
 /// What a word does between a noun and its value.

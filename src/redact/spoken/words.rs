@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::redact::window;
 use crate::text;
 
 /// A longer word is cut, so that a run of letters is cheap.
@@ -62,7 +63,7 @@ impl<'a> Iterator for Words<'a> {
     type Item = Word<'a>;
 
     fn next(&mut self) -> Option<Word<'a>> {
-        let near = text::head(&self.text[self.offset..], LONGEST_WORD);
+        let near = window::first(&self.text[self.offset..], LONGEST_WORD);
         let is_gap = |character: char| match character {
             '\n' => self.follows_colon,
             _ => character.is_whitespace() || ",()，、（）".contains(character),
