@@ -46,17 +46,19 @@ fn every_line_of_a_long_list_is_masked() {
 }
 
 #[test]
-fn the_memory_folder_alone_keeps_a_text_masked() {
+fn the_memory_folder_alone_keeps_a_text_masked_and_its_turn_single() {
     let sandbox = Sandbox::new("");
     sandbox.session("s").turn("Open with plughxyzzy", "Opened.");
     sandbox.run(&["memory", "import"]);
     scrub(&sandbox, "plughxyzzy");
+    let before = sandbox.turn_files();
     for file in files_under(&sandbox.path("pw")) {
         if !file.starts_with(sandbox.path("pw/memory")) && !file.ends_with("config.toml") {
             fs::remove_file(file).unwrap();
         }
     }
     sandbox.run(&["memory", "import"]);
+    assert_eq!(sandbox.turn_files(), before);
     assert_gone(&sandbox, "plugh");
 }
 
