@@ -21,6 +21,9 @@ const DIALOG_HINTS: [&str; 7] = [
     "esc to go back",
 ];
 
+/// What a dialog says that has no cursor, because the input box below it holds a draft.
+const BEHIND_DRAFT_HINT: &str = "your message to answer";
+
 /// What a process of a CLI is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -97,7 +100,8 @@ pub fn shows_dialog(screen: &str) -> bool {
     let below_input = last_lines.rsplit(|line| is_input_line(line)).next().unwrap_or_default();
     let has_menu = below_input.iter().any(|line| line.strip_prefix(CURSORS).is_some_and(is_option));
     let last = lines.last().map(|line| line.to_lowercase()).unwrap_or_default();
-    has_menu || DIALOG_HINTS.iter().any(|hint| last.contains(hint))
+    let is_behind_draft = last_lines.iter().any(|line| line.contains(BEHIND_DRAFT_HINT));
+    has_menu || is_behind_draft || DIALOG_HINTS.iter().any(|hint| last.contains(hint))
 }
 
 fn is_input_line(line: &str) -> bool {
@@ -138,6 +142,7 @@ mod tests {
             ("› 1. Use this worktree\n  2. Make one\n  enter select · esc back", true),
             ("❯ 1. Fix the tests\n  2. Commit\n● Done.\n───\n❯ \n───\n ? for shortcuts", false),
             ("● 1. First point\n  2. Second\n› Ask anything\n  model · ~/app", false),
+            ("  1. Yes\n  2. No\n Send or clear your message to answer\n───\n❯ Draft\n───", true),
             ("", false),
         ];
         for (screen, expected) in rows {
