@@ -33,6 +33,14 @@ pub fn local_day(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).date().to_string()
 }
 
+/// As in `15:04`, or `2025-01-31 15:04` on another day than `now`'s, in the system's time zone.
+pub fn local_time(time: Timestamp, now: Timestamp) -> String {
+    let local = time.to_zoned_datetime(TimeZone::system());
+    let of_day = format!("{:02}:{:02}", local.hour(), local.minute());
+    let day = local_day(time);
+    if day == local_day(now) { of_day } else { format!("{day} {of_day}") }
+}
+
 /// `45s`, `12m`, `3h`, `2d`.
 pub fn age(earlier: Timestamp, now: Timestamp) -> String {
     match elapsed(earlier, now).as_secs() {

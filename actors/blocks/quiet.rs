@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::routes;
 use super::set::OpenBlock;
-use crate::protocol::RunState;
+use crate::protocol::{RunState, State};
 use crate::transcript::Stat;
 
 /// One sweep in this many spares nobody, since a block's branch can change while its files do not.
@@ -49,11 +49,13 @@ pub fn files_to_check<'a>(blocks: impl Iterator<Item = &'a OpenBlock>) -> FilesB
     files
 }
 
-/// A block with no process goes stale, an edit stops being recent, and a subagent is given up.
+/// A block with no process goes stale, a working one stalls, an edit stops being recent, and a
+/// subagent is given up.
 fn may_change_with_time(open: &OpenBlock) -> bool {
     let Some(report) = &open.report else { return true };
     let block = &report.block;
     report.process.is_none()
+        || block.state == State::Working
         || !block.editing.is_empty()
         || block.unreadable.is_some()
         || block.running_subagents() > 0

@@ -14,6 +14,8 @@ use crate::providers::registry::Activity;
 pub struct Background {
     /// How many shell commands, subagents and workflows are running.
     pub count: usize,
+    /// How many of those are shell commands.
+    pub shell_count: usize,
     /// The agent will go on when one of them ends. Only what the latest prompt led to counts, so
     /// that a server which runs all day does not keep every later turn from finishing.
     pub is_awaited: bool,
@@ -37,6 +39,7 @@ impl Tracker {
         if self.liveness.activity() == Some(Activity::Shell) {
             background.count = background.count.max(1);
         }
+        background.shell_count = background.count;
         for member in conversation.roster.members().filter(|member| member.dispatch.is_none()) {
             if self.run_state(member, stale_after, now) == RunState::Running {
                 background.count += 1;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, Meter};
 use crate::policy::{Policy, Screen};
 use crate::sources::reading;
 use crate::store::Store;
@@ -95,6 +95,9 @@ impl<'a> LookBack<'a> {
     ) -> Result<Tail> {
         let is_whole = from == 0;
         let mut conversation = Conversation::starting_with(head.context.clone());
+        if is_whole && transcript.stat.start == 0 {
+            conversation.meter = Meter::from_the_start();
+        }
         if is_whole
             && parts_left > 0
             && let Some(earlier) = reading::earlier_part(transcript, head)

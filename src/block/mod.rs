@@ -23,7 +23,9 @@ mod state;
 mod state_tests;
 mod tracker;
 mod view;
+mod vitals;
 mod waits;
+pub mod wording;
 
 pub use follower::{Follower, ReadResult, Scope};
 pub use saved::{Loaded, Saved};

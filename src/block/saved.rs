@@ -30,6 +30,8 @@ pub struct Saved {
     #[serde(flatten)]
     pub life: SavedLife,
     pub hook_wait: Option<HookWait>,
+    /// The size of the model's context, for a CLI that tells only its hooks.
+    pub context_window: Option<u64>,
     /// The session that its transcript names, by which `memory forget` finds the row.
     pub session: Option<String>,
     /// How many turns had been withheld when its titles and names were made.
@@ -111,6 +113,7 @@ impl Saved {
             self.life.is_closed = false;
         } else if earlier.transcript.is_some() && earlier.transcript != self.spec.transcript {
             self.titles.start_over();
+            self.context_window = None;
             self.earlier.insert(0, Spec { env: None, ..earlier });
             self.earlier.truncate(EARLIER_KEPT);
         }

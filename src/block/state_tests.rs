@@ -133,6 +133,7 @@ impl World {
             wait,
             resumes: false,
             ends_turn: false,
+            context_window: None,
         };
         self.tracker.signal(Signal::Hook(Box::new(report)), self.now);
     }
@@ -143,7 +144,7 @@ impl World {
         match block.waiting_for {
             Some(reason) => reason.to_string(),
             None if block.unseen => "done".into(),
-            None if block.background > 0 => "background".into(),
+            None if block.vitals.background > 0 => "background".into(),
             None => block.state.to_string(),
         }
     }

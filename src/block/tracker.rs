@@ -49,6 +49,7 @@ pub struct HookReport {
     pub resumes: bool,
     /// The CLI has given up on its turn.
     pub ends_turn: bool,
+    pub context_window: Option<u64>,
 }
 
 /// A change that the user, a host or a model task makes. It is applied at once.
@@ -203,6 +204,7 @@ impl Tracker {
         if self.place.is_none() {
             self.place = report.place;
         }
+        self.saved.context_window = report.context_window.or(self.saved.context_window);
         if report.resumes {
             self.liveness.began_at = self.liveness.began_at.max(Some(report.at));
         }

@@ -10,7 +10,7 @@ use super::tracker::Tracker;
 use crate::clock;
 use crate::conversation::Member;
 use crate::policy::Policy;
-use crate::protocol::{Block, Dispatch, RunState, State, Subagent, WaitingFor};
+use crate::protocol::{Block, Dispatch, Ending, RunState, State, Subagent, WaitingFor};
 use crate::redact::Redacted;
 
 /// A file counts as being edited for this long after its last change.
@@ -19,7 +19,7 @@ const LONGEST_BRANCH: usize = 120;
 const UNKNOWN_PROVIDER: &str = "unknown";
 
 /// The public [`Block`] has plain strings. Every text in it comes through here, so none is unredacted.
-fn shown(text: Option<&Redacted>) -> Option<String> {
+pub(super) fn shown(text: Option<&Redacted>) -> Option<String> {
     text.map(Redacted::to_string)
 }
 
@@ -43,6 +43,8 @@ impl Tracker {
             asking: shown(self.asking()),
             ending: conversation.ending(),
             unseen: self.machine.is_unseen,
+            result: shown(self.result()),
+            vitals: self.vitals(&policy.settings.sweep, now),
             title: shown(title.as_ref().map(|title| &title.text)),
             title_source: title.map(|title| title.source),
             last_prompt: shown(conversation.last_prompt.as_ref()),
@@ -57,9 +59,6 @@ impl Tracker {
             ..Block::default()
         };
         block.set_place(self.place.clone());
-        if !self.is_turn_open() && self.state() != State::Ended {
-            block.background = self.background(policy.settings.sweep.stale_after.0, now).count;
-        }
         for member in conversation.roster.members() {
             let id = member.id().to_owned();
             let name = shown(self.name_of(member));
@@ -106,6 +105,12 @@ impl Tracker {
         } else {
             pending
         }
+    }
+
+    fn result(&self) -> Option<&Redacted> {
+        let conversation = self.conversation();
+        let has_finished = !self.is_turn_open() && conversation.ending() == Some(Ending::Statement);
+        if has_finished { conversation.progress.reply.as_ref() } else { None }
     }
 
     fn files_being_edited(&self, now: Timestamp) -> Vec<PathBuf> {

@@ -35,8 +35,11 @@ pub enum Command {
         #[arg(long)]
         popup: bool,
     },
-    /// Go to the pane that needs you most
-    Jump,
+    /// Go to the pane that needs you most, and from there to the next
+    Jump {
+        /// Go to this block instead: its id, a prefix of that, or its pane
+        block: Option<String>,
+    },
     /// Show each project's last prompt and activity
     History {
         /// Project ids; by default, all

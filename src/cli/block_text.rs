@@ -1,16 +1,23 @@
 //! The words for a block that `ls`, `show`, `jump` and the board share.
 
-use crate::protocol::{Block, State, Subagent, WaitingFor};
+use jiff::Timestamp;
+
+use crate::block::wording::{self, token_count};
+use crate::protocol::{Block, State, Subagent, Vitals, WaitingFor};
 use crate::transcript::subagent_files::LISTED;
 use crate::{disk, text};
 
 const MAX_PROJECT_CHARS: usize = 80;
 
-/// Its state, except that a block which finished unseen is `done`, and one with work in the background `bg`.
+/// Its trouble, else its state. A block that finished unseen is `done`, and one with work in the
+/// background `bg`.
 pub fn state_label(block: &Block) -> &'static str {
+    if let Some(trouble) = block.vitals.trouble {
+        return trouble.as_str();
+    }
     match block.state {
         State::Idle if block.unseen => "done",
-        State::Idle if block.background > 0 => "bg",
+        State::Idle if block.vitals.background > 0 => "bg",
         state => state.as_str(),
     }
 }
@@ -28,15 +35,30 @@ pub fn project_and_branch(block: &Block) -> String {
     }
 }
 
-/// Why it cannot be read, else what it asks, else what it was last asked.
-pub fn gist(block: &Block) -> &str {
+/// Why it cannot be read, else what it asks, else what has gone wrong, else what it was last asked.
+pub fn gist(block: &Block, now: Timestamp) -> String {
+    let problem = wording::problem(&block.vitals, now);
     let candidates = [
         block.unreadable.as_deref(),
         block.asking.as_deref(),
         block.waiting_for.map(WaitingFor::as_str),
+        problem.as_deref(),
         block.last_prompt.as_deref(),
     ];
-    candidates.into_iter().flatten().next().unwrap_or_default()
+    candidates.into_iter().flatten().next().unwrap_or_default().to_owned()
+}
+
+/// As in `84k of 200k tokens (42%)`.
+pub fn context_in_full(vitals: &Vitals) -> Option<String> {
+    let used = token_count(vitals.context_tokens?);
+    let Some(window) = vitals.context_window else { return Some(format!("{used} tokens")) };
+    Some(format!("{used} of {} tokens ({})", token_count(window), wording::context(vitals)?))
+}
+
+/// As in `1.2M in, 14k out`.
+pub fn tokens_used(vitals: &Vitals) -> Option<String> {
+    let tokens = vitals.tokens?;
+    Some(format!("{} in, {} out", token_count(tokens.input), token_count(tokens.output)))
 }
 
 /// The subagents that are in no workflow, then each workflow with its members below it.

@@ -7,19 +7,31 @@ use clap::Args;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::block_text::{gist, project_and_branch, state_label, subagent_tree};
+use super::block_text::{
+    context_in_full, gist, project_and_branch, state_label, subagent_tree, tokens_used,
+};
 use super::json_flag::Json;
 use super::output::{self, Cell, Colour, Yield};
 use super::resolve::resolve;
 use crate::block::listing::{Listing, list_blocks};
+use crate::block::wording;
 use crate::home::Home;
 use crate::protocol::{Block, State};
 use crate::{clock, config, text};
 
-const HEADINGS: [&str; 8] =
-    ["BLOCK", "PANE", "STATE", "FOR", "PROJECT", "SUBAGENTS", "TITLE", "ASKS / LAST PROMPT"];
+const HEADINGS: [&str; 9] = [
+    "BLOCK",
+    "PANE",
+    "STATE",
+    "FOR",
+    "CONTEXT",
+    "PROJECT",
+    "SUBAGENTS",
+    "TITLE",
+    "ASKS / LAST PROMPT",
+];
 /// On a narrow terminal the question stays, and these give way in this order.
-const YIELDS: [Yield; 9] = [
+const YIELDS: [Yield; 10] = [
     Yield { heading: "BLOCK", columns: 0 },
     Yield { heading: "PROJECT", columns: 14 },
     Yield { heading: "TITLE", columns: 20 },
@@ -27,6 +39,7 @@ const YIELDS: [Yield; 9] = [
     Yield { heading: "PROJECT", columns: 8 },
     Yield { heading: "FOR", columns: 0 },
     Yield { heading: "TITLE", columns: 12 },
+    Yield { heading: "CONTEXT", columns: 0 },
     Yield { heading: "TITLE", columns: 0 },
     Yield { heading: "PROJECT", columns: 0 },
 ];
@@ -79,10 +92,11 @@ fn row(block: &Block, ids: &BTreeSet<&str>, now: Timestamp) -> Vec<Cell> {
         Cell::plain(block.pane.as_deref().unwrap_or(if block.pane_uncertain { "?" } else { "" })),
         Cell::coloured(state_label(block), state_colour(block)),
         Cell::plain(clock::age(block.state_since, now)),
+        Cell::plain(wording::context(&block.vitals).unwrap_or_default()),
         Cell::plain(output::fit(&project_and_branch(block), MAX_PROJECT_COLUMNS)),
         Cell::plain(subagents),
         Cell::plain(output::fit(block.title.as_deref().unwrap_or_default(), MAX_TITLE_COLUMNS)),
-        Cell::plain(format!("{collision_mark}{}", gist(block))),
+        Cell::plain(format!("{collision_mark}{}", gist(block, now))),
     ]
 }
 
@@ -106,7 +120,7 @@ fn short_id<'a>(block: &'a Block, ids: &BTreeSet<&'a str>) -> &'a str {
 fn state_colour(block: &Block) -> Colour {
     match block.state {
         State::Waiting => Colour::Yellow,
-        State::Failed => Colour::Red,
+        _ if block.needs_repair() => Colour::Red,
         State::Working => Colour::Blue,
         State::Idle if block.unseen => Colour::Green,
         _ => Colour::Dim,
@@ -126,18 +140,27 @@ pub fn show(home: &Home, query: &str, format: Json) -> Result<()> {
     if block.unlisted_collisions() > 0 {
         collisions.push(format!("and {} more", block.unlisted_collisions()));
     }
+    let vitals = &block.vitals;
+    let background = Some(vitals.background).filter(|count| *count > 0);
     output::fields([
         ("Block", Some(block.id.clone())),
         ("Title", title_and_source(&block)),
         ("State", Some(state_and_age(&block, clock::now()))),
         ("Asking", block.asking.clone()),
+        ("Problem", wording::problem(vitals, clock::now())),
+        ("Running", vitals.tool.clone()),
+        ("Background", background.map(|count| format!("{count} running"))),
         ("Unreadable", block.unreadable.clone()),
         ("Last prompt", block.last_prompt.clone()),
+        ("Result", block.result.clone()),
         ("Ending", block.ending.map(|ending| ending.to_string())),
         ("Suggestion", block.suggestion.clone()),
         ("Note", block.note.clone()),
         ("Project", block.agent.clone()),
         ("Provider", Some(block.provider.clone())),
+        ("Model", vitals.model.clone()),
+        ("Context", context_in_full(vitals)),
+        ("Tokens", tokens_used(vitals)),
         ("Folder", block.cwd.as_ref().map(|cwd| cwd.display().to_string())),
         ("Branch", block.branch.clone()),
         (
@@ -156,6 +179,10 @@ fn title_and_source(block: &Block) -> Option<String> {
 fn state_and_age(block: &Block, now: Timestamp) -> String {
     let state = state_label(block);
     let age = clock::age(block.state_since, now);
+    if block.vitals.trouble.is_some() {
+        // The age is the state's, and the trouble may be newer.
+        return format!("{state} ({} for {age})", block.state);
+    }
     match block.waiting_for {
         Some(reason) => format!("{state} ({reason}) for {age}"),
         None => format!("{state} for {age}"),

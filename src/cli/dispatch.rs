@@ -61,7 +61,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Show { block, format } => blocks::show(&home()?, &block, format),
         Command::Board { popup: false } => board::open(&home()?, AfterJump::Stay),
         Command::Board { popup: true } => board::open(&home()?, AfterJump::Close),
-        Command::Jump => jump::jump(&home()?),
+        Command::Jump { block } => jump::jump(&home()?, block.as_deref()),
         Command::History { projects, format } => history::history(&home()?, projects, format),
         Command::Recall(arguments) => recall::recall(&home()?, arguments),
         Command::Memory(command) => memory::memory(&home()?, command),

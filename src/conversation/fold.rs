@@ -8,11 +8,14 @@ use jiff::Timestamp;
 
 use super::checkpoints::{Checkpoint, Checkpoints};
 use super::digest::{Digest, PREVIEW_CHARS};
+use super::loops::{Likeness, Loops};
 use super::offsets::{self, Offsets};
 use super::phase::Phase;
+use super::progress::Progress;
 use super::roster::Roster;
 use super::shells::Shells;
 use super::titles::{self, LONGEST_TITLE, TitleCandidates};
+use super::usage::Meter;
 use crate::protocol::Ending;
 use crate::redact::{Redacted, Redactor};
 use crate::transcript::{Context, Event, Kind, Prompt, SubagentNews, ToolCall};
@@ -43,6 +46,7 @@ struct OpenTool {
     id: String,
     summary: Redacted,
     asks_user: bool,
+    likeness: Option<Likeness>,
     /// The files that it changes if it succeeds.
     edits: Vec<PathBuf>,
 }
@@ -71,6 +75,8 @@ pub struct Conversation {
     pub phase: Phase,
     pub offsets: Offsets,
     pub withheld: Withheld,
+    pub meter: Meter,
+    pub progress: Progress,
     open_tools: Vec<OpenTool>,
     substantial_prompts: u64,
     checkpoints: Checkpoints,
@@ -113,7 +119,9 @@ impl Conversation {
         let opens_turn = self.phase.advance(&event.kind);
         if opens_turn {
             self.offsets.open_turn(event.offset);
+            self.progress = Progress::default();
         }
+        self.progress.follow_requests(&event.kind, at);
         if opens_turn || !self.phase.is_open() {
             self.open_tools.clear();
         }
@@ -128,19 +136,22 @@ impl Conversation {
             }
             Kind::ToolCall(call) => return self.add_tool_call(*call, redactor),
             Kind::Context(context) => self.context = context.or(std::mem::take(&mut self.context)),
-            Kind::Text { text, .. } => self.digest.add_message(&redactor.redact(&text), redactor),
-            Kind::ToolResult { call, failed } => {
-                if let Some(tool) = self.close_tool(&call)
-                    && !failed
-                {
-                    self.note_edits(tool.edits, at);
+            Kind::Text { text, .. } => self.add_text(&redactor.redact(&text), redactor),
+            Kind::ToolResult { call, failed } => match self.close_tool(&call) {
+                Some(tool) if failed => {
+                    self.progress.loops.note_failure(tool.likeness, tool.summary);
                 }
-            }
+                Some(tool) => self.note_success(tool, at),
+                None => {}
+            },
             Kind::Question(text) => self.digest.end_asking(redactor.preview(&text, PREVIEW_CHARS)),
             Kind::Interrupt => self.digest.add_interrupt(),
             Kind::Error(message) | Kind::Retry(message) => {
-                self.digest.add_error(&redactor.redact(&message));
+                let message = redactor.redact(&message);
+                self.digest.add_error(&message);
+                self.progress.error = Some(message.one_line(PREVIEW_CHARS));
             }
+            Kind::Usage(usage) => self.meter.add(usage, redactor),
             Kind::Title { text, custom: true } => {
                 self.titles.custom = Some(redactor.preview(&text, LONGEST_TITLE));
             }
@@ -156,6 +167,7 @@ impl Conversation {
             | Kind::Hidden
             | Kind::TurnEnd { .. }
             | Kind::Rewind { .. }
+            | Kind::Request(_)
             | Kind::Input(_) => {}
         }
         None
@@ -203,6 +215,13 @@ impl Conversation {
         Some(TaskTrigger::TitleDue { prompt: titles::excerpt_to_name(&whole) })
     }
 
+    fn add_text(&mut self, text: &Redacted, redactor: &Redactor) {
+        self.digest.add_message(text, redactor);
+        if !text.trim().is_empty() {
+            self.progress.reply = Some(text.one_line(PREVIEW_CHARS));
+        }
+    }
+
     fn add_tool_call(&mut self, call: ToolCall, redactor: &Redactor) -> Option<TaskTrigger> {
         self.digest.add_tool(&redactor.redact(&call.name));
         let mut edits = Vec::new();
@@ -217,6 +236,7 @@ impl Conversation {
             id: call.id.clone(),
             summary: redactor.preview(&call.summary(), PREVIEW_CHARS),
             asks_user: call.question.is_some(),
+            likeness: Likeness::of(&call),
             edits,
         });
         keep_last(&mut self.open_tools, OPEN_TOOLS_KEPT);
@@ -230,6 +250,16 @@ impl Conversation {
     fn close_tool(&mut self, call: &str) -> Option<OpenTool> {
         let position = self.open_tools.iter().position(|tool| tool.id == call)?;
         Some(self.open_tools.remove(position))
+    }
+
+    fn note_success(&mut self, tool: OpenTool, at: Timestamp) {
+        if tool.edits.is_empty() {
+            self.progress.loops.note_success(tool.likeness);
+        } else {
+            // A test that fails again after a change is work, and no loop.
+            self.progress.loops = Loops::default();
+            self.note_edits(tool.edits, at);
+        }
     }
 
     fn note_edits(&mut self, paths: Vec<PathBuf>, at: Timestamp) {
@@ -258,6 +288,8 @@ impl Conversation {
     fn take_back(&mut self, stretch: Range<u64>) {
         let Some(restored) = self.checkpoints.take_from(stretch.start) else { return };
         self.digest = restored.digest;
+        self.progress = Progress::default();
+        self.meter.context_tokens = None;
         self.last_prompt = restored.last_prompt;
         self.prompted_at = restored.prompted_at;
         self.titles.first_prompt = restored.first_prompt;
@@ -268,6 +300,7 @@ impl Conversation {
         let moved = self.offsets.moved;
         *self = Self::starting_with(self.context.clone());
         self.offsets.moved = moved;
+        self.meter = Meter::from_the_start();
     }
 
     pub fn ending(&self) -> Option<Ending> {
@@ -284,6 +317,11 @@ impl Conversation {
     /// The question or the call that the user would have to answer first.
     pub fn pending(&self) -> Option<&Redacted> {
         Some(&self.open_question().or(self.open_tools.first())?.summary)
+    }
+
+    /// Of several calls that have no result, the earliest is the one that runs.
+    pub fn running_tool(&self) -> Option<&Redacted> {
+        Some(&self.open_tools.first()?.summary)
     }
 
     fn open_question(&self) -> Option<&OpenTool> {

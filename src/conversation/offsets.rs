@@ -71,6 +71,8 @@ pub fn moves_conversation(kind: &Kind) -> bool {
             | Kind::Title { .. }
             | Kind::Subagent(_)
             | Kind::BackgroundShell(_)
+            | Kind::Request(_)
+            | Kind::Usage(_)
             | Kind::Hidden
     )
 }

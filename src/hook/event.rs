@@ -35,6 +35,7 @@ pub fn report(
         server: place.map(|place| place.server),
         waiting_for: payload.waiting_for,
         asking: payload.asking.as_ref().map(|asking| text::head(asking, ASKING_CHARS).to_owned()),
+        context_window: payload.context_window,
         at: Some(began_at),
     };
     client::notify(home, &event)

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use crate::protocol::{Block, State};
+use crate::protocol::{Block, State, Trouble};
 
 /// A queued prompt starts the next turn within this time, and then there is nothing to tell.
 const SETTLE_TIME: Duration = Duration::from_millis(300);
+/// Most retries succeed at once.
+const RETRY_SETTLE_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Attention {
@@ -14,10 +16,13 @@ pub struct Attention {
     occasions: HashMap<String, Occasion>,
 }
 
-/// A block's need of the user. A different state or prompt is a new occasion.
+/// A block's need of the user. A different state, trouble or prompt is a new occasion.
 struct Occasion {
     state: State,
+    trouble: Option<Trouble>,
     last_prompt: Option<String>,
+    asking: Option<String>,
+    began_at: Instant,
     /// `None` once the user has been told, or if they are not to be.
     due_at: Option<Instant>,
 }
@@ -25,12 +30,14 @@ struct Occasion {
 impl Attention {
     /// Takes in a block that has just changed.
     pub fn observe_change(&mut self, block: &Block, now: Instant) {
-        self.observe(block, Some(now + SETTLE_TIME));
+        let is_retrying = block.vitals.trouble == Some(Trouble::Retrying);
+        let delay = if is_retrying { RETRY_SETTLE_TIME } else { SETTLE_TIME };
+        self.observe(block, now, Some(now + delay));
     }
 
     /// Takes in a block that was like this before anybody watched, which is not worth telling.
     pub fn observe_existing(&mut self, block: &Block) {
-        self.observe(block, None);
+        self.observe(block, Instant::now(), None);
     }
 
     pub fn forget(&mut self, block_id: &str) {
@@ -53,19 +60,42 @@ impl Attention {
         due
     }
 
-    fn observe(&mut self, block: &Block, due_at: Option<Instant>) {
+    /// For a block that is due and in view. Returns whether to keep quiet, which is so unless it has
+    /// waited for `after`. A wait that is held comes due again then, since the user may have gone.
+    pub fn hold(&mut self, block_id: &str, after: Duration, now: Instant) -> bool {
+        let Some(occasion) = self.occasions.get_mut(block_id) else { return true };
+        if occasion.state != State::Waiting {
+            return true;
+        }
+        occasion.due_at = Some(occasion.began_at + after).filter(|overdue_at| *overdue_at > now);
+        occasion.due_at.is_some()
+    }
+
+    fn observe(&mut self, block: &Block, now: Instant, due_at: Option<Instant>) {
         if !block.needs_user() || block.headless {
             self.forget(&block.id);
             return;
         }
-        if let Some(known) = self.occasions.get(&block.id)
+        if let Some(known) = self.occasions.get_mut(&block.id)
             && known.state == block.state
+            && known.trouble == block.vitals.trouble
             && known.last_prompt == block.last_prompt
         {
+            // Another question has taken the place of one that was answered, and has not waited yet.
+            if known.asking != block.asking {
+                known.asking.clone_from(&block.asking);
+                known.began_at = now;
+            }
             return;
         }
-        let occasion =
-            Occasion { state: block.state, last_prompt: block.last_prompt.clone(), due_at };
+        let occasion = Occasion {
+            state: block.state,
+            trouble: block.vitals.trouble,
+            last_prompt: block.last_prompt.clone(),
+            asking: block.asking.clone(),
+            began_at: now,
+            due_at,
+        };
         self.occasions.insert(block.id.clone(), occasion);
     }
 }
@@ -111,7 +141,15 @@ mod tests {
         let scripted = Block { headless: true, ..waiting.clone() };
         let other = Block { id: "two".into(), ..waiting.clone() };
 
+        let [looping, retrying] = [Trouble::Looping, Trouble::Retrying].map(|trouble| {
+            let mut block = working.clone();
+            block.vitals.trouble = Some(trouble);
+            block
+        });
+
         let cases = [
+            ("it loops, then retries", vec![(0, &looping), (500, &retrying)], vec![300, 2500]),
+            ("a retry succeeds", vec![(0, &retrying), (1000, &working)], vec![]),
             ("it waits", vec![(0, &waiting)], vec![300]),
             ("it fails", vec![(0, &failed)], vec![300]),
             ("it finishes unseen", vec![(0, &done)], vec![300]),
@@ -132,6 +170,29 @@ mod tests {
         for (case, changes, expected) in cases {
             assert_eq!(times_told(Attention::default(), &changes), expected, "{case}");
         }
+    }
+
+    #[test]
+    fn in_view_only_a_wait_is_told_and_only_when_its_question_has_lasted() {
+        let start = Instant::now();
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let after = Duration::from_secs(60);
+        let mut attention = Attention::default();
+        let is_told = |attention: &mut Attention, now| {
+            attention.take_due(now).iter().any(|id| !attention.hold(id, after, now))
+        };
+        attention.observe_change(&block(State::Failed), start);
+        assert!(!is_told(&mut attention, at(1)));
+        assert_eq!(attention.next_due_at(), None);
+
+        attention.observe_change(&block(State::Waiting), at(10));
+        assert!(!is_told(&mut attention, at(11)));
+        assert_eq!(attention.next_due_at(), Some(at(70)));
+        let another = Block { asking: Some("And this?".into()), ..block(State::Waiting) };
+        attention.observe_change(&another, at(30));
+        assert!(!is_told(&mut attention, at(70)));
+        assert!(is_told(&mut attention, at(90)));
+        assert_eq!(attention.next_due_at(), None);
     }
 
     #[test]

@@ -52,6 +52,9 @@ pub trait Host: Sync {
     /// What a pane shows now.
     fn look_at(&self, place: &Place) -> Result<Screen>;
 
+    /// Whether the user who runs this command is at the pane. It is false if that cannot be told.
+    fn is_selected(&self, place: &Place) -> bool;
+
     /// Types one line into a pane as it is, and does not press Enter.
     fn type_line(&self, place: &Place, line: &str) -> Result<()>;
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::attention::Attention;
+use crate::block::wording;
 use crate::clock;
 use crate::protocol::{Block, State};
 
@@ -91,7 +92,9 @@ fn look_alike(one: &Block, other: &Block) -> bool {
         && one.asking == other.asking
         && one.suggestion == other.suggestion
         && one.running_subagents() == other.running_subagents()
-        && one.background == other.background
+        && one.vitals.background == other.vitals.background
+        && one.vitals.trouble == other.vitals.trouble
+        && wording::context(&one.vitals) == wording::context(&other.vitals)
         && one.pid == other.pid
         && one.pane == other.pane
         && one.pane_uncertain == other.pane_uncertain

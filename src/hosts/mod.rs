@@ -5,6 +5,7 @@ mod connection;
 mod host;
 mod live_blocks;
 mod lookout;
+mod notifier;
 mod notify_command;
 mod placement;
 mod servers;
@@ -75,6 +76,11 @@ pub fn learn_server(place: &Place, store: &Store) -> Result<()> {
 pub fn go_to(block: &Block) -> Result<Arrival> {
     let pane = HostedPane::of(block)?;
     pane.host.go_to(&pane.place)
+}
+
+/// Whether a block's pane is the one that the user is at.
+pub fn is_selected(block: &Block) -> bool {
+    HostedPane::of(block).is_ok_and(|pane| pane.host.is_selected(&pane.place))
 }
 
 /// Types text into a block's pane without sending it. A line break would send it, so none is typed.

@@ -1,4 +1,4 @@
-//! Runs the user's `notify.command`, with a block as JSON on its standard input.
+//! Runs the programs that notify the user, and keeps the reason if one fails.
 
 use std::fs::File;
 use std::io::{Seek, Write};
@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Signal, kill_process_group};
 
-use crate::protocol::Block;
 use crate::{home, platform};
 
 // Together these keep a command that hangs from piling up.
@@ -19,31 +18,42 @@ const MAX_RUNNING: usize = 16;
 
 const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-#[derive(Default)]
+pub struct Invocation {
+    pub program: String,
+    pub arguments: Vec<String>,
+    /// Its standard input.
+    pub input: String,
+}
+
 pub struct NotifyCommands {
+    /// The setting that asks for them, which a failure names.
+    setting: &'static str,
     running: Vec<JoinHandle<Result<()>>>,
     /// Why the last one to end failed.
     failure: Option<String>,
 }
 
 impl NotifyCommands {
-    /// Runs `command` on a thread of its own, so that a slow one delays nothing.
-    pub fn start(&mut self, command: &[String], block: &Block) {
-        let Some((program, arguments)) = command.split_first() else { return };
+    pub fn of(setting: &'static str) -> Self {
+        Self { setting, running: Vec::new(), failure: None }
+    }
+
+    /// Each runs on a thread of its own, so that a slow one delays nothing.
+    pub fn start(&mut self, invocation: Invocation) {
         self.reap();
         if self.running.len() >= MAX_RUNNING {
-            self.failure =
-                Some(format!("notify.command is skipped: {MAX_RUNNING} are still running"));
+            let setting = self.setting;
+            self.failure = Some(format!("{setting} is skipped: {MAX_RUNNING} are still running"));
             return;
         }
-        let program = program.clone();
-        let arguments = arguments.to_vec();
-        let block = block.clone();
-        let spawned = std::thread::Builder::new().spawn(move || run(&program, &arguments, &block));
-        match spawned {
+        match std::thread::Builder::new().spawn(move || run(&invocation)) {
             Ok(thread) => self.running.push(thread),
-            Err(error) => self.failure = Some(format!("notify.command failed: {error}")),
+            Err(error) => self.fail(&error.to_string()),
         }
+    }
+
+    pub fn fail(&mut self, reason: &str) {
+        self.failure = Some(format!("{} failed: {reason}", self.setting));
     }
 
     pub fn failure(&mut self) -> Option<String> {
@@ -60,16 +70,16 @@ impl NotifyCommands {
         for thread in self.running.extract_if(.., |thread| thread.is_finished()) {
             if let Ok(outcome) = thread.join() {
                 self.failure =
-                    outcome.err().map(|error| format!("notify.command failed: {error:#}"));
+                    outcome.err().map(|error| format!("{} failed: {error:#}", self.setting));
             }
         }
     }
 }
 
-fn run(program: &str, arguments: &[String], block: &Block) -> Result<()> {
+fn run(Invocation { program, arguments, input }: &Invocation) -> Result<()> {
     let mut child = Command::new(home::expand_tilde(program.as_ref()).into_os_string())
         .args(arguments)
-        .stdin(input_file(block)?)
+        .stdin(input_file(input)?)
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .process_group(0)
@@ -90,10 +100,9 @@ fn run(program: &str, arguments: &[String], block: &Block) -> Result<()> {
 }
 
 /// Writing to a pipe would block if the command never read it, so the input is a file.
-fn input_file(block: &Block) -> Result<File> {
-    let json = serde_json::to_value(block)?.to_string();
+fn input_file(input: &str) -> Result<File> {
     let mut file = tempfile::tempfile()?;
-    writeln!(file, "{json}")?;
+    file.write_all(input.as_bytes())?;
     file.rewind()?;
     Ok(file)
 }

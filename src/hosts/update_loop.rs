@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use super::host::Host;
 use super::live_blocks::LiveBlocks;
 use super::lookout::Lookout;
-use super::notify_command::NotifyCommands;
+use super::notifier::Notifier;
 use super::placement::ListedPanes;
 use super::servers::{LocatedBlock, Servers};
 use crate::client::Client;
@@ -65,7 +65,7 @@ pub fn run(
         blocks,
         servers: Servers::default(),
         lookout: Lookout::default(),
-        notify_commands: NotifyCommands::default(),
+        notifier: Notifier::default(),
         alert: None,
         alert_due_at: Instant::now(),
         reported: None,
@@ -97,7 +97,7 @@ struct Updater {
     blocks: LiveBlocks,
     servers: Servers,
     lookout: Lookout,
-    notify_commands: NotifyCommands,
+    notifier: Notifier,
     alert: Option<&'static str>,
     alert_due_at: Instant,
     /// The problems that the sidecar is known to have been told.
@@ -166,7 +166,7 @@ impl Updater {
         let settings = Arc::clone(&policy.get().settings);
         let settings_changed = settings != self.settings;
         if settings_changed {
-            self.notify_commands.forget_failure();
+            self.notifier.forget_failures();
             self.alert_due_at = Instant::now();
         }
         self.settings = settings;
@@ -226,7 +226,7 @@ impl Updater {
 
     fn report(&mut self) {
         let mut problems = self.servers.problems();
-        problems.extend(self.notify_commands.failure());
+        problems.extend(self.notifier.failures());
         if self.reported.as_ref() != Some(&problems)
             && report_problems(&mut self.client, problems.clone())
         {
@@ -261,20 +261,25 @@ impl Updater {
         }
     }
 
-    /// Rings the bell and runs `notify.command` for each block that is due and out of view.
+    /// Rings the bell and notifies for each block that is due, and is out of view or has waited long.
     fn tell_user(&mut self, panes: &ListedPanes) {
-        for block_id in self.blocks.attention.take_due(Instant::now()) {
-            let Some(block) = self.blocks.get(&block_id) else { continue };
-            let located = locate(block, panes);
-            if located.is_in_view() {
+        let now = Instant::now();
+        for block_id in self.blocks.attention.take_due(now) {
+            let is_in_view =
+                self.blocks.get(&block_id).is_some_and(|block| locate(block, panes).is_in_view());
+            if is_in_view
+                && self.blocks.attention.hold(&block_id, self.settings.notify.after.0, now)
+            {
                 continue;
             }
+            let Some(block) = self.blocks.get(&block_id) else { continue };
+            let located = locate(block, panes);
             if self.settings.notify.bell
                 && let Some(listed) = located.listed
             {
                 self.servers.ring_bell(listed);
             }
-            self.notify_commands.start(&self.settings.notify.command, block);
+            self.notifier.tell(block, &self.settings.notify);
         }
     }
 }

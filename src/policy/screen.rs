@@ -132,7 +132,7 @@ fn without_words(kind: Kind) -> Kind {
             ..ToolCall::default()
         })),
         Kind::Subagent(news) => Kind::Subagent(hidden::keys_only(&news)),
-        // A title that gets this far is one that the user gave.
+        // A title that gets this far is one that the user gave, and a model's name is nobody's words.
         Kind::Title { .. }
         | Kind::Context(_)
         | Kind::Hidden
@@ -142,6 +142,8 @@ fn without_words(kind: Kind) -> Kind {
         | Kind::Rewind { .. }
         | Kind::TakenBack { .. }
         | Kind::BackgroundShell(_)
+        | Kind::Request(_)
+        | Kind::Usage(_)
         | Kind::Cleared => kind,
     }
 }

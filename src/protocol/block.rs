@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Place;
+use super::{Place, Vitals};
 
 /// One agent conversation that is being watched. All of its text is redacted and on one line.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,8 +35,9 @@ pub struct Block {
     pub ending: Option<Ending>,
     /// It has finished, and nobody has looked at it since.
     pub unseen: bool,
-    /// How many shell commands, subagents and workflows go on although its turn is over.
-    pub background: usize,
+    /// The start of the reply with which it finished.
+    pub result: Option<String>,
+    pub vitals: Vitals,
     pub title: Option<String>,
     pub title_source: Option<TitleSource>,
     pub last_prompt: Option<String>,
@@ -79,6 +80,7 @@ impl Block {
             State::Waiting if self.waiting_for == Some(WaitingFor::Question) => Need::Answer,
             State::Waiting => Need::Decision,
             State::Failed => Need::Repair,
+            State::Working if self.vitals.trouble.is_some() => Need::Repair,
             State::Idle if self.unseen => Need::Look,
             State::Working => Need::NoneWhileWorking,
             State::Idle | State::Unknown => Need::NoneWhileIdle,
@@ -107,6 +109,11 @@ impl Block {
 
     pub(crate) fn needs_user(&self) -> bool {
         self.need() <= Need::Look
+    }
+
+    /// It has failed, or is in trouble.
+    pub(crate) fn needs_repair(&self) -> bool {
+        self.need() == Need::Repair
     }
 
     pub(crate) fn unlisted_collisions(&self) -> usize {

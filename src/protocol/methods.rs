@@ -263,6 +263,8 @@ pub struct HookEvent {
     pub server: Option<PathBuf>,
     pub waiting_for: Option<WaitingFor>,
     pub asking: Option<String>,
+    /// How many tokens the model's context holds.
+    pub context_window: Option<u64>,
     /// When it happened. Without it, events count in the order in which they arrive.
     pub at: Option<Timestamp>,
 }

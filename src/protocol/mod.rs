@@ -48,6 +48,7 @@ mod place;
 mod rpc;
 mod status;
 mod task;
+mod vitals;
 
 pub use block::{
     Block, Collision, Dispatch, Ending, RunState, State, Subagent, TitleSource, WaitingFor,
@@ -59,6 +60,7 @@ pub(crate) use place::Place;
 pub use rpc::RpcError;
 pub use status::{Problem, Queue, Spend, Status};
 pub use task::{Generated, Outcome, Purpose, Tokens};
+pub use vitals::{Trouble, Vitals};
 
 /// The version of the socket API. It changes only if an existing client would break.
 pub const PROTOCOL: u32 = 1;

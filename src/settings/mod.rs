@@ -8,4 +8,6 @@ mod values;
 pub use file::{HostTable, Schema, parse};
 pub use in_force::InForce;
 pub(crate) use tables::table;
-pub use tables::{ApiKey, Level, Log, LogFormat, Model, Settings, SourceSettings, Tasks, When};
+pub use tables::{
+    ApiKey, Level, Log, LogFormat, Model, Notify, Settings, SourceSettings, Sweep, Tasks, When,
+};

@@ -74,6 +74,7 @@ table!(SourceSettings {
 table!(Sweep {
     interval: Interval = Interval::seconds(20),
     stale_after: Interval = Interval::seconds(30 * 60),
+    stalled_after: Interval = Interval::seconds(5 * 60),
 });
 
 table!(Tasks {
@@ -89,7 +90,9 @@ table!(Memory { capture: bool = true, deliver: bool = true, max_chars: usize = 7
 
 table!(Notify {
     bell: bool = true,
+    desktop: bool = false,
     command: Vec<String> = Vec::new(),
+    after: Interval = Interval::seconds(60),
 });
 
 table!(Privacy {

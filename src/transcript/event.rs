@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use crate::protocol::RunState;
+use crate::protocol::{RunState, Tokens};
 
 /// One thing that happened in a conversation. A record may decode into several, or into none.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +41,7 @@ pub enum Kind {
     ToolResult {
         /// The id of the call that it answers.
         call: String,
+        /// The tool reported an error, or its command exited with one.
         failed: bool,
     },
     /// The turn ends with the CLI putting this to the user, in a dialog of its own.
@@ -51,6 +52,9 @@ pub enum Kind {
     Error(String),
     /// A request failed, and the CLI tries it again. It writes nothing more if it gives up.
     Retry(String),
+    /// News of a request to the model, which by itself neither moves nor ends the turn.
+    Request(Request),
+    Usage(Usage),
     /// A shell command goes on after its call has returned. Its end comes as news of a subagent.
     BackgroundShell(BackgroundShell),
     TurnEnd {
@@ -112,6 +116,42 @@ impl Context {
             headless: self.headless.or(other.headless),
             subagent: self.subagent.or(other.subagent),
         }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Request {
+    Sent,
+    /// The last one failed, and is sent again.
+    Repeated,
+    /// It ran into a usage limit. The error comes next.
+    Limited {
+        resets_at: Option<Timestamp>,
+    },
+}
+
+/// What a record says of the model and its tokens. What it does not say is `None`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub model: Option<String>,
+    pub context_tokens: Option<u64>,
+    pub context_window: Option<u64>,
+    /// The tokens of a reply that no earlier event has counted.
+    pub added: Option<Tokens>,
+    /// The CLI's own total for the conversation.
+    pub total: Option<Tokens>,
+    /// The context has been replaced, so its earlier size no longer holds.
+    pub is_compaction: bool,
+}
+
+impl Usage {
+    /// The reply took `tokens`, of which `added` are yet to be counted.
+    pub fn of_reply(model: Option<String>, tokens: Tokens, added: Tokens) -> Self {
+        Self { model, context_tokens: Some(tokens.input), added: Some(added), ..Self::default() }
+    }
+
+    pub fn of_compaction(context_tokens: Option<u64>) -> Self {
+        Self { context_tokens, is_compaction: true, ..Self::default() }
     }
 }
 

@@ -119,6 +119,8 @@ impl Guard {
     ) -> Result<Option<Event>> {
         let passes = match &event.kind {
             Kind::Context(_) | Kind::Title { custom: true, .. } | Kind::TakenBack { .. } => true,
+            // A hidden turn's tokens are spent like any others, and say nothing of its words.
+            Kind::Usage(_) => true,
             Kind::Title { text, .. } => self.admits_title(text),
             Kind::Input(texts) => {
                 let is_announced = announced.claims(transcript, &input_hashes(texts), &event)?;

@@ -19,7 +19,9 @@ mod shorten;
 pub mod subagent_files;
 
 pub use bytes::{AppendOnlyLog, DocumentReader, Transcript, Unreadable, is_missing};
-pub use event::{BackgroundShell, Context, Event, Finality, Kind, Prompt, SubagentNews, ToolCall};
+pub use event::{
+    BackgroundShell, Context, Event, Finality, Kind, Prompt, Request, SubagentNews, ToolCall, Usage,
+};
 pub use format::Format;
 pub use head::{Head, ProviderShown};
 pub use location::{Location, Stat};

@@ -121,6 +121,49 @@ fn a_prompt_in_a_background_window_gets_a_badge_and_a_bell_and_jump_lands_on_it(
 }
 
 #[test]
+#[ignore = "needs tmux"]
+fn jump_goes_round_trouble_shows_and_a_long_wait_in_view_is_told() {
+    let notify = "notify = {after = '1s', command = ['sh', '-c', 'cat >>$HOME/notified']}";
+    let rig = Rig::new(&format!("{WITH_TMUX}\n{notify}"));
+    rig.run(&["setup", "--yes"]);
+    let [asks, retries, works] = ["asks", "retries", "works"].map(|id| rig.session(id));
+    rig.run(&["stop"]);
+    let (asking, pid) = rig.stand_in(&["new-session"], asks.user("Clean"), "busy");
+    let (retrying, _) = rig.stand_in(&["new-window"], retries.user("Build"), "busy");
+    let (working, _) = rig.stand_in(&["new-window"], works.user("Test"), "busy");
+    let screen = rig.attach();
+    for pane in [&asking, &retrying, &working] {
+        rig.wait_for_format(pane, "#{@panewise_state}", "working");
+    }
+    let selected_by = |command: &[&str]| {
+        rig.run(command);
+        rig.tmux(&["display-message", "-p", "#{pane_id}"])
+    };
+    assert_eq!(selected_by(&["jump", "asks"]), asking);
+    asks.call("Bash", json!({"command": "make clean"}));
+    asks.register(pid, "waiting", Some("permission prompt"));
+    wait_until("the wait to be told", || {
+        crate::support::read(rig.path("notified")).contains("needs permission: Bash make clean")
+    });
+
+    let usage = json!({"input_tokens": 84_000});
+    retries.record(json!({"type": "assistant", "message": {"content": [], "usage": usage}}));
+    retries.record(json!({"type": "system", "subtype": "api_error"}));
+    rig.wait_for_format(&retrying, "#{@panewise_window_trouble}", "retrying");
+    assert_eq!(selected_by(&["jump"]), retrying);
+    wait_until("the border and the badge", || {
+        screen().contains(" retrying  84k Build") && screen().contains(" ! ")
+    });
+    assert_eq!(selected_by(&["jump"]), asking);
+    assert_eq!(selected_by(&["jump", &working]), working);
+    assert_has!(rig.fail(&["jump", "nope"]), "no block is `nope`");
+    for pane in [&asking, &retrying, &asking] {
+        rig.tmux(&["run-shell", "panewise jump >/dev/null"]);
+        assert_eq!(&rig.tmux(&["display-message", "-p", "#{pane_id}"]), pane);
+    }
+}
+
+#[test]
 #[ignore = "needs tmux and Claude Code"]
 fn real_agents_in_one_folder_through_a_prompt_esc_clear_and_a_kill() {
     let mut rig = Rig::new(WITH_TMUX);

@@ -89,7 +89,11 @@ fn demo_shows_every_state_and_leaves_nothing() {
         .iter()
         .map(|block| block["state"].clone())
         .collect();
-    assert_eq!(states, ["waiting", "waiting", "failed", "idle", "working", "working"]);
+    assert_eq!(states, ["waiting", "waiting", "working", "failed", "idle", "working"]);
+    let listed = sandbox.run(&["demo"]);
+    for vital in ["looping", "npm run build keeps failing", "529 Overloaded", " 84k "] {
+        assert_has!(listed, vital);
+    }
     assert_eq!(files_under(&sandbox.home), before);
 }
 

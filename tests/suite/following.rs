@@ -194,13 +194,15 @@ fn a_turn_with_a_background_shell_finishes_when_the_agent_has_heard_of_its_end()
     sandbox.wait_for_block(json!({"state": "working"}));
     let call = session.call("Bash", json!({"command": "make test", "description": "Test"}));
     session.result(&call, json!({"backgroundTaskId": "b1"})).finish("They are running.");
-    sandbox.wait_for_block(json!({"state": "idle", "background": 1, "unseen": false}));
+    let paused = sandbox.wait_for_block(json!({"state": "idle", "unseen": false}));
+    assert_eq!(paused["vitals"]["background"], 1);
     assert_has!(sandbox.run(&["ls"]), " bg ");
 
     let end =
         "<task-notification><task-id>b1</task-id><status>completed</status></task-notification>";
     session.turn(end, "They pass.");
-    sandbox.wait_for_block(json!({"state": "idle", "background": 0, "unseen": true}));
+    let done = sandbox.wait_for_block(json!({"state": "idle", "unseen": true}));
+    assert_eq!(done["vitals"]["background"], 0);
 }
 
 #[test]

@@ -44,3 +44,4 @@ mod structure;
 mod subagents;
 mod summaries;
 mod tasks;
+mod vitals;

@@ -125,7 +125,16 @@ impl Heard {
         } else {
             let resumes = matches!(source, Some("resume" | "fork"));
             let ends_turn = event.event == TURN_FAILED && arrival == Arrival::InOrder;
-            Signal::Hook(Box::new(HookReport { at, process, place, wait, resumes, ends_turn }))
+            let context_window = event.context_window.filter(|tokens| *tokens > 0);
+            Signal::Hook(Box::new(HookReport {
+                at,
+                process,
+                place,
+                wait,
+                resumes,
+                ends_turn,
+                context_window,
+            }))
         };
         HookHeard {
             moved_process: if matches!(source, Some("clear" | "resume")) { process } else { None },

@@ -1,6 +1,7 @@
 //! What the board knows and has selected. Nothing here touches a terminal or a socket.
 
 use crate::cli::block_text::{gist, project_and_branch, state_label};
+use crate::clock;
 use crate::protocol::memory::Hit;
 use crate::protocol::{Block, State, Status};
 use crate::redact::Redacted;
@@ -129,7 +130,7 @@ fn matches_filter(block: &Block, lowercase_filter: &str) -> bool {
     let searched = [
         &project_and_branch(block),
         block.title.as_deref().unwrap_or_default(),
-        gist(block),
+        &gist(block, clock::now()),
         state_label(block),
         &block.provider,
     ];

@@ -23,6 +23,7 @@ fn block(number: usize) -> Block {
     let differences = match number % 6 {
         0 => json!({
             "state": "waiting", "waiting_for": "permission", "asking": "Bash python manage.py migrate refunds",
+            "vitals": {"model": "wombat-2", "context_tokens": 84_000, "context_window": 200_000, "tokens": {"input": 1_200_000, "output": 9000}},
             "collisions": [{"block": "b001", "path": "/a/ledger.py"}],
             "subagents": [{"id": "a", "name": "Find losses", "state": "running"}, {"id": "b", "name": "bugs", "state": "completed", "dispatch": "w"}],
             "dispatches": [{"id": "w", "name": "review", "state": "running"}],
@@ -30,9 +31,14 @@ fn block(number: usize) -> Block {
         1 => {
             json!({"state": "waiting", "waiting_for": "question", "asking": "Cents or euros?", "title": "月次の明細をCSVで書き出す機能を追加してテストも書く 😀"})
         }
-        2 => json!({"state": "failed", "title": "\u{1b}[2J#[fg=red]#{pid} \u{202E}שלום"}),
+        2 => {
+            json!({"state": "failed", "vitals": {"reason": "API Error: 529 Overloaded"}, "title": "\u{1b}[2J#[fg=red]#{pid} \u{202E}שלום"})
+        }
         3 => json!({"state": "idle", "unseen": true}),
-        4 => json!({"state": "working"}),
+        4 if number == 4 => {
+            json!({"state": "working", "vitals": {"trouble": "retrying", "context_tokens": 14_000}})
+        }
+        4 => json!({"state": "working", "vitals": {"tool": "Bash make test"}}),
         _ => json!({"state": "idle", "title": null}),
     };
     block.as_object_mut().unwrap().extend(differences.as_object().unwrap().clone());
@@ -87,7 +93,7 @@ fn no_size_or_mode_panics_and_the_last_of_many_can_be_reached() {
             assert!(!drawn(&board, columns, rows).contains('\u{1b}'));
         }
         if key == 'G' {
-            assert!(drawn(&board, 80, 24).contains("▌ idle      4m b005"));
+            assert!(drawn(&board, 80, 24).contains("▌ idle       4m      b005"));
         }
     }
     assert_eq!(board.visible().len(), 68);

@@ -97,6 +97,15 @@ impl Host for Tmux {
         })
     }
 
+    fn is_selected(&self, place: &Place) -> bool {
+        // Every server has a selected pane, but the user is on their own.
+        let is_elsewhere = sockets::own_socket()
+            .is_some_and(|own| disk::canonical(&own) != disk::canonical(&place.server));
+        // An empty session and window are the current ones, even when this runs in another pane.
+        let selected = || Server::at(&place.server).run(&["display-message", "-pt:", "#{pane_id}"]);
+        !is_elsewhere && selected().is_ok_and(|pane| pane.trim() == place.pane)
+    }
+
     fn type_line(&self, place: &Place, line: &str) -> Result<()> {
         let line = escape_argument(line);
         Server::at(&place.server).run(&["send-keys", "-t", &place.pane, "-l", "--", &line])?;

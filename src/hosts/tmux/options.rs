@@ -6,8 +6,9 @@ use strum::IntoEnumIterator;
 
 use super::panes::PaneList;
 use super::server::{escape_argument, escape_format};
+use crate::block::wording;
 use crate::hosts::connection::{Overview, ShownBlock};
-use crate::protocol::Block;
+use crate::protocol::{Block, State};
 use crate::text;
 
 /// More than this does not fit in a pane's border.
@@ -37,10 +38,11 @@ enum GlobalOption {
 }
 
 #[derive(Clone, Copy, strum::EnumIter, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[strum(serialize_all = "snake_case", prefix = "window_")]
 enum WindowOption {
-    WindowState,
-    WindowUnseen,
+    State,
+    Unseen,
+    Trouble,
 }
 
 #[derive(Clone, Copy, strum::EnumIter, strum::IntoStaticStr)]
@@ -52,6 +54,8 @@ enum PaneOption {
     Suggestion,
     Subagents,
     Background,
+    Context,
+    Trouble,
     Unseen,
 }
 
@@ -67,8 +71,9 @@ impl GlobalOption {
 impl WindowOption {
     fn value(self, block: &Block) -> Option<String> {
         match self {
-            Self::WindowState => PaneOption::State.value(block),
-            Self::WindowUnseen => PaneOption::Unseen.value(block),
+            Self::State => PaneOption::State.value(block),
+            Self::Unseen => PaneOption::Unseen.value(block),
+            Self::Trouble => PaneOption::Trouble.value(block),
         }
     }
 }
@@ -84,7 +89,11 @@ impl PaneOption {
                 0 => None,
                 count => Some(count.to_string()),
             },
-            Self::Background => match block.background {
+            Self::Context => wording::context(&block.vitals),
+            Self::Trouble => block.vitals.trouble.map(|trouble| trouble.to_string()),
+            // The border has room for one count, and a working agent's subagents say more.
+            Self::Background if block.state == State::Working => None,
+            Self::Background => match block.vitals.background {
                 0 => None,
                 count => Some(count.to_string()),
             },
@@ -186,7 +195,6 @@ fn set_option(key: &OptionKey, value: Option<&str>) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::hosts::tmux::panes::TmuxPane;
-    use crate::protocol::State;
 
     fn pane(id: &str) -> TmuxPane {
         TmuxPane {

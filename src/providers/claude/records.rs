@@ -34,6 +34,8 @@ fields! {
         is_compaction_summary = "isCompactSummary",
         is_api_error = "isApiErrorMessage",
         error,
+        api_error = "apiError",
+        quota_limits = "quotaLimits",
         outcome = "toolUseResult",
         stream_outcome = "tool_use_result",
 
@@ -58,6 +60,10 @@ fields! {
         compacted_parent = "logicalParentUuid",
         compaction = "compactMetadata",
 
+        // These belong to the log of requests.
+        query_source = "querySource",
+        request_digest = "requestDigest",
+
         // These belong to the two kinds of title record.
         ai_title = "aiTitle",
         custom_title = "customTitle",
@@ -67,9 +73,11 @@ fields! {
 fields! {
     /// A message in the form of the model's API.
     Message {
+        id,
         content,
         stop_reason,
         model,
+        usage,
     }
 }
 

@@ -8,11 +8,13 @@ use crate::transcript::{Context, Event, Format, Kind, Prompt, SubagentNews, Tool
 /// One row of a table: what it shows, the records, and the lines that they must decode into.
 pub type Case<'a> = (&'a str, &'a [Value], &'a [&'a str]);
 
-/// Checks each case, leaving out `Input` and `Context`, which nearly every record has.
+/// Checks each case, leaving out `Input`, `Context` and `Usage`, which nearly every record has.
 pub fn check(format: &Format, cases: &[Case]) {
     for (name, records, expected) in cases {
         let mut events = decode(format, records).events;
-        events.retain(|event| !matches!(event.kind, Kind::Input(_) | Kind::Context(_)));
+        events.retain(|event| {
+            !matches!(event.kind, Kind::Input(_) | Kind::Context(_) | Kind::Usage(_))
+        });
         assert_eq!(lines(&events), *expected, "{name}");
     }
 }
@@ -64,6 +66,8 @@ fn line(kind: &Kind) -> String {
         Kind::Question(text) => format!("question: {text}"),
         Kind::Retry(text) => format!("retry: {text}"),
         Kind::BackgroundShell(shell) => format!("background {} {:?}", shell.id, shell.pid),
+        Kind::Request(request) => format!("request {request:?}"),
+        Kind::Usage(usage) => format!("{usage:?}"),
         Kind::Interrupt => "interrupt".to_owned(),
         Kind::Error(text) => format!("error: {text}"),
         Kind::TurnEnd { sealed: false } => "end".to_owned(),

@@ -24,6 +24,7 @@ pub struct HookPayload {
     pub waiting_for: Option<WaitingFor>,
     /// The command or question that the agent waits on.
     pub asking: Option<String>,
+    pub context_window: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -38,6 +39,11 @@ struct Written {
     tool_input: Option<Box<RawValue>>,
     /// What a notification asks leave for, where it names no tool.
     details: Option<Box<RawValue>>,
+    /// The CLIs that give their window give it as one of these two.
+    context_window: Option<Box<RawValue>>,
+    context_limit: Option<Box<RawValue>>,
+    /// A subagent ran the hook, and its window may be another.
+    agent_id: Option<Box<RawValue>>,
 }
 
 pub fn read_payload(stdin: &[u8]) -> Option<HookPayload> {
@@ -52,6 +58,8 @@ pub fn read_payload(stdin: &[u8]) -> Option<HookPayload> {
         (Some(_), Some(call)) => Some(call.summary()),
         (Some(_), None) => details.get("command").string().or(details.get("title").string()),
     };
+    let window = field_of(written.context_window.as_deref()).get("context_window_size").parse();
+    let window = window.or(field_of(written.context_limit.as_deref()).parse());
     Some(HookPayload {
         session: written.session_id,
         transcript: written.transcript_path,
@@ -60,6 +68,7 @@ pub fn read_payload(stdin: &[u8]) -> Option<HookPayload> {
         source: written.source,
         waiting_for,
         asking,
+        context_window: if written.agent_id.is_none() { window } else { None },
     })
 }
 

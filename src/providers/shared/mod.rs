@@ -12,3 +12,4 @@ pub mod record_history;
 pub mod relayed;
 pub mod session_ids;
 pub mod tools;
+pub mod usage;

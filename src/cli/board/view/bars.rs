@@ -11,7 +11,9 @@ use crate::cli::output::fit;
 use crate::protocol::Status;
 use crate::text;
 
-const COUNTED_LABELS: [&str; 5] = ["waiting", "failed", "done", "working", "idle"];
+const COUNTED_LABELS: [&str; 10] = [
+    "waiting", "failed", "limit", "looping", "stalled", "retrying", "done", "working", "bg", "idle",
+];
 /// One column before the hint, and two between it and the day's spend.
 const HINT_MARGINS: usize = 3;
 const MAX_COLUMNS_PER_CHAR: usize = 2;

@@ -1,18 +1,21 @@
 //! The panel that shows the selected block in full.
 
+use jiff::Timestamp;
 use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
 use super::fitting::{fit_line, wrap, wrap_at_most};
-use crate::cli::block_text::{project_and_branch, subagent_tree};
+use crate::block::wording;
+use crate::cli::block_text::{context_in_full, project_and_branch, subagent_tree, tokens_used};
 use crate::cli::board::state::{Board, Detail};
 use crate::cli::output::fit;
-use crate::protocol::{Block, Collision};
+use crate::protocol::{Block, Collision, Vitals};
 use crate::{disk, text};
 
 /// A section starts with a blank line and its heading.
 const HEADING_LINES: usize = 2;
+const MAX_VITALS_LINES: usize = 2;
 const MAX_PROSE_LINES: usize = 4;
 /// A list gets one line for this many of the panel's.
 const PANEL_LINES_PER_ITEM: usize = 6;
@@ -20,12 +23,15 @@ const MIN_ITEMS: usize = 2;
 /// The conversation keeps this much even if that pushes the recent turns out.
 const MIN_CONVERSATION_LINES: usize = 4;
 
-pub fn lines(board: &Board, block: &Block, area: Rect) -> Vec<Line<'static>> {
+pub fn lines(board: &Board, block: &Block, area: Rect, now: Timestamp) -> Vec<Line<'static>> {
     let mut panel =
         Panel { width: area.width.into(), height: area.height.into(), lines: Vec::new() };
     panel.add_title(block);
+    panel.add_vitals(&block.vitals);
     panel.add_prose("Unreadable", block.unreadable.as_deref());
     panel.add_prose("Asks", block.asking.as_deref());
+    panel.add_prose("Problem", wording::problem(&block.vitals, now).as_deref());
+    panel.add_prose("Running", block.vitals.tool.as_deref());
     panel.add_prose("Where things stand", block.note.as_deref());
     panel.add_prose("Suggestion (s types it)", block.suggestion.as_deref());
     let collisions: Vec<String> =
@@ -54,6 +60,21 @@ impl Panel {
         }
         self.lines.push(fit_line(title, self.width).bold().into());
         self.lines.push(fit_line(&subtitle, self.width).dim().into());
+    }
+
+    fn add_vitals(&mut self, vitals: &Vitals) {
+        let background = Some(vitals.background).filter(|count| *count > 0);
+        let facts = [
+            vitals.model.clone(),
+            context_in_full(vitals),
+            tokens_used(vitals),
+            background.map(|count| format!("{count} in background")),
+        ];
+        let facts: Vec<String> = facts.into_iter().flatten().collect();
+        if !facts.is_empty() {
+            let lines = wrap_at_most(&facts.join(" · "), self.width, MAX_VITALS_LINES);
+            self.lines.extend(lines.into_iter().map(|line| Line::from(line.dim())));
+        }
     }
 
     fn add_prose(&mut self, heading: &'static str, prose: Option<&str>) {

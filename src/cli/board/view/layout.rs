@@ -25,7 +25,7 @@ pub fn draw(frame: &mut Frame, board: &Board, now: Timestamp) {
         .borders(Borders::LEFT)
         .border_style(Style::new().dim())
         .padding(Padding::left(1));
-    let panel = panel_lines(board, border.inner(panel_area));
+    let panel = panel_lines(board, border.inner(panel_area), now);
 
     frame.render_widget(bars::heading(board), heading_area);
     frame.render_widget(Paragraph::new(list::lines(board, list_area, now)), list_area);
@@ -43,12 +43,12 @@ fn list_percent(board: &Board, columns: u16) -> u16 {
     }
 }
 
-fn panel_lines(board: &Board, area: Rect) -> Vec<Line<'static>> {
+fn panel_lines(board: &Board, area: Rect, now: Timestamp) -> Vec<Line<'static>> {
     match board.mode {
         Mode::Help => help::lines(area.width.into()),
         Mode::Results => results::lines(board, area.width.into()),
         _ => match board.selected() {
-            Some(block) => detail::lines(board, block, area),
+            Some(block) => detail::lines(board, block, area, now),
             None => Vec::new(),
         },
     }

@@ -7,14 +7,15 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::fitting::{fit_line, wrap_at_most};
+use crate::block::wording;
 use crate::cli::block_text::{gist, project_and_branch, state_label};
 use crate::cli::board::state::{Board, Connection};
 use crate::clock;
 use crate::protocol::{Block, State};
 
 const LINES_PER_BLOCK: usize = 2;
-/// The selection's mark, the badge, the age and the space after the title.
-const COLUMNS_AROUND_TITLE: usize = 16;
+/// The selection's mark, the badge, the age, the context and the space after the title.
+const COLUMNS_AROUND_TITLE: usize = 22;
 /// The selection's mark, the space after it and a margin at the right.
 const COLUMNS_AROUND_SECOND_LINE: usize = 3;
 /// The project gets a quarter of the width, but at least this.
@@ -47,7 +48,7 @@ pub fn lines(board: &Board, area: Rect, now: Timestamp) -> Vec<Line<'static>> {
     for (index, block) in visible.into_iter().enumerate().skip(first_index).take(capacity) {
         let row = Row { block, is_selected: index == selected_index, width };
         lines.push(row.first_line(now));
-        lines.push(row.second_line());
+        lines.push(row.second_line(now));
     }
     lines
 }
@@ -81,7 +82,7 @@ struct Row<'a> {
 }
 
 impl Row<'_> {
-    /// The state, its age and the title.
+    /// The state, its age, the context and the title.
     fn first_line(&self, now: Timestamp) -> Line<'static> {
         let block = self.block;
         let mut room = self.width.saturating_sub(COLUMNS_AROUND_TITLE);
@@ -96,16 +97,17 @@ impl Row<'_> {
         }
         Line::from(vec![
             self.mark(),
-            Span::styled(format!(" {:<7} ", state_label(block)), badge_style(block)),
+            Span::styled(format!(" {:<8} ", state_label(block)), badge_style(block)),
             format!("{:>4} ", clock::age(block.state_since, now)).dim(),
+            format!("{:>4} ", wording::context(&block.vitals).unwrap_or_default()).dim(),
             title,
             " ".into(),
             collision,
         ])
     }
 
-    /// The project, how many subagents run, and what the block asks or was asked.
-    fn second_line(&self) -> Line<'static> {
+    /// The project, how many subagents run, and what the block runs, asks or was asked.
+    fn second_line(&self, now: Timestamp) -> Line<'static> {
         let block = self.block;
         let project =
             fit_line(&project_and_branch(block), (self.width / 4).max(MIN_PROJECT_COLUMNS));
@@ -114,8 +116,12 @@ impl Row<'_> {
             count => format!("{project} +{count}  "),
         };
         let room = self.width.saturating_sub(lead.width() + COLUMNS_AROUND_SECOND_LINE);
-        let gist = fit_line(gist(block), room);
-        let gist = if block.state == State::Waiting { gist.into() } else { gist.dim() };
+        let is_urgent = block.state == State::Waiting || block.needs_repair();
+        let gist = match &block.vitals.tool {
+            Some(tool) if !is_urgent && block.unreadable.is_none() => fit_line(tool, room),
+            _ => fit_line(&gist(block, now), room),
+        };
+        let gist = if is_urgent { gist.into() } else { gist.dim() };
         Line::from(vec![self.mark(), " ".into(), lead.dim(), gist])
     }
 
@@ -127,7 +133,7 @@ impl Row<'_> {
 fn badge_style(block: &Block) -> Style {
     match block.state {
         State::Waiting => Style::new().fg(BLACK).bg(YELLOW).bold(),
-        State::Failed => Style::new().fg(WHITE).bg(RED).bold(),
+        _ if block.needs_repair() => Style::new().fg(WHITE).bg(RED).bold(),
         State::Idle if block.unseen => Style::new().fg(BLACK).bg(GREEN),
         State::Working => Style::new().fg(WHITE).bg(BLUE),
         _ => Style::new().dim(),

@@ -2,6 +2,7 @@
 
 use super::queue::InputQueue;
 use super::tasks;
+use super::vitals::Requests;
 use crate::providers::claude::records::{Attachment, Content, Message, Record};
 use crate::providers::claude::user_text::{self, UserText};
 use crate::providers::shared::{relayed, tools};
@@ -20,6 +21,7 @@ pub struct Messages {
     /// The turn's error or interrupt has been decoded, and the stream's `result` would repeat it.
     has_reported_failure: bool,
     queue: InputQueue,
+    pub requests: Requests,
 }
 
 /// How a user's text reached the agent.
@@ -33,6 +35,7 @@ struct Arrival {
 impl Messages {
     /// Besides prompts, `user` records hold tools' results, interrupts and much that the CLI wrote.
     pub fn user(&mut self, record: &Record, out: &mut Output) {
+        self.requests.abandon();
         let content = record.message_content();
         for block in content.blocks_of_type("tool_result") {
             tasks::push_result(block, &record.tool_outcome().object(), out);
@@ -68,13 +71,16 @@ impl Messages {
         self.has_reported_failure = is_error;
         if is_error {
             self.confirm_command(out);
-            out.push(Kind::Error(content.texts.join("\n")));
+            let error = content.texts.join("\n");
+            self.requests.failed(record, &error, out);
+            out.push(Kind::Error(error));
             return;
         }
         if message.model.word() == SYNTHETIC_MODEL {
             return;
         }
         self.confirm_command(out);
+        self.requests.answered(&message, out);
         if !content.texts.is_empty() {
             let finality = finality(&message, &content);
             out.push(Kind::Text { text: content.texts.join("\n\n"), finality });

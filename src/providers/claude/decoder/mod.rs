@@ -6,6 +6,7 @@ mod queue;
 mod tasks;
 #[cfg(test)]
 mod tests;
+mod vitals;
 
 use std::path::PathBuf;
 
@@ -17,7 +18,7 @@ use super::user_text;
 use crate::providers::shared::recent_ids::RecentIds;
 use crate::transcript::format::{Decoder, Output};
 use crate::transcript::json::{self, Fields};
-use crate::transcript::{Context, Kind};
+use crate::transcript::{Context, Kind, Request};
 
 /// The types of record that matter. The many others are bookkeeping, and make up most of a file.
 ///
@@ -31,6 +32,7 @@ enum RecordType {
     QueueOperation,
     System,
     Result,
+    ApiRequest,
     AiTitle,
     CustomTitle,
     #[strum(serialize = "conversation_reset")]
@@ -83,6 +85,7 @@ impl ClaudeDecoder {
             RecordType::Attachment => self.messages.attachment(&record.attachment.object(), out),
             RecordType::QueueOperation => self.messages.queue_operation(record, out),
             RecordType::Result => self.messages.result(record, out),
+            RecordType::ApiRequest => self.messages.requests.logged(record, out),
             RecordType::System => system(record, out),
             RecordType::AiTitle => {
                 let text = record.ai_title.string().unwrap_or_default();
@@ -163,6 +166,9 @@ fn mentions_content(record: &Record) -> bool {
 fn system(record: &Record, out: &mut Output) {
     match record.subtype.word() {
         "turn_duration" => out.push(Kind::TurnEnd { sealed: false }),
+        "compact_boundary" => vitals::compacted(record, out),
+        // The first is the stream's word, and the second that of older session files.
+        "api_retry" | "api_error" => out.push(Kind::Request(Request::Repeated)),
         "task_started" if record.task_type.word() == "local_agent" => {
             out.push(Kind::Subagent(tasks::streamed_start(record)));
         }

@@ -4,9 +4,9 @@
 
 use super::records::EventMessage;
 use super::turn::TurnState;
-use super::{goal, items};
+use super::{goal, items, vitals};
 use crate::transcript::format::Output;
-use crate::transcript::{Kind, SubagentNews};
+use crate::transcript::{Kind, SubagentNews, Usage};
 
 /// Codex asks this after a turn that has proposed a plan.
 const PLAN_QUESTION: &str = "Implement this plan?";
@@ -15,6 +15,8 @@ pub fn decode(event: &EventMessage, turn: &mut TurnState, out: &mut Output) {
     let kind = event.kind.word();
     if matches!(kind, "task_started" | "turn_started") {
         turn.start_in_rollout(event.turn_id.string(), out.offset);
+        let context_window = event.model_context_window.parse();
+        vitals::push(Usage { context_window, ..Usage::default() }, out);
         return;
     }
     if turn.is_copy() {
@@ -32,7 +34,11 @@ pub fn decode(event: &EventMessage, turn: &mut TurnState, out: &mut Output) {
             }
             turn.push_end(out);
         }
-        "error" => out.push(Kind::Error(event.message.string().unwrap_or_default())),
+        "error" => turn.limits.push_error(event.message, event.codex_error_info, out),
+        "token_count" => {
+            turn.limits.note(event.rate_limits);
+            vitals::token_count(event, out);
+        }
         "thread_goal_updated" => goal::updated(event, turn, out),
         "thread_rolled_back" => {
             out.push(Kind::Rewind { prompts: event.num_turns.parse().unwrap_or(1) });
@@ -56,7 +62,11 @@ fn complete_turn(event: &EventMessage, turn: &mut TurnState, out: &mut Output) {
         turn.push_text(text, out);
     }
     if event.error.exists() {
-        out.push(Kind::Error(event.error.get("message").string().unwrap_or_default()));
+        turn.limits.push_error(
+            event.error.get("message"),
+            event.error.get("codex_error_info"),
+            out,
+        );
     } else if turn.has_plan {
         out.push(Kind::Question(PLAN_QUESTION.to_owned()));
     }

@@ -12,6 +12,7 @@ mod shells;
 #[cfg(test)]
 mod tests;
 mod turn;
+mod vitals;
 
 use std::path::PathBuf;
 
@@ -20,7 +21,7 @@ use turn::TurnState;
 
 use crate::transcript::format::{Decoder, Output};
 use crate::transcript::json::{self, Fields};
-use crate::transcript::{Context, Kind};
+use crate::transcript::{Context, Kind, Request, Usage};
 
 pub struct CodexDecoder {
     has_session: bool,
@@ -61,10 +62,16 @@ impl CodexDecoder {
                 }
             }
             "turn_context" => {
-                let cwd = record.payload.object::<TurnContext>().cwd.string().map(PathBuf::from);
+                let settings: TurnContext = record.payload.object();
+                let cwd = settings.cwd.string().map(PathBuf::from);
                 out.push(Kind::Context(Context { cwd, ..Context::default() }));
+                vitals::push(Usage { model: settings.model.string(), ..Usage::default() }, out);
             }
-            "compacted" | "world_state" | "token_usage_record" => {}
+            "token_usage_record" if !turn.is_copy() => {
+                vitals::usage_record(&record.payload.object(), out);
+            }
+            "compacted" => vitals::push(Usage::of_compaction(None), out),
+            "world_state" | "token_usage_record" => {}
 
             // These are in the earliest rollouts, where the line itself is the payload.
             "" if out.offset == 0 => {
@@ -85,10 +92,25 @@ impl CodexDecoder {
             }
             "turn.started" => turn.start_in_stream(),
             "item.started" | "item.completed" => items::decode(&record.item.object(), turn, out),
-            "turn.completed" => turn.push_end(out),
-            "turn.failed" => {
-                out.push(Kind::Error(record.error.get("message").string().unwrap_or_default()));
+            "turn.completed" => {
+                vitals::push(
+                    Usage { total: vitals::tokens_in(record.usage), ..Usage::default() },
+                    out,
+                );
                 turn.push_end(out);
+            }
+            "turn.failed" => {
+                turn.limits.push_error(
+                    record.error.get("message"),
+                    record.error.get("codex_error_info"),
+                    out,
+                );
+                turn.push_end(out);
+            }
+            "error"
+                if record.message.string().is_some_and(|text| text.starts_with("Reconnecting")) =>
+            {
+                out.push(Kind::Request(Request::Repeated));
             }
             // An `error` may be retried. If it ends the turn, `turn.failed` repeats it.
             "item.updated" | "error" => {}

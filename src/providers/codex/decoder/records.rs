@@ -17,6 +17,8 @@ fields! {
         item,
         error,
         thread_id,
+        usage,
+        message,
     }
 }
 
@@ -29,6 +31,11 @@ fields! {
         message,
         last_agent_message,
         error,
+        codex_error_info,
+        model_context_window,
+        /// The token counts.
+        info,
+        rate_limits,
         /// How many turns were rolled back.
         num_turns,
         /// The id of a subagent that was started.
@@ -63,6 +70,7 @@ fields! {
     /// The payload of a `turn_context`, which has the settings that a turn runs with.
     TurnContext {
         cwd,
+        model,
     }
 }
 

@@ -14,8 +14,10 @@ use crate::transcript::{Kind, ToolCall};
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 /// An output has no flag for failure, so only its text can tell.
-const FAILED_OUTPUT_STARTS: [&str; 4] =
-    ["aborted", "apply_patch verification failed", "patch rejected", "Exit code: 1"];
+const FAILED_OUTPUT_STARTS: [&str; 3] =
+    ["aborted", "apply_patch verification failed", "patch rejected"];
+/// A command's exit code follows one of these, in the lines above its own output.
+const BEFORE_EXIT_CODE: [&str; 2] = ["Exit code: ", "Process exited with code "];
 
 /// Decodes the tool calls and their outputs. Messages are left to the events, which repeat them.
 pub fn decode(item: &ResponseItem, turn: &mut TurnState, out: &mut Output) {
@@ -30,8 +32,7 @@ pub fn decode(item: &ResponseItem, turn: &mut TurnState, out: &mut Output) {
             out.push(Kind::ToolCall(Box::new(tool_call(item))));
         }
         "function_call_output" | "custom_tool_call_output" => {
-            let output = item.output.word();
-            let failed = FAILED_OUTPUT_STARTS.iter().any(|start| output.starts_with(start));
+            let failed = has_failed(item.output.word());
             out.push(Kind::ToolResult { call: item.call_id.word().to_owned(), failed });
             if let Some(shells) = &mut turn.shells {
                 shells.note_output(item.output, out);
@@ -56,6 +57,13 @@ pub fn decode_bare_message(item: &ResponseItem, turn: &mut TurnState, out: &mut 
     }
 }
 
+fn has_failed(output: &str) -> bool {
+    let header = output.split("Output:").next().unwrap_or_default();
+    let exit_code = BEFORE_EXIT_CODE.iter().find_map(|words| tools::number_after(header, words));
+    exit_code.is_some_and(|code| code != 0)
+        || FAILED_OUTPUT_STARTS.iter().any(|start| output.starts_with(start))
+}
+
 fn tool_call(item: &ResponseItem) -> ToolCall {
     let arguments = item.arguments.string().filter(|json| is_json(json));
     let input = arguments.as_deref().or(item.input.raw()).or(item.action.raw()).unwrap_or("{}");
@@ -63,6 +71,9 @@ fn tool_call(item: &ResponseItem) -> ToolCall {
     let name = if item.name.word().is_empty() { "shell" } else { item.name.word() };
     let input_field = serde_json::from_str(input).unwrap_or_default();
     let mut call = tools::tool_call(item.call_id.word(), name, input_field);
+    if call.subject.is_none() {
+        call.subject = item.input.string().and_then(|script| command_in_script(&script));
+    }
     // A patch may be a tool's whole input, or be inside a shell command or JavaScript.
     let patched = patched_files(input);
     if !patched.is_empty() {
@@ -71,6 +82,14 @@ fn tool_call(item: &ResponseItem) -> ToolCall {
         call.command = None;
     }
     call
+}
+
+/// The first command that a piece of JavaScript runs, if it is written out as a plain string.
+fn command_in_script(script: &str) -> Option<String> {
+    let (_, arguments) = script.split_once("exec_command(")?;
+    let (_, after_key) = arguments.split_once("cmd")?;
+    let value = after_key.trim_start_matches('"').trim_start().strip_prefix(':')?;
+    serde_json::Deserializer::from_str(value).into_iter().next()?.ok()
 }
 
 fn is_json(text: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Keeps track of the turn that is being decoded, whichever form of record tells of it.
 
 use super::shells::Shells;
+use super::vitals::Limits;
 use crate::providers::shared::recent_ids::RecentIds;
 use crate::providers::shared::relayed;
 use crate::transcript::format::Output;
@@ -17,6 +18,7 @@ pub struct TurnState {
     pub is_subagent: bool,
     /// `None` until a record shows that the rollout is a paginated one.
     pub shells: Option<Shells>,
+    pub limits: Limits,
     /// The turn has proposed a plan.
     pub has_plan: bool,
     /// A goal that the user has set, until a turn takes it up.

@@ -7,6 +7,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod user_text;
+mod vitals;
 
 use records::Record;
 use session_log::SessionLog;

@@ -18,6 +18,8 @@ fields! {
         /// What the screen showed of a prompt, which lacks the files that the CLI added to it.
         shown_content = "displayContent",
         tool_calls = "toolCalls",
+        model,
+        tokens,
 
         // These belong to an edit.
         /// It sets fields of the session. In some versions it sets `messages`, the whole history.

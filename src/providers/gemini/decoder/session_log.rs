@@ -6,10 +6,12 @@
 use super::compression::{Compression, MessageForm};
 use super::records::{Call, Record};
 use super::user_text::{self, Sender};
+use super::vitals;
 use crate::providers::shared::parts;
 use crate::providers::shared::recent_ids::RecentIds;
 use crate::providers::shared::record_history::RecordHistory;
 use crate::providers::shared::tools::{self, CallResult};
+use crate::providers::shared::usage::{self, CountedReplies};
 use crate::transcript::format::Output;
 use crate::transcript::json::Field;
 use crate::transcript::{BackgroundShell, Finality, Kind};
@@ -17,6 +19,8 @@ use crate::transcript::{BackgroundShell, Finality, Kind};
 /// A subagent hands in its report by calling this tool.
 const REPORT_TOOL: &str = "complete_task";
 const SHELL_TOOL: &str = "run_shell_command";
+/// A command that fails is a `success` with this line, as JSON spells it.
+const BEFORE_EXIT_CODE: &str = r"\nExit Code: ";
 /// The two ways in which it reports a command that goes on.
 const BEFORE_PID: [&str; 2] =
     ["Command is running in background. PID: ", "Command moved to background (PID: "];
@@ -27,6 +31,7 @@ pub struct SessionLog {
     decoded: RecentIds,
     history: RecordHistory,
     compression: Compression,
+    replies: CountedReplies,
     has_prompt: bool,
     /// The latest event of a message was an interrupt.
     was_cancelled: bool,
@@ -66,6 +71,7 @@ impl SessionLog {
         } else {
             self.history.note_other(id);
         }
+        vitals::reply(message, &mut self.replies, out);
     }
 
     pub fn edit(&mut self, edit: &Record, sender: Sender, out: &mut Output) {
@@ -145,7 +151,10 @@ impl SessionLog {
                     self.push_call(message.id.word(), &call.object(), out);
                 }
             }
-            "error" if is_new && text.starts_with("[API Error") => out.push(Kind::Error(text)),
+            "error" if is_new && text.starts_with("[API Error") => {
+                usage::note_limit_in(&text, out);
+                out.push(Kind::Error(text));
+            }
             "info" if is_new && text.starts_with("Request cancelled") => out.push(Kind::Interrupt),
             "user" | "info" | "error" | "warning" => {}
             _ => out.is_unrecognised = true,
@@ -173,14 +182,16 @@ fn push_user_message(message: &Record, texts: Vec<String>, sender: Sender, out: 
 
 fn push_result(call: &Call, out: &mut Output) {
     let status = call.status.word();
+    let report = call.result.raw().unwrap_or_default();
+    let has_exit_code = call.name.word() == SHELL_TOOL
+        && tools::number_after(report, BEFORE_EXIT_CODE).is_some_and(|code| code != 0);
     let result = CallResult {
         call: call.id.word(),
-        failed: status != "success",
+        failed: status != "success" || has_exit_code,
         subagent: call.subagent.string(),
         subagent_state: tools::run_state(status),
     };
     tools::push_result(result, out);
-    let report = call.result.raw().unwrap_or_default();
     if call.name.word() == SHELL_TOOL
         && let Some(pid) = BEFORE_PID.iter().find_map(|words| tools::number_after(report, words))
     {

@@ -2,8 +2,9 @@
 
 use super::records::Record;
 use super::user_text::{self, Sender};
-use crate::providers::shared::parts;
+use super::vitals;
 use crate::providers::shared::tools::{self, CallResult};
+use crate::providers::shared::{parts, usage};
 use crate::transcript::format::Output;
 use crate::transcript::{Context, Event, Finality, Kind};
 
@@ -30,6 +31,7 @@ impl Stream {
             "init" => {
                 let session = record.stream_session.string();
                 out.push(Kind::Context(Context { session, ..Context::default() }));
+                vitals::stream_start(record, out);
             }
             "message" => user_message(record, sender, out),
             "tool_use" => {
@@ -43,7 +45,9 @@ impl Stream {
             "tool_result" => tool_result(record, out),
             "result" => {
                 if record.status.word() == "error" {
-                    out.push(Kind::Error(record.error.get("message").string().unwrap_or_default()));
+                    let error = record.error.get("message").string().unwrap_or_default();
+                    usage::note_limit_in(&error, out);
+                    out.push(Kind::Error(error));
                 }
                 out.push(Kind::TurnEnd { sealed: true });
             }

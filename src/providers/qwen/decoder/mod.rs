@@ -8,13 +8,14 @@ use std::path::PathBuf;
 
 use records::Record;
 
+use crate::protocol::Tokens;
 use crate::providers::shared::recent_ids::RecentIds;
 use crate::providers::shared::record_history::RecordHistory;
 use crate::providers::shared::tools::{self, CallResult};
-use crate::providers::shared::{parts, relayed};
+use crate::providers::shared::{parts, relayed, usage};
 use crate::transcript::format::{Decoder, Output};
 use crate::transcript::json::{self, Field, Fields};
-use crate::transcript::{BackgroundShell, Context, Finality, Kind, Prompt};
+use crate::transcript::{BackgroundShell, Context, Finality, Kind, Prompt, Usage};
 
 /// The id of a user's prompt is the session's id and a number, with this between them.
 const PROMPT_ID_SEPARATOR: &str = "########";
@@ -53,7 +54,10 @@ impl QwenDecoder {
         let events_before = out.events.len();
         match record.kind.word() {
             "user" => user(record, content, out),
-            "assistant" if content.exists() => assistant(content, out),
+            "assistant" if content.exists() => {
+                push_usage(record, out);
+                assistant(content, out);
+            }
             "tool_result" => tool_results(record, content, out),
             "system" => self.system(record, out),
             _ => out.is_unrecognised = true,
@@ -69,6 +73,10 @@ impl QwenDecoder {
         match record.subtype.word() {
             "ui_telemetry" => telemetry(&record.payload.get("uiEvent").object(), out),
             "turn_result" => out.push(Kind::TurnEnd { sealed: false }),
+            "chat_compression" => {
+                let left = record.payload.get("info").get("newTokenCount").parse();
+                out.push(Kind::Usage(Usage::of_compaction(left)));
+            }
             "rewind" => {
                 let prompts = self.history.drop_after(record.parent.word());
                 out.push(Kind::Rewind { prompts });
@@ -131,12 +139,27 @@ fn assistant(content: Field<'_>, out: &mut Output) {
     }
 }
 
+/// The output's count takes in the model's thoughts.
+fn push_usage(record: &Record, out: &mut Output) {
+    if !record.usage.exists() && !record.model.exists() {
+        return;
+    }
+    let counts: Fields = record.usage.object();
+    let tokens = Tokens {
+        input: usage::sum(&counts, &["promptTokenCount"]),
+        output: usage::sum(&counts, &["candidatesTokenCount"]),
+    };
+    let usage = Usage::of_reply(record.model.string(), tokens, tokens);
+    out.push(Kind::Usage(Usage { context_window: record.context_window.parse(), ..usage }));
+}
+
 fn tool_results(record: &Record, content: Field<'_>, out: &mut Output) {
     let outcome: Fields = record.outcome.object();
     let status = outcome.get("status").word();
     // A subagent in the background is still running when its call succeeds, as its display says.
     let shown_status = outcome.get("resultDisplay").get("status");
     let subagent_status = if shown_status.exists() { shown_status.word() } else { status };
+    let exit_code: Option<i64> = outcome.get("resultDisplay").get("exitCode").parse();
     let display = outcome.get("resultDisplay").word();
     if display.starts_with("Background shell ")
         && let Some(pid) = tools::number_after(display, " started (pid ")
@@ -151,7 +174,8 @@ fn tool_results(record: &Record, content: Field<'_>, out: &mut Output) {
         }
         let result = CallResult {
             call: response.get("id").word(),
-            failed: matches!(status, "error" | "cancelled"),
+            failed: matches!(status, "error" | "cancelled")
+                || exit_code.is_some_and(|code| code != 0),
             subagent: None,
             subagent_state: tools::run_state(subagent_status),
         };
@@ -175,6 +199,7 @@ fn telemetry(event: &Fields, out: &mut Output) {
         return;
     }
     let message = event.first_string(&["error_message", "error"]).unwrap_or_default();
+    usage::note_limit_in(&message, out);
     match event.get("status_code").parse() {
         Some(TOO_MANY_REQUESTS | FIRST_SERVER_ERROR..) => out.push(Kind::Retry(message)),
         _ => out.push(Kind::Error(message)),

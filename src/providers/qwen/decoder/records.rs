@@ -19,6 +19,9 @@ fields! {
         /// Who wrote a `user` record. Older versions do not say.
         provenance,
         message,
+        model,
+        usage = "usageMetadata",
+        context_window = "contextWindowSize",
         /// The body of a `system` record. On a `user` record, it has the text that the screen showed.
         payload = "systemPayload",
         outcome = "toolCallResult",
