@@ -46,8 +46,8 @@ impl Tracker {
         let progress = &self.conversation().progress;
         match self.state() {
             State::Failed if progress.limit.is_some() => Some(Trouble::Limit),
-            State::Working if self.has_stalled(sweep, now) => Some(Trouble::Stalled),
             State::Working if progress.is_retrying => Some(Trouble::Retrying),
+            State::Working if self.has_stalled(sweep, now) => Some(Trouble::Stalled),
             State::Working if progress.loops.repeated_call().is_some() => Some(Trouble::Looping),
             _ => None,
         }

@@ -74,7 +74,7 @@ table!(SourceSettings {
 table!(Sweep {
     interval: Interval = Interval::seconds(20),
     stale_after: Interval = Interval::seconds(30 * 60),
-    stalled_after: Interval = Interval::seconds(5 * 60),
+    stalled_after: Interval = Interval::seconds(3 * 60),
 });
 
 table!(Tasks {

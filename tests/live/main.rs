@@ -16,3 +16,4 @@ mod memory;
 mod panes;
 mod rig;
 mod tmux;
+mod vitals;

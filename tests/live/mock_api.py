@@ -11,6 +11,7 @@ A rule applies when its text is in the newest user message that any rule matches
 count off its steps. With "in": "system" it is looked for in the system prompt instead, and wins.
 A STEP has any of `text`, `tools` (a list of {"name", "input"}) and `delay` (seconds). The default is "OK".
 It may have `shell` too, a command that is run by whichever tool the CLI has for that.
+One with `status`, `error` and perhaps `headers` is refused with those.
 """
 import itertools
 import json
@@ -125,11 +126,11 @@ class Handler(BaseHTTPRequestHandler):
             log.write(json.dumps(entry) + "\n")
         return body
 
-    def send_json(self, status, payload):
+    def send_json(self, status, payload, headers=None):
         data = json.dumps(payload).encode()
         self.send_response(status)
         for name, value in {"content-type": "application/json", "content-length": len(data),
-                            "request-id": new_id("req")}.items():
+                            "request-id": new_id("req"), **(headers or {})}.items():
             self.send_header(name, str(value))
         self.end_headers()
         if self.command != "HEAD":
@@ -158,6 +159,9 @@ class Handler(BaseHTTPRequestHandler):
             if path.endswith(ending):
                 step = with_shell_call(pick_step(body), body)
                 is_side_request = "responseMimeType" in body.get("generationConfig", {})
+                if "status" in step and not is_side_request:
+                    refusal = {"type": "error", "error": step["error"]}
+                    return self.send_json(step["status"], refusal, step.get("headers"))
                 time.sleep(0 if is_side_request else step.get("delay", 0))
                 return answer(step, body)
         self.send_json(404, {})

@@ -47,7 +47,7 @@ fn fail(session: &Session, command: &str) {
 fn request(session: &Session, digest: &str) {
     let fields =
         json!({"type": "api-request", "querySource": "repl_main_thread", "requestDigest": digest});
-    append(session, fields);
+    append(session, merged(&fields, &json!({"timestamp": jiff::Timestamp::now()})));
 }
 
 #[test]
@@ -193,8 +193,13 @@ fn claude_code_retries_and_stops_at_a_limit() {
     let sandbox = Sandbox::started("");
     let session = sandbox.session("s");
     request(session.user("Go"), "first");
+    request(session.user("Go"), "first");
     assert_vitals(&sandbox, "s", json!({"trouble": null}));
-    request(&session, "first");
+    let late_prompt = session.line(&user("Go on"));
+    request(&session, "late");
+    session.raw(late_prompt);
+    assert_vitals(&sandbox, "s", json!({"trouble": null}));
+    request(&session, "late");
     assert_vitals(&sandbox, "s", json!({"trouble": "retrying"}));
     reply(&session, "m1", "tool_use");
     request(&session, "second");

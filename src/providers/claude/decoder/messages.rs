@@ -35,7 +35,7 @@ struct Arrival {
 impl Messages {
     /// Besides prompts, `user` records hold tools' results, interrupts and much that the CLI wrote.
     pub fn user(&mut self, record: &Record, out: &mut Output) {
-        self.requests.abandon();
+        self.requests.note_user_record(out.at);
         let content = record.message_content();
         for block in content.blocks_of_type("tool_result") {
             tasks::push_result(block, &record.tool_outcome().object(), out);

@@ -17,6 +17,7 @@ pub struct Requests {
     replies: CountedReplies,
     /// The digest of the request that has had no reply yet.
     unanswered: Option<String>,
+    sent_at: Option<Timestamp>,
 }
 
 impl Requests {
@@ -30,6 +31,7 @@ impl Requests {
         let digest = record.request_digest.string();
         let is_repeat = digest.is_some() && digest == self.unanswered;
         self.unanswered = digest;
+        self.sent_at = out.at;
         out.push(Kind::Request(if is_repeat { Request::Repeated } else { Request::Sent }));
     }
 
@@ -48,9 +50,12 @@ impl Requests {
         }
     }
 
-    /// The same request after an interrupt is the user's doing, and no retry.
-    pub fn abandon(&mut self) {
-        self.unanswered = None;
+    /// The same request after an interrupt or a new prompt is the user's doing, and no retry. But a
+    /// prompt may be written after its own request, which only their times show.
+    pub fn note_user_record(&mut self, at: Option<Timestamp>) {
+        if at > self.sent_at {
+            self.unanswered = None;
+        }
     }
 
     pub fn failed(&mut self, record: &Record, error: &str, out: &mut Output) {
