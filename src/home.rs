@@ -104,6 +104,11 @@ impl Home {
         self.derived("spool")
     }
 
+    /// Where a handoff waits for the session that takes over.
+    pub fn handoffs(&self) -> PathBuf {
+        self.derived("handoffs")
+    }
+
     /// The hashes of the texts that `memory scrub` was given in version 0.1.
     pub fn scrub_list(&self) -> PathBuf {
         self.data.join("scrubbed")

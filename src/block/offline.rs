@@ -1,6 +1,8 @@
 //! Blocks read straight from disk: for when no sidecar runs, and for those that have ended.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -13,7 +15,7 @@ use crate::policy::Policy;
 use crate::protocol::{Block, State};
 use crate::providers::registry::Registration;
 use crate::sources::{ENDED_KEPT, Search, Session, catalog};
-use crate::store::Store;
+use crate::store::{ROWS_KEPT_FOR, Store};
 use crate::transcript::Location;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,15 +51,55 @@ pub fn transcript_of(policy: &Policy, store: &Store, block: &str) -> Result<Opti
     Ok(found.and_then(|tracker| tracker.spec().transcript.clone()))
 }
 
+/// What it takes to go on with a block's conversation.
+pub struct PastSession {
+    pub block: Block,
+    /// The id that its CLI knows it by.
+    pub session: String,
+    /// The folder in which it began, which is where its CLI looks for it.
+    pub folder: Option<PathBuf>,
+    pub root: Option<PathBuf>,
+}
+
+/// The wanted blocks that hold a conversation. One may have stood open and unused for months.
+pub fn past_sessions(
+    policy: &Policy,
+    store: &Store,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<PastSession>> {
+    let trackers = trackers_within(ROWS_KEPT_FOR, policy, store, Listing::WithEnded, is_wanted)?;
+    let past_of = |tracker: &Tracker| {
+        let block = tracker.view(clock::now(), policy);
+        let own = if tracker.spec().is_discovered() { None } else { tracker.session() };
+        PastSession {
+            session: own.unwrap_or(&block.id).to_owned(),
+            folder: tracker.project_folder().or(block.cwd.as_deref()).map(Path::to_owned),
+            root: tracker.spec().root.clone(),
+            block,
+        }
+    };
+    Ok(trackers.iter().map(past_of).filter(|past| past.block.last_activity.is_some()).collect())
+}
+
 fn trackers(
     policy: &Policy,
     store: &Store,
     listing: Listing,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Tracker>> {
+    let stale_after = policy.settings.sweep.stale_after.0;
+    let reach = if listing == Listing::WithEnded { ENDED_KEPT } else { stale_after };
+    trackers_within(reach, policy, store, listing, is_wanted)
+}
+
+fn trackers_within(
+    reach: Duration,
+    policy: &Policy,
+    store: &Store,
+    listing: Listing,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Tracker>> {
     let settings = &policy.settings;
-    let reach =
-        if listing == Listing::WithEnded { ENDED_KEPT } else { settings.sweep.stale_after.0 };
     let since = clock::now().checked_sub(reach).ok();
     let sessions = catalog::blocks(&Search { settings, store, since })?;
 

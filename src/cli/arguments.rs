@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 
 use super::json_flag::Json;
 use super::project_flag::ProjectFlag;
-use super::{blocks, doctor, memory, recall, service, setup};
+use super::{blocks, doctor, memory, recall, restore, service, setup};
 
 /// What each coding agent in your terminal is doing, and a memory of what it did.
 #[derive(Parser)]
@@ -40,6 +40,13 @@ pub enum Command {
         /// Go to this block instead: its id, a prefix of that, or its pane
         block: Option<String>,
     },
+    /// Reopen the sessions that died with the terminal server or the machine
+    Restore(restore::Restore),
+    /// Reopen one session that has ended, in a new pane
+    Resume {
+        /// A block id, or a unique prefix of one
+        block: String,
+    },
     /// Show each project's last prompt and activity
     History {
         /// Project ids; by default, all
@@ -56,6 +63,9 @@ pub enum Command {
     Handoff {
         /// A block id, a unique prefix of one, or a pane id
         block: String,
+        /// Open this agent CLI with it instead, in a new pane in the same folder
+        #[arg(long, value_name = "CLI")]
+        to: Option<String>,
     },
     /// Add panewise to your agent CLIs and terminal server, after showing what will change
     Setup(setup::Setup),

@@ -140,10 +140,12 @@ fn row_of(item: &DeliveredItem) -> Vec<Cell> {
 
 pub fn handoff(home: &Home, query: &str) -> Result<()> {
     let block = resolve(home, query)?;
-    let summary = summary_of(home, &config::load(home)?, &block)?
-        .text
-        .with_context(|| format!("block {} has no conversation yet", block.id))?;
-    output::line(&summary)
+    output::line(&handoff_text(home, &config::load(home)?, &block)?)
+}
+
+pub fn handoff_text(home: &Home, policy: &Policy, block: &Block) -> Result<String> {
+    let text = summary_of(home, policy, block)?.text.map(String::from);
+    text.with_context(|| format!("block {} has no conversation yet", block.id))
 }
 
 fn summary_of(home: &Home, policy: &Policy, block: &Block) -> Result<RunningSummary> {

@@ -11,7 +11,7 @@ use super::arguments::{Cli, Command};
 use super::board::{self, AfterJump};
 use super::{
     blocks, call, config, delivery, demo, doctor, history, inspect, jump, logs, memory, output,
-    recall, service, setup, status,
+    recall, restore, service, setup, status,
 };
 use crate::home::Home;
 use crate::{disk, hook, mcp};
@@ -65,7 +65,10 @@ fn dispatch(command: Command) -> Result<()> {
         Command::History { projects, format } => history::history(&home()?, projects, format),
         Command::Recall(arguments) => recall::recall(&home()?, arguments),
         Command::Memory(command) => memory::memory(&home()?, command),
-        Command::Handoff { block } => delivery::handoff(&home()?, &block),
+        Command::Handoff { block, to: None } => delivery::handoff(&home()?, &block),
+        Command::Handoff { block, to: Some(cli) } => restore::hand_over(&home()?, &block, &cli),
+        Command::Restore(arguments) => restore::restore(&home()?, &arguments),
+        Command::Resume { block } => restore::resume(&home()?, &block),
         Command::Setup(arguments) => setup::setup(&home()?, &arguments),
         Command::Doctor(arguments) => doctor::doctor(&home()?, &arguments),
         Command::Hook { arguments } => {

@@ -9,5 +9,6 @@ pub mod last_session;
 mod log;
 mod losses;
 mod running;
+mod seat;
 
 pub use running::run;

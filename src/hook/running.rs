@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::arguments::{self, Action, Arguments};
 use super::log::HookLog;
-use super::{delivery, event};
+use super::{delivery, event, seat};
 use crate::home::Home;
 use crate::{clock, disk};
 
@@ -62,9 +62,16 @@ fn act(home: &Home, log: &HookLog, words: &[String]) -> Result<()> {
     let payload = provider
         .read_hook_payload(&stdin)
         .context("the payload is not a JSON object with a session_id")?;
+    let note_seat = || {
+        if let Err(error) = seat::note(home, provider, &payload) {
+            log.warn(&format!("{error:#}"));
+        }
+    };
+
     match action {
         Action::Event => {
             let reported = event::report(home, provider, &payload, began_at);
+            note_seat();
             delivery::deliver_again(home, log, provider, &payload).and(reported)
         }
         Action::SessionStart { part } => {
@@ -73,6 +80,9 @@ fn act(home: &Home, log: &HookLog, words: &[String]) -> Result<()> {
                 && let Err(error) = event::report(home, provider, &payload, began_at)
             {
                 log.warn(&format!("{error:#}"));
+            }
+            if part == 1 {
+                note_seat();
             }
             delivery::deliver(home, log, provider, &payload, part)
         }

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::connection::Connection;
 use crate::home::Home;
+use crate::platform::Process;
 use crate::protocol::Place;
 use crate::settings::{HostTable, Settings};
 use crate::setup::launcher::Launcher;
@@ -29,6 +30,9 @@ pub trait Host: Sync {
     /// The pane that this process runs in, by its environment.
     fn own_place(&self) -> Option<Place>;
 
+    /// The process of the server that this process runs in, if that is alive.
+    fn own_server_process(&self) -> Option<Process>;
+
     /// Whether the place is spelled as this host spells them. No two hosts may accept the same one.
     fn is_valid_place(&self, place: &Place) -> bool;
 
@@ -45,6 +49,10 @@ pub trait Host: Sync {
     fn connect(&self, server: &Path) -> Box<dyn Connection>;
 
     // What the user does from the board or the command line.
+
+    /// Opens a pane out of view, with no shell. It goes on the server that this process runs in,
+    /// else on `former_server`, else on the usual one. A server that does not run is started.
+    fn open_pane(&self, launch: &Launch, former_server: Option<&Path>) -> Result<OpenedPane>;
 
     /// Brings a pane into view.
     fn go_to(&self, place: &Place) -> Result<Arrival>;
@@ -100,6 +108,23 @@ pub struct FoundServer {
     pub address: PathBuf,
     /// Tells a restarted server from the one that had the address before.
     pub started_at: Option<SystemTime>,
+}
+
+/// What a new pane is to run. Anybody on the machine may see it, so it holds no conversation text.
+pub struct Launch {
+    pub folder: PathBuf,
+    /// A program and its arguments.
+    pub command: Vec<String>,
+    /// The variables to take out of the server's environment, before those in `set` are added.
+    pub unset: &'static [&'static str],
+    pub set: Vec<(&'static str, PathBuf)>,
+}
+
+pub struct OpenedPane {
+    pub place: Place,
+    /// `None` if it has ended already.
+    pub process: Option<Process>,
+    pub server_process: Option<Process>,
 }
 
 /// A pane at one moment.

@@ -2,26 +2,31 @@
 
 mod attention;
 mod connection;
+pub mod handoffs;
 mod host;
 mod live_blocks;
 mod lookout;
 mod notifier;
 mod notify_command;
 mod placement;
+mod seating;
+pub mod seats;
 mod servers;
 mod supervision;
 mod tmux;
 mod typing;
 mod update_loop;
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
-pub use host::{Arrival, Host, SidecarStart};
+pub use host::{Arrival, Host, Launch, OpenedPane, SidecarStart};
 
 use crate::client::Client;
 use crate::home::Home;
 use crate::policy::Policy;
 use crate::protocol::{Block, Place};
-use crate::settings::{HostTable, InForce};
+use crate::settings::{HostTable, InForce, Settings};
 use crate::store::Store;
 use crate::text;
 
@@ -52,6 +57,30 @@ pub fn settings_tables() -> Vec<HostTable> {
 /// The pane that this process runs in, by its environment.
 pub fn own_place() -> Option<Place> {
     ALL.iter().find_map(|host| host.own_place())
+}
+
+/// The server that this process runs in, unless that has died.
+pub fn own_server() -> Option<seats::RunningServer> {
+    ALL.iter().find_map(|host| {
+        let address = crate::disk::canonical(&host.own_place()?.server);
+        Some(seats::RunningServer { address, process: host.own_server_process()? })
+    })
+}
+
+/// Opens a pane in the host that this process runs in, else in the first that is available.
+pub fn open_pane(
+    settings: &Settings,
+    launch: &Launch,
+    former_server: Option<&Path>,
+) -> Result<OpenedPane> {
+    let available = || ALL.iter().filter(|host| host.is_available(settings));
+    let host = available().find(|host| host.own_place().is_some()).or_else(|| available().next());
+    host.context("no terminal server is installed and switched on, so no pane can be opened")?
+        .open_pane(launch, former_server)
+}
+
+pub fn go_to_place(place: &Place) -> Result<Arrival> {
+    host_of(place).context("no host has such a pane")?.go_to(place)
 }
 
 /// The environment variables that tie a process to a pane.

@@ -16,6 +16,7 @@ use super::live_blocks::LiveBlocks;
 use super::lookout::Lookout;
 use super::notifier::Notifier;
 use super::placement::ListedPanes;
+use super::seating::Seating;
 use super::servers::{LocatedBlock, Servers};
 use crate::client::Client;
 use crate::clock;
@@ -65,6 +66,7 @@ pub fn run(
         blocks,
         servers: Servers::default(),
         lookout: Lookout::default(),
+        seating: Seating::start(home, hosts),
         notifier: Notifier::default(),
         alert: None,
         alert_due_at: Instant::now(),
@@ -97,6 +99,7 @@ struct Updater {
     blocks: LiveBlocks,
     servers: Servers,
     lookout: Lookout,
+    seating: Seating,
     notifier: Notifier,
     alert: Option<&'static str>,
     alert_due_at: Instant,
@@ -112,6 +115,7 @@ impl Updater {
         let mut is_stale = true;
         loop {
             let now = Instant::now();
+            self.seating.settle();
             if now >= next_discovery_at {
                 is_stale |= self.discover(policy);
                 self.report();
@@ -198,6 +202,7 @@ impl Updater {
     fn update(&mut self) {
         let panes = self.servers.list_panes();
         self.place_blocks(&panes);
+        self.seating.update(&self.blocks.ranked(), &panes, &mut self.client);
         self.mark_seen(&panes);
         self.tell_user(&panes);
         if self.servers.any_answers() {

@@ -40,6 +40,18 @@ pub fn flush_file_system(folder: &Path) -> io::Result<()> {
     system().flush_file_system(folder)
 }
 
+/// How long ago the machine was booted, counting the time that it has slept.
+pub fn uptime() -> Option<std::time::Duration> {
+    #[cfg(target_os = "linux")]
+    let clock = libc::CLOCK_BOOTTIME;
+    #[cfg(not(target_os = "linux"))]
+    let clock = libc::CLOCK_MONOTONIC;
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to one timespec, which outlives the call.
+    let status = unsafe { libc::clock_gettime(clock, &raw mut time) };
+    if status == 0 { time.tv_sec.try_into().ok().map(std::time::Duration::from_secs) } else { None }
+}
+
 pub fn keep_heap_small() {
     system().keep_heap_small();
 }

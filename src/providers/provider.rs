@@ -43,6 +43,11 @@ pub trait Provider: Sync {
     /// The variables that [`Self::root_from_env`] reads, which a service has to be given.
     fn root_variables(&self) -> &'static [&'static str];
 
+    /// The variable, and its value, that make the CLI use this root.
+    fn variable_for_root(&self, root: &Path) -> Option<(&'static str, PathBuf)> {
+        Some((self.root_variables().first()?, root.to_owned()))
+    }
+
     /// The root that the CLI would use if it were started from this process.
     fn default_root(&self) -> Option<PathBuf> {
         self.root_from_env().or_else(|| self.usual_root())
@@ -117,6 +122,11 @@ pub trait Provider: Sync {
 
     /// The program and arguments that reopen a session. No shell ever reads them.
     fn resume_command(&self, session: &str) -> Vec<String>;
+
+    /// The arguments that start a session which may read this file, and is asked to.
+    fn handoff_arguments(&self, file: &Path) -> Vec<String> {
+        vec![super::shared::handoff::prompt(&file.to_string_lossy())]
+    }
 
     /// The `--provider` in the hook commands that setup installs. Only one CLI can go without.
     fn hook_flag(&self) -> Option<&'static str> {

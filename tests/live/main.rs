@@ -14,6 +14,7 @@ mod codex;
 mod dotfiles;
 mod memory;
 mod panes;
+mod restore;
 mod rig;
 mod tmux;
 mod vitals;

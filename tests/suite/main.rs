@@ -33,6 +33,7 @@ mod reading;
 mod recall;
 mod recording;
 mod released;
+mod restore;
 mod scale;
 mod scrub;
 mod secrets;

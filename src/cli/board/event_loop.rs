@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{Event, KeyEventKind};
 
@@ -14,9 +14,11 @@ use super::keys::{self, Action};
 use super::requests::Requests;
 use super::state::Board;
 use super::view;
-use crate::clock;
+use crate::cli::reopen;
+use crate::home::Home;
 use crate::hosts::{self, Arrival};
-use crate::protocol::Block;
+use crate::protocol::{Block, State};
+use crate::{clock, config};
 
 /// Ages and the focus move on without any input.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(250);
@@ -86,6 +88,7 @@ impl EventLoop {
     fn perform(&mut self, action: Action) -> ControlFlow<()> {
         match action {
             Action::Quit => return ControlFlow::Break(()),
+            Action::ListEnded => self.requests.list_ended(),
             Action::GoTo(block) => return self.go_to(&block),
             Action::Rename { block_id, title } => self.requests.rename(block_id, title),
             Action::SearchMemory { project, query } => self.requests.search_memory(project, query),
@@ -95,7 +98,8 @@ impl EventLoop {
     }
 
     fn go_to(&mut self, block: &Block) -> ControlFlow<()> {
-        match hosts::go_to(block) {
+        let arrival = if block.state == State::Ended { resume(block) } else { hosts::go_to(block) };
+        match arrival {
             Ok(Arrival::InView) if self.after_jump == AfterJump::Close => {
                 return ControlFlow::Break(());
             }
@@ -107,4 +111,12 @@ impl EventLoop {
         }
         ControlFlow::Continue(())
     }
+}
+
+fn resume(block: &Block) -> Result<Arrival> {
+    let home = Home::from_env()?;
+    let policy = config::load(&home)?;
+    let past = reopen::past_session(&home, &policy, &block.id)?;
+    let opened = reopen::resume(&home, &policy, &past).context("It cannot be reopened")?;
+    hosts::go_to_place(&opened.context("It is open already")?.place)
 }

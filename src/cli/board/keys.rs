@@ -12,7 +12,7 @@ pub struct KeyHelp {
     pub effect: &'static str,
 }
 
-pub const HELP: [KeyHelp; 9] = [
+pub const HELP: [KeyHelp; 10] = [
     KeyHelp { keys: "Enter", effect: "Go to the pane" },
     KeyHelp { keys: "j k ↓ ↑", effect: "Move" },
     KeyHelp { keys: "g G", effect: "First, last" },
@@ -20,6 +20,7 @@ pub const HELP: [KeyHelp; 9] = [
     KeyHelp { keys: "m", effect: "Search this project's memory" },
     KeyHelp { keys: "r", effect: "Rename; an empty name clears it" },
     KeyHelp { keys: "s", effect: "Type the suggestion, unsent" },
+    KeyHelp { keys: "e", effect: "Ended blocks too; Enter resumes" },
     KeyHelp { keys: "?", effect: "These keys" },
     KeyHelp { keys: "q Esc", effect: "Quit" },
 ];
@@ -27,6 +28,7 @@ pub const HELP: [KeyHelp; 9] = [
 /// What a key asks of the world outside the board.
 pub enum Action {
     Quit,
+    ListEnded,
     GoTo(Box<Block>),
     Rename { block_id: String, title: String },
     SearchMemory { project: String, query: String },
@@ -60,6 +62,8 @@ fn browse(board: &mut Board, code: KeyCode) -> Option<Action> {
         KeyCode::Home | KeyCode::Char('g') => board.chosen_id = None,
         KeyCode::End | KeyCode::Char('G') => board.move_selection(isize::MAX),
         KeyCode::Char('?') => board.mode = Mode::Help,
+        KeyCode::Char('e') if board.shows_ended => board.hide_ended(),
+        KeyCode::Char('e') => return Some(Action::ListEnded),
         KeyCode::Char('/') => board.mode = Mode::Filter,
         _ => return act_on_selected(board, code),
     }

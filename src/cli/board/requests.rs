@@ -12,7 +12,7 @@ use crate::client::Client;
 use crate::hosts;
 use crate::protocol::memory::{Hit, InProject, MemoryKind, Search};
 use crate::protocol::methods::{
-    GetActivity, GetBlock, MakeContinuedNote, MakeSuggestion, MarkSeen, RenameBlock,
+    GetActivity, GetBlock, ListBlocks, MakeContinuedNote, MakeSuggestion, MarkSeen, RenameBlock,
 };
 use crate::protocol::{Block, Ending, State};
 use crate::redact::Redacted;
@@ -69,6 +69,12 @@ impl Requests {
                 Ok(None)
             });
         }
+    }
+
+    pub fn list_ended(&self) {
+        self.spawn(OnFailure::ShowNotice, |client| {
+            Ok(Some(Update::WithEnded(client.request(&ListBlocks { all: Some(true) })?.blocks)))
+        });
     }
 
     pub fn rename(&self, block_id: String, title: String) {

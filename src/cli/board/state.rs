@@ -14,6 +14,7 @@ pub struct Board {
     pub chosen_id: Option<String>,
     pub mode: Mode,
     pub filter: String,
+    pub shows_ended: bool,
     /// The name or the query that is being typed.
     pub typed: String,
     pub connection: Connection,
@@ -56,6 +57,7 @@ pub struct Detail {
 /// What has come from the sidecar.
 pub enum Update {
     AllBlocks(Vec<Block>),
+    WithEnded(Vec<Block>),
     Block(Box<Block>),
     Disconnected,
     Status(Box<Status>),
@@ -96,15 +98,29 @@ impl Board {
         self.chosen_id = visible.get(index).map(|block| block.id.clone());
     }
 
+    pub fn hide_ended(&mut self) {
+        self.shows_ended = false;
+        self.blocks.retain(|block| block.state != State::Ended);
+    }
+
     pub fn apply(&mut self, update: Update) {
         match update {
             Update::AllBlocks(blocks) => {
                 self.blocks = blocks;
+                self.shows_ended = false;
                 self.connection = Connection::Connected;
+            }
+            Update::WithEnded(mut blocks) => {
+                blocks.retain(|block| {
+                    block.state == State::Ended
+                        && self.blocks.iter().all(|known| known.id != block.id)
+                });
+                self.blocks.extend(blocks);
+                self.shows_ended = true;
             }
             Update::Block(block) => {
                 self.blocks.retain(|known| known.id != block.id);
-                if block.state != State::Ended {
+                if block.state != State::Ended || self.shows_ended {
                     self.blocks.push(*block);
                 }
             }

@@ -2,7 +2,7 @@
 
 mod choices;
 mod offers;
-mod prompt;
+pub mod prompt;
 mod sidecar;
 pub mod targets;
 

@@ -7,12 +7,13 @@ use anyhow::{Context, Result};
 use super::connection::TmuxConnection;
 use super::server::{self, Server, escape_argument, escape_format};
 use super::settings::{self, TmuxSettings};
-use super::{doctor, loading, panes, setup, sockets};
+use super::{doctor, loading, opening, panes, setup, sockets};
 use crate::disk;
 use crate::home::Home;
 use crate::hosts::connection::Connection;
 use crate::hosts::host::Screen;
-use crate::hosts::host::{Arrival, FoundServer, Host, SidecarStart};
+use crate::hosts::host::{Arrival, FoundServer, Host, Launch, OpenedPane, SidecarStart};
+use crate::platform::Process;
 use crate::protocol::Place;
 use crate::settings::{HostTable, Settings};
 use crate::setup::launcher::Launcher;
@@ -40,6 +41,10 @@ impl Host for Tmux {
         Place::from_parts(sockets::own_socket(), std::env::var(PANE_VARIABLE).ok())
     }
 
+    fn own_server_process(&self) -> Option<Process> {
+        Process::find(sockets::own_server_pid()?)
+    }
+
     fn is_valid_place(&self, place: &Place) -> bool {
         place.server.is_absolute() && panes::is_pane_id(&place.pane)
     }
@@ -55,6 +60,10 @@ impl Host for Tmux {
 
     fn connect(&self, server: &Path) -> Box<dyn Connection> {
         Box::new(TmuxConnection::new(server))
+    }
+
+    fn open_pane(&self, launch: &Launch, former_server: Option<&Path>) -> Result<OpenedPane> {
+        opening::open(launch, former_server)
     }
 
     fn go_to(&self, place: &Place) -> Result<Arrival> {

@@ -6,6 +6,7 @@ mod doctor;
 mod host;
 mod keys;
 mod loading;
+mod opening;
 mod options;
 mod panes;
 pub mod server;

@@ -23,6 +23,10 @@ pub fn own_socket() -> Option<PathBuf> {
     if socket.is_empty() { None } else { Some(socket.into()) }
 }
 
+pub fn own_server_pid() -> Option<u32> {
+    std::env::var(SERVER_VARIABLE).ok()?.rsplit(',').nth(1)?.parse().ok()
+}
+
 pub fn learn(socket: &Path, store: &Store) -> Result<()> {
     store.learn_host_server(STORE_TOPIC, socket)
 }

@@ -97,9 +97,10 @@ fn scrub_logs(home: &Home, mask: &Mask) -> Result<()> {
     Ok(())
 }
 
-/// A delivery that waits there for its hooks may quote what is being erased.
+/// A delivery that waits for its hooks, or a handoff, may quote what is being erased.
 pub(super) fn remove_spooled_deliveries(home: &Home) {
     let _ = fs::remove_dir_all(home.spool());
+    let _ = fs::remove_dir_all(home.handoffs());
 }
 
 #[cfg(test)]

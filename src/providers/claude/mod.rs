@@ -24,6 +24,7 @@ use super::provider::{Compacted, DeliveryLimits, Provider, StartupFiles, Startup
 use super::registry::Registry;
 use super::sessions::SessionStore;
 use crate::home;
+use crate::providers::shared::handoff;
 use crate::providers::terminal::{Role, TitleReading};
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
@@ -84,6 +85,11 @@ impl Provider for Claude {
 
     fn read_title(&self, title: &str) -> TitleReading {
         terminal::read_title(title)
+    }
+
+    /// It attaches a mentioned file wherever that is, and `--add-dir` would bring up a dialog.
+    fn handoff_arguments(&self, file: &Path) -> Vec<String> {
+        vec![handoff::prompt(&format!("@\"{}\"", file.display()))]
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

@@ -13,6 +13,7 @@ use super::provider::{DeliveryLimits, Provider, StartupFiles};
 use super::redelivery::Redelivery;
 use super::sessions::SessionStore;
 use crate::home;
+use crate::providers::shared::handoff;
 use crate::providers::terminal::TitleReading;
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
@@ -57,6 +58,14 @@ impl Provider for Gemini {
 
     fn read_title(&self, title: &str) -> TitleReading {
         terminal::read_title(title)
+    }
+
+    fn variable_for_root(&self, root: &Path) -> Option<(&'static str, PathBuf)> {
+        Some((GEMINI_CLI_HOME, root.parent()?.to_owned()))
+    }
+
+    fn handoff_arguments(&self, file: &Path) -> Vec<String> {
+        handoff::included_and_mentioned(file)
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

@@ -15,6 +15,7 @@ use super::redelivery::Redelivery;
 use super::sessions::SessionStore;
 use crate::home;
 use crate::providers::registry::Registry;
+use crate::providers::shared::handoff;
 use crate::providers::terminal::TitleReading;
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
@@ -59,6 +60,16 @@ impl Provider for Qwen {
 
     fn read_title(&self, title: &str) -> TitleReading {
         terminal::read_title(title)
+    }
+
+    fn variable_for_root(&self, root: &Path) -> Option<(&'static str, PathBuf)> {
+        let has_settings = root.join(setup::SETTINGS_FILE).exists();
+        let name = if has_settings { setup::HOME_VARIABLE } else { setup::RUNTIME_VARIABLE };
+        Some((name, root.to_owned()))
+    }
+
+    fn handoff_arguments(&self, file: &Path) -> Vec<String> {
+        handoff::included_and_mentioned(file)
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

@@ -12,7 +12,7 @@ use crate::setup::{Offer, Part, Target, allowed_tools, mcp_server};
 pub const HOME_VARIABLE: &str = "QWEN_HOME";
 /// It moves the sessions, but not the settings.
 pub const RUNTIME_VARIABLE: &str = "QWEN_RUNTIME_DIR";
-const SETTINGS_FILE: &str = "settings.json";
+pub const SETTINGS_FILE: &str = "settings.json";
 const EVENTS: &[&str] =
     &["UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure", "SessionEnd"];
 

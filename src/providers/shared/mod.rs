@@ -4,6 +4,7 @@ pub mod agent_files;
 #[cfg(test)]
 pub mod decoder_cases;
 pub mod file_layout;
+pub mod handoff;
 pub mod hook_json;
 pub mod parts;
 pub mod process_files;

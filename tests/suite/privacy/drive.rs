@@ -77,7 +77,8 @@ impl<'a> Driver<'a> {
             "completions" => self.run(command, &["bash"], ""),
             "call" => self.run(command, &["block.list"], ""),
             "demo" => self.run(command, &["--json"], ""),
-            "show" | "handoff" | "inspect" => {
+            "restore" => self.restore(),
+            "show" | "handoff" | "inspect" | "resume" => {
                 for session in sessions {
                     self.command_on_session(command, session);
                 }
@@ -118,9 +119,23 @@ impl<'a> Driver<'a> {
         }
     }
 
+    /// Each session is given a seat from before the boot.
+    fn restore(&mut self) {
+        for session in &self.scene.sessions {
+            let seat = json!({"taken_at": "1970-01-01T00:00:00Z"}).to_string();
+            crate::support::write(&self.sandbox.path(&format!("pw/seats/{}", session.id)), seat);
+        }
+        self.run("restore", &["--dry-run"], "");
+        self.run("restore", &["--yes"], "");
+    }
+
     fn command_on_session(&mut self, command: &str, session: &Session) {
         match command {
-            "handoff" => self.run(command, &[&session.id], ""),
+            "resume" => self.run(command, &[&session.id], ""),
+            "handoff" => {
+                self.run(command, &[&session.id], "");
+                self.run(command, &[&session.id, "--to", "claude"], "");
+            }
             "inspect" => self.run_in_both_formats(command, &[session.path.to_str().unwrap()]),
             _ => self.run_in_both_formats(command, &[&session.id]),
         }
