@@ -68,6 +68,7 @@ fn what_died_with_the_server_comes_back_and_what_was_quit_does_not() {
     let pane = wait_for("its pane", || Some(rig.block(&claude.id)["pane"].as_str()?.to_owned()));
     rig.tmux(&["kill-pane", "-t", &pane]);
     rig.wait_for_end(&claude.id);
+    wait_for_no_seat(&rig, &claude);
     rig.press(&board, "e");
     rig.wait_for_screen(&board, "ended");
     rig.tmux(&["send-keys", "-t", &board, "/alpha", "Enter", "Enter"]);
@@ -105,8 +106,13 @@ fn each_cli_takes_a_handoff_and_its_title() {
     for cli in [CLAUDE, CODEX, GEMINI, QWEN] {
         let handed = rig.run(&["handoff", &first.id, "--to", cli.name]);
         let pane = handed.lines().next().unwrap().rsplit(' ').next().unwrap();
-        rig.wait_for_block(json!({"pane": pane, "provider": cli.name, "title": "Roadworks"}));
         rig.wait_for_screen(pane, "OK");
+        if cli.name == GEMINI.name {
+            let question = "Do you trust the following folders";
+            rig.wait_for_screen(pane, question);
+            rig.press_until(pane, "Enter", || !rig.screen(pane).contains(question));
+        }
+        rig.wait_for_block(json!({"pane": pane, "provider": cli.name, "title": "Roadworks"}));
         let command = rig.tmux(&["display-message", "-p", "-t", pane, "#{pane_start_command}"]);
         assert!(!command.contains("zebra"), "{command}");
         // Codex has no mentions, and leaves the reading to its model.
