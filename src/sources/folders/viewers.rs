@@ -19,6 +19,12 @@ pub struct Viewer {
     pub shows: Option<Shows>,
 }
 
+impl Viewer {
+    fn is_named(&self) -> bool {
+        !matches!(self.shows, None | Some(Shows::Unnamed))
+    }
+}
+
 /// The kinds of evidence, the strongest first.
 #[derive(Clone, Copy, PartialEq)]
 enum Evidence {
@@ -51,7 +57,8 @@ impl Matcher {
         }
         let mut free: Vec<&Viewer> = viewers.iter().collect();
         self.match_by(Evidence::Id, sessions, &mut free);
-        // A session that was quit stays loaded for a while, and must not make its namesake uncertain.
+        self.forget_namesakes(sessions, &free);
+        // A session that was quit stays loaded for a while, and must not compete for an unnamed title.
         let (mut quit, mut others): (Vec<&mut Registration>, Vec<_>) = sessions
             .iter_mut()
             .map(|session| &mut **session)
@@ -63,6 +70,29 @@ impl Matcher {
         self.keep_handed_over(sessions, &mut free);
         for session in sessions.iter_mut().filter(|session| session.process.is_none()) {
             self.judge_unmatched(session, &free);
+        }
+    }
+
+    /// A user can swap namesakes with `/resume` and no title changes, so where each was last shown
+    /// is no evidence of where it is now, nor of which one was quit.
+    fn forget_namesakes(&mut self, sessions: &[&mut Registration], free: &[&Viewer]) {
+        for viewer in free.iter().filter(|viewer| viewer.is_named()) {
+            let mut namesakes: Vec<&Registration> =
+                sessions.iter().map(|session| &**session).collect();
+            namesakes.retain(|session| {
+                session.process.is_none()
+                    && lifetime_of(session) != Lifetime::Independent
+                    && fits(Evidence::Name, viewer, session)
+            });
+            if namesakes.iter().any(|session| fits(Evidence::NameAndFolder, viewer, session)) {
+                namesakes.retain(|session| fits(Evidence::NameAndFolder, viewer, session));
+            }
+            if namesakes.len() > 1 {
+                for session in namesakes {
+                    self.last_viewers.remove(&session.session);
+                    self.left.remove(&session.session);
+                }
+            }
         }
     }
 
@@ -125,10 +155,9 @@ impl Matcher {
         let left: Vec<&&Viewer> =
             fitting.iter().filter(|viewer| !kept.contains(&viewer.process)).collect();
         let is_last_rival = rivals.len() - kept.len() == 1;
-        // Several terminals may show one session, but a title with no name is no proof of that.
-        let is_named = |viewer: &Viewer| !matches!(viewer.shows, None | Some(Shows::Unnamed));
         let first = left.first()?;
-        if is_last_rival && (left.len() == 1 || is_named(first)) {
+        // Several terminals may show one session, but a title with no name is no proof of that.
+        if is_last_rival && (left.len() == 1 || first.is_named()) {
             Some(first.process)
         } else {
             None
@@ -165,7 +194,8 @@ impl Matcher {
         let could_be_shown = free.iter().any(|viewer| fits(Evidence::Name, viewer, session));
         let has_been_left = self.has_lost_its_viewer(session, free);
         if has_been_left || (lifetime == Lifetime::OnlyInTerminal && free.is_empty()) {
-            session.alive = false;
+            // The daemon goes on with a turn that nobody watches, and it may still edit files.
+            session.alive &= session.activity.is_some_and(|activity| !activity.is_between_turns());
             self.left.insert(session.session.clone());
         } else if let Some(served) = &mut session.served {
             let has_titled_viewer = free.iter().any(|viewer| viewer.shows.is_some());
@@ -198,9 +228,12 @@ fn fits(evidence: Evidence, viewer: &Viewer, session: &Registration) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::protocol::WaitingFor;
+    use crate::providers::registry::Activity;
 
     /// Sessions are written `ID=NAME`, and terminals by what their titles show. Terminal 1 comes
     /// first, and `-` is one that has ended. Gives each session's terminal, `?`, `none` or `quit`.
+    /// A session is idle and in the terminals' folder, unless `:busy`, `:waiting` or `:elsewhere` follows.
     fn assigned(
         matcher: &mut Matcher,
         lifetime: Lifetime,
@@ -238,12 +271,19 @@ mod tests {
 
     fn session(written: &str, lifetime: Lifetime) -> Registration {
         let (id, name) = written.split_once('=').unwrap();
+        let (name, detail) = name.split_once(':').unwrap_or((name, ""));
+        let activity = match detail {
+            "busy" => Activity::Busy,
+            "waiting" => Activity::Waiting(WaitingFor::Permission),
+            _ => Activity::Idle,
+        };
         let name = Some(name.to_owned()).filter(|name| !name.is_empty());
         let handed_over_by = id.parse().ok().map(|pid| Process { pid, started: None });
         let served = Served { name, lifetime, handed_over_by, ..Served::default() };
         Registration {
             served: Some(served),
-            cwd: Some("/app".into()),
+            cwd: Some(if detail == "elsewhere" { "/other" } else { "/app" }.into()),
+            activity: Some(activity),
             ..Registration::of_session(id.into())
         }
     }
@@ -275,13 +315,12 @@ mod tests {
                 ],
                 &[(&["a=x", "b=x"], &["#b", "#a"], "2 1")],
                 &[(&["a=long name"], &["long..."], "1")],
-                // Namesakes are told apart if they began one after the other.
-                &[(&["a=x"], &["x"], "1"), (&["a=x", "b=x"], &["x", "x"], "1 2")],
                 // A new session in the same terminal, and then one of the same name.
                 &[
                     (&["a=x"], &["x"], "1"),
                     (&["a=x", "b="], &[""], "quit 1"),
-                    (&["a=x", "b=x"], &["x"], "quit 1"),
+                    (&["a=x", "b=x"], &["x"], "? ?"),
+                    (&["b=x"], &["x"], "1"),
                 ],
                 &[(&["a=x"], &["x"], "1"), (&["a=x", "b=x"], &["x"], "? ?")],
                 // A title lags behind a new name.
@@ -292,10 +331,56 @@ mod tests {
                     (&["a=x"], &["-", ""], "quit"),
                     (&["a=x"], &["-", "x"], "2"),
                 ],
-                &[(&["a=x"], &["x"], "1"), (&["a=x", "b=x"], &["-", "x"], "quit 2")],
                 &[(&["a=x"], &["unread"], "1"), (&["a=x", "b=y"], &["unread", "unread"], "1 2")],
                 &[(&["a=x", "b=y"], &["unread", "unread"], "none none")],
                 &[(&["a="], &["", ""], "?")],
+            ],
+        );
+    }
+
+    #[test]
+    fn namesakes_are_not_told_apart_by_where_they_were_last_shown() {
+        check(
+            Lifetime::OnlyInTerminal,
+            &[
+                &[
+                    (&["a=x"], &["x"], "1"),
+                    (&["a=x", "b=x"], &["x", "x"], "? ?"),
+                    (&["a=x", "b=x"], &["-", "x"], "? ?"),
+                    (&["a=x"], &["-", "x"], "2"),
+                ],
+                &[(&["a=x"], &["x"], "1"), (&["a=x", "b=x"], &["-", "x"], "? ?")],
+                &[
+                    (&["a=x", "b=x"], &["#a", "#b"], "1 2"),
+                    (&["a=x", "b=x"], &["#b", "#a"], "2 1"),
+                    (&["a=x", "b=x"], &["#b", "-"], "quit 1"),
+                ],
+                // Their names differ only where the titles cut them off.
+                &[(&["a=xy"], &["x..."], "1"), (&["a=xy", "b=xz"], &["x...", "x..."], "? ?")],
+                // Folders still count, and so does the past of sessions that have no name yet.
+                &[(&["a=x", "b=x:elsewhere"], &["x"], "1 quit")],
+                &[(&["a="], &[""], "1"), (&["a=", "b="], &["", ""], "1 2")],
+            ],
+        );
+    }
+
+    #[test]
+    fn a_session_that_is_left_in_a_turn_lasts_until_it_is_idle() {
+        check(
+            Lifetime::OnlyInTerminal,
+            &[
+                &[
+                    (&["a=x:busy"], &["x"], "1"),
+                    (&["a=x:busy"], &["-"], "none"),
+                    (&["a=x:waiting"], &["-"], "none"),
+                    (&["a=x"], &["-"], "quit"),
+                ],
+                &[
+                    (&["a=x:busy"], &["x"], "1"),
+                    (&["a=x:busy", "b="], &[""], "none 1"),
+                    (&["a=x", "b="], &[""], "quit 1"),
+                ],
+                &[(&["a=x:waiting"], &["-"], "none"), (&["a=x:waiting"], &["-", "x"], "2")],
             ],
         );
     }
