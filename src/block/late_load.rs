@@ -16,6 +16,7 @@ impl Tracker {
             self.saved.titles.offer(title);
         }
         self.saved.life = joined(self.saved.life, meanwhile.life);
+        self.machine.restore_unseen(self.saved.life.unseen_offset);
         self.saved.context_window = meanwhile.context_window.or(self.saved.context_window);
         // A hook that has spoken since has either replaced the saved wait or ended it.
         if meanwhile.life.opened_at.is_some() {

@@ -38,7 +38,7 @@ pub struct Saved {
     pub withheld_turns: u64,
 }
 
-/// What nothing else would tell a restarted sidecar about whether the block goes on.
+/// What nothing else would tell a restarted sidecar about whether the block goes on, or is done.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SavedLife {
@@ -57,6 +57,9 @@ pub struct SavedLife {
     /// Its host has closed it.
     #[serde(rename = "closed")]
     pub is_closed: bool,
+    /// The conversation's `said` offset, while it has finished and nobody has looked at it.
+    #[serde(rename = "unseen")]
+    pub unseen_offset: Option<u64>,
 }
 
 /// All that the store has of a block.

@@ -55,6 +55,8 @@ pub struct StateMachine {
     taken_turn_offset: Option<u64>,
     /// Its `said` offset when the block was last idle.
     idle_offset: Option<u64>,
+    /// Its `said` offset if it was unseen before a restart, until it is found idle there or has moved on.
+    restored_unseen_offset: Option<u64>,
     pause: Option<Pause>,
 }
 
@@ -82,6 +84,20 @@ impl StateMachine {
 
     pub fn forget_taken_turn(&mut self) {
         self.taken_turn_offset = None;
+    }
+
+    /// Where the conversation stood when it finished, if nobody has looked at it since.
+    pub fn unseen_offset(&self) -> Option<u64> {
+        if self.is_unseen { self.idle_offset } else { self.restored_unseen_offset }
+    }
+
+    pub fn restore_unseen(&mut self, offset: Option<u64>) {
+        self.restored_unseen_offset = offset;
+    }
+
+    pub fn mark_seen(&mut self) {
+        self.is_unseen = false;
+        self.restored_unseen_offset = None;
     }
 
     /// True once each time that a turn is over.
@@ -118,9 +134,12 @@ impl StateMachine {
         } else if has_finished || status != self.status {
             self.since = Some(now);
         }
+        let said = conversation.offsets.said;
+        self.restored_unseen_offset.take_if(|offset| Some(*offset) < said);
         if status.state == State::Idle && self.pause.is_none() {
-            self.idle_offset = conversation.offsets.said;
-            self.is_unseen |= has_finished;
+            self.idle_offset = said;
+            let restored = self.restored_unseen_offset.take_if(|offset| Some(*offset) == said);
+            self.is_unseen |= has_finished || restored.is_some();
         } else {
             self.is_unseen = false;
         }

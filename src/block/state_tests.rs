@@ -1,14 +1,16 @@
 //! A block's state as tables of what happens and what it then shows, on a clock that the test moves.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
 use self::Happens::{
     Call, Error, Hook, HookEndsWait, Interrupt, Millis, Notification, ProcessEnds, Prompt,
-    Question, Registry, Reply, Retry, Seen, Subagent, ToolResult, TurnEnd,
+    Question, Registry, Reply, Restart, Retry, Seen, Subagent, ToolResult, TurnEnd,
 };
 use super::follower::{ReadResult, Reading, Step};
+use super::saved::Loaded;
 use super::tracker::{Edit, HookReport, Signal, Tracker};
 use super::waits::{Wait, WaitChange};
 use crate::platform::Process;
@@ -39,6 +41,7 @@ enum Happens {
     HookEndsWait,
     ProcessEnds,
     Seen,
+    Restart,
     Millis(i64),
 }
 
@@ -95,6 +98,7 @@ impl World {
             HookEndsWait => self.hook(WaitChange::Ends),
             ProcessEnds => self.tracker.signal(Signal::ProcessEnded, self.now),
             Seen => self.tracker.edit(Edit::MarkSeen),
+            Restart => self.restart(),
             Millis(millis) => self.now += SignedDuration::from_millis(millis),
         }
         self.tracker.settle(self.now, &self.policy)
@@ -105,6 +109,17 @@ impl World {
         self.reading.conversation.apply(event, self.now, &self.policy.redactor);
         self.reading.offset += 100;
         self.reading.stat = Some(Stat { modified: self.now, ..Stat::default() });
+        self.read();
+    }
+
+    fn restart(&mut self) {
+        let row = serde_json::to_string(self.tracker.saved()).unwrap();
+        let saved = serde_json::from_str(&row).unwrap();
+        self.tracker = Tracker::resuming(Loaded { saved, subagent_names: HashMap::new() });
+        self.read();
+    }
+
+    fn read(&mut self) {
         let read = ReadResult {
             step: Step::default(),
             location: self.tracker.spec().transcript.clone(),
@@ -245,6 +260,26 @@ fn what_had_finished_before_the_first_look_is_not_news() {
     assert_eq!(block.state, State::Idle);
     assert_eq!(block.state_since, finished_at);
     assert!(!block.unseen);
+}
+
+#[test]
+fn a_restart_keeps_what_is_done_and_what_was_seen() {
+    check(&[
+        &[(DONE, "done"), (Restart, "done"), (Restart, "done"), (Seen, "idle"), (Restart, "idle")],
+        &[(DONE, "done"), (Restart, "done"), (Prompt, "working"), (Interrupt, "idle")],
+    ]);
+}
+
+#[test]
+fn a_block_that_went_on_while_nobody_watched_is_no_longer_done() {
+    let mut world = World::new();
+    world.play(Prompt);
+    world.play(DONE);
+    world.append(Kind::prompt("Go on"));
+    world.append(Kind::Interrupt);
+    world.play(Restart);
+    assert_eq!(world.shown(), "idle");
+    assert_eq!(world.tracker.saved().life.unseen_offset, None);
 }
 
 #[test]

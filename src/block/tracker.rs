@@ -110,7 +110,10 @@ impl Tracker {
     }
 
     pub fn resuming(loaded: Loaded) -> Self {
+        let mut machine = StateMachine::default();
+        machine.restore_unseen(loaded.saved.life.unseen_offset);
         Self {
+            machine,
             liveness: Liveness::resuming(&loaded.saved.life),
             annotations: Annotations::with_names(loaded.subagent_names),
             saved: loaded.saved,
@@ -227,11 +230,11 @@ impl Tracker {
         match edit {
             Edit::Rename(title) => self.saved.titles.rename(title),
             Edit::Place(place) => self.place = place,
-            Edit::MarkSeen => self.machine.is_unseen = false,
+            Edit::MarkSeen => self.machine.mark_seen(),
             Edit::UserTyped => {
                 self.annotations.note_input_announced();
                 self.liveness.began_at = None;
-                self.machine.is_unseen = false;
+                self.machine.mark_seen();
             }
             Edit::RecoveredTitle { .. } if !self.saved.titles.is_stand_in() => {}
             Edit::Title { text, earlier } | Edit::RecoveredTitle { text, earlier } => {
@@ -271,6 +274,7 @@ impl Tracker {
             awaits_background: background.is_awaited,
         };
         let wait = self.machine.settle(&evidence, now);
+        self.saved.life.unseen_offset = self.machine.unseen_offset();
         // Work in the background may also end by being given up for lost, which no event tells.
         let must_look = background.is_awaited || background.needs_polling;
         if must_look && self.state() == State::Idle { wait.or(Some(LOOK_AGAIN)) } else { wait }
