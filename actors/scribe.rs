@@ -37,6 +37,7 @@ const PAUSE_WITHOUT_MODEL: Duration = Duration::from_secs(60);
 const REST_PER_INDEX_CHECK: u32 = 5000;
 const TIDY_EVERY: Duration = Duration::from_secs(24 * 3600);
 const LONGEST_REST: Duration = Duration::from_secs(3600);
+const RESUMING_SUMMARIES: &str = "resuming summaries";
 
 #[derive(Clone)]
 pub struct Links {
@@ -273,6 +274,10 @@ impl Scribe {
             let is_stale = this.fetch == Fetch::UnderWayAndStale;
             this.fetch = Fetch::Idle;
             this.links.services.health.note_for(Area::Store, "fetching queued summaries", &jobs);
+            if jobs.is_ok() {
+                // Resuming is not tried again, and the jobs come due by themselves.
+                this.links.services.health.clear(Area::Store, RESUMING_SUMMARIES);
+            }
             let has_model = this.links.services.policy().settings.model.enabled;
             for job in jobs.unwrap_or_default() {
                 if has_model && this.summarising.len() < most && !under_way.contains(&job.turn) {
@@ -385,7 +390,7 @@ impl Handler<PolicyChanged> for Scribe {
         let made_due = self.links.services.on_disk(|store, _| store.make_jobs_due());
         context.spawn(self.drop_unwanted_jobs().into_actor(self));
         context.spawn(made_due.into_actor(self).map(|made_due, this, context| {
-            this.links.services.health.note_for(Area::Store, "resuming summaries", &made_due);
+            this.links.services.health.note_for(Area::Store, RESUMING_SUMMARIES, &made_due);
             this.fetch_jobs(context);
         }));
     }

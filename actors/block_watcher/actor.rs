@@ -185,6 +185,9 @@ impl BlockWatcher {
         if step.has_attached || self.teller.found_offset.is_none() {
             self.teller.found_offset = Some(self.tracker.reading().offset);
         }
+        if step.has_attached {
+            self.teller.forget_what_was_asked_to_record();
+        }
         let is_first_step = !self.teller.has_reported();
         if step.has_more {
             self.next.news.splice(..0, news);

@@ -53,6 +53,11 @@ impl Teller {
         self.last_asked_to_record = None;
     }
 
+    /// A transcript that was written over may have new turns at the very same offsets.
+    pub fn forget_what_was_asked_to_record(&mut self) {
+        self.last_asked_to_record = None;
+    }
+
     /// The subagents that were there before this watched are left to `task.name_backlog`.
     pub fn offer_for_naming(&self, tracker: &Tracker) {
         let started_at = self.links.services.started_at;

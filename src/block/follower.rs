@@ -6,11 +6,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::given_name::GivenName;
-use super::look_back::{Afterwards, Goal, LookBack, WIDEST_WINDOW_BYTES};
+use super::look_back::{Afterwards, Goal, LookBack};
 use super::saved::Saved;
 use crate::conversation::{Conversation, TaskTrigger};
 use crate::platform::Process;
-use crate::policy::{self, Policy, Screen};
+use crate::policy::{self, Policy, Screen, WIDEST_WINDOW_BYTES};
 use crate::redact::{Redacted, Redactor};
 use crate::sources::{Origin, Spec, folders, reading};
 use crate::store::Store;

@@ -5,13 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::conversation::{Conversation, Meter};
-use crate::policy::{Policy, Screen};
+use crate::policy::{self, Policy, Screen, WIDEST_WINDOW_BYTES};
 use crate::sources::reading;
 use crate::store::Store;
 use crate::transcript::{Head, Progress, Reader, Start, Transcript};
 
 const FIRST_WINDOW_BYTES: u64 = 1 << 20;
-pub const WIDEST_WINDOW_BYTES: u64 = 64 << 20;
 const WINDOW_GROWTH: u64 = 4;
 /// How far into a transcript its first prompt is looked for. One with images can be this long.
 const LONGEST_OPENING_BYTES: u64 = 32 << 20;
@@ -78,11 +77,14 @@ impl<'a> LookBack<'a> {
             let from = transcript.stat.size.saturating_sub(window);
             let tail = self.read_from(from, transcript, head, parts_left)?;
             let cannot_widen = from <= transcript.stat.start || window >= WIDEST_WINDOW_BYTES;
-            if cannot_widen || self.is_reached(&tail.conversation) {
+            if !cannot_widen && !self.is_reached(&tail.conversation) {
+                window = (window * WINDOW_GROWTH).min(WIDEST_WINDOW_BYTES);
+            } else if !cannot_widen && policy::may_start_in_passage(transcript, from, self.store)? {
+                window = WIDEST_WINDOW_BYTES;
+            } else {
                 tail.reader.check_understood()?;
                 return Ok(tail);
             }
-            window = (window * WINDOW_GROWTH).min(WIDEST_WINDOW_BYTES);
         }
     }
 

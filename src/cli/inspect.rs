@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::json_flag::Json;
 use super::output;
-use crate::block::look_back::{Goal, LookBack, WIDEST_WINDOW_BYTES};
+use crate::block::look_back::{Goal, LookBack};
 use crate::config;
 use crate::home::Home;
+use crate::policy::WIDEST_WINDOW_BYTES;
 use crate::protocol::Ending;
 use crate::redact::Redacted;
 use crate::sources::reading;

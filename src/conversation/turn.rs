@@ -32,6 +32,7 @@ const ALL_CALLS_CHARS: usize = 40_000;
 const MOST_COMMANDS: usize = 60;
 const MOST_FILES: usize = 100;
 const MOST_FOLDERS: usize = 100;
+const MOST_TOUCHED_PATHS: usize = 1000;
 /// File names give the time to the millisecond.
 const SMALLEST_TIME_STEP: Duration = Duration::from_millis(1);
 /// A turn that is dated further than this before the last one follows a change of the clock.
@@ -60,6 +61,8 @@ pub struct Turn {
     pub context: Context,
     /// Every folder that it worked in.
     pub folders: Vec<PathBuf>,
+    /// The full paths that its tool calls read or changed. They are not redacted, and never stored.
+    pub touched_paths: Vec<PathBuf>,
     pub created: Timestamp,
     pub last_record_at: Timestamp,
     pub last_record_offset: u64,
@@ -260,6 +263,11 @@ impl Turns {
     fn add_to_latest(&mut self, event: Event, at: Timestamp) {
         let Some(turn) = &mut self.latest else { return };
         turn.aliases.add(&event);
+        if let Kind::ToolCall(call) = &event.kind {
+            for path in call.full_paths(self.context.cwd.as_deref()) {
+                add_once(&mut turn.touched_paths, &path, MOST_TOUCHED_PATHS);
+            }
+        }
         let has_grown = turn.add_event(event.kind, &self.redactor);
         if !has_grown {
             return;

@@ -3,6 +3,7 @@
 //! Every reader, recorder, model task, hook and MCP tool asks here, and none decides for itself.
 
 mod forgotten;
+mod open_passage;
 mod project;
 mod provenance;
 mod rules;
@@ -11,6 +12,7 @@ mod screen;
 mod tests;
 
 pub use forgotten::{ForgottenTurn, ForgottenTurns};
+pub use open_passage::{WIDEST_WINDOW_BYTES, may_start_in_passage};
 pub use project::{UNKNOWN_PROJECT, branch_of};
 pub use provenance::{Provenance, project_folder};
 pub use rules::{Policy, Refusal};

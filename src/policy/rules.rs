@@ -114,6 +114,11 @@ impl Policy {
         self.may_remember_in(folder) == Err(Refusal::Excluded)
     }
 
+    /// To read or change a file in an excluded folder is to work there.
+    pub fn touches_excluded(&self, turn: &Turn) -> bool {
+        turn.touched_paths.iter().any(|path| self.is_excluded(path))
+    }
+
     /// Whether the turn with this id was forgotten. The store knows too, in case the memory folder
     /// is lost, and only the store knows what release 0.1 forgot. A store that fails means yes.
     pub fn has_forgotten(&self, id: &str, first_alias: Option<&str>, store: &Store) -> bool {
@@ -127,6 +132,7 @@ impl Policy {
     pub fn may_retell(&self, turn: &Turn, store: &Store) -> bool {
         let aliases = turn.aliases.all();
         turn.folders.iter().all(|folder| self.may_remember_in(folder).is_ok())
+            && !self.touches_excluded(turn)
             && !self.has_forgotten(&turn.id, aliases.first().map(String::as_str), store)
             && !aliases.iter().any(|alias| self.forgotten.contains(alias))
     }

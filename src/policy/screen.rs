@@ -67,7 +67,13 @@ impl Screen {
             self.aliases.add(&event).is_some_and(|alias| policy.forgotten.contains(alias))
         };
         let is_excluded = self.is_session_excluded || self.is_in_excluded_folder;
-        if is_forgotten || (is_excluded && conversation::moves_conversation(&event.kind)) {
+        let folder = conversation.context.cwd.as_deref();
+        let touches_excluded = matches!(&event.kind, Kind::ToolCall(call)
+            if call.full_paths(folder).any(|path| policy.is_excluded(&path)));
+        if is_forgotten
+            || touches_excluded
+            || (is_excluded && conversation::moves_conversation(&event.kind))
+        {
             conversation.begin_withholding();
         }
         let withheld = conversation.withheld;

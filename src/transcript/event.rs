@@ -1,6 +1,6 @@
 //! What every format decodes into. Text here is as it was written: nothing is redacted yet.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
@@ -196,6 +196,11 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    /// Its files, for a call that was made in `folder`.
+    pub fn full_paths(&self, folder: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+        self.files.iter().map(move |file| folder.unwrap_or(Path::new("")).join(file))
+    }
+
     /// What a person would be asked to allow or answer.
     pub fn summary(&self) -> String {
         if let Some(question) = &self.question {

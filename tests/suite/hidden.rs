@@ -265,3 +265,41 @@ fn its_title_and_subagents_stay_hidden_long_after() {
         scene.sandbox.call("block.open", json!({"block": "far", "transcript": session.path}));
     assert_eq!((&block["title"], &block["subagents"]), (&json!("Go on"), &json!([])));
 }
+
+#[test]
+fn a_private_passage_holds_when_it_opens_before_the_part_that_is_read() {
+    let mut sandbox = Sandbox::new("");
+    let session = sandbox.session("s");
+    session.turn("Fix the refund <PRIVATE>for Jane", "Done.");
+    for _ in 0..9 {
+        session.record(json!({"type": "progress", "data": "x".repeat(1 << 20)}));
+    }
+    for number in 0..10 {
+        session.turn(&format!("Account {TELLTALE} {number}"), TELLTALE);
+    }
+    session.turn("</private>Now the export", "Exported.");
+    let inspected = sandbox.inspect(&session.path).to_string();
+    sandbox.start();
+    sandbox.sync();
+    let activity = sandbox.call("block.activity", json!({"block": "s"})).to_string();
+    for shown in [inspected, activity, sandbox.deliver(&session, "compact")] {
+        assert_has!(shown, "Now the export");
+        assert!(!shown.contains(TELLTALE), "{shown}");
+    }
+}
+
+#[test]
+fn a_turn_that_touches_an_excluded_folder_from_outside_is_withheld() {
+    let sandbox = Sandbox::started("privacy.exclude = ['~/vault']");
+    let session = sandbox.session("s");
+    let file = sandbox.path("vault").join(TELLTALE);
+    session.user("Fix the file over there").tool("Write", json!({"file_path": file}));
+    session.finish(TELLTALE).turn("Now the export", "Exported.");
+    sandbox.sync();
+    assert_eq!(sandbox.turns().len(), 1);
+    let activity = sandbox.call("block.activity", json!({"block": "s"})).to_string();
+    for shown in [activity, sandbox.turns().concat(), sandbox.deliver(&session, "compact")] {
+        assert_has!(shown, "Now the export");
+        assert!(!shown.contains(TELLTALE), "{shown}");
+    }
+}

@@ -75,6 +75,46 @@ fn each_run_that_a_host_writes_over_the_last_is_a_turn() {
 }
 
 #[test]
+fn a_run_of_the_same_length_as_the_last_is_a_turn() {
+    let sandbox = Sandbox::started("");
+    for [prompt, reply] in [["Fix run one", "AAA"], ["Fix run two", "BBB"], ["Fix run six", "CCC"]]
+    {
+        write_run(&sandbox, prompt, reply);
+    }
+    assert_eq!(sandbox.turns().len(), 3);
+}
+
+#[test]
+fn a_text_is_scrubbed_across_a_line_break() {
+    let sandbox = Sandbox::new("");
+    let session = sandbox.session("s");
+    session.user("Fix it for Ada\nLovelace now");
+    session.tool("Bash", json!({"command": "echo 'Ada\nLovelace'"}));
+    session.finish("Done for Ada\n\nLovelace today.");
+    sandbox.run(&["memory", "import"]);
+    succeeded(sandbox.feed(&["memory", "scrub"], "Ada Lovelace"));
+    let turn = sandbox.turns().concat();
+    assert!(!turn.contains("Lovelace"), "{turn}");
+    assert_has!(turn, "> Done for <redacted> today.");
+}
+
+#[test]
+fn a_failure_to_resume_summaries_clears_once_the_queue_can_be_read() {
+    let sandbox = Sandbox::started("tasks.scribe = 'always'");
+    let is_shown =
+        || sandbox.call("status", json!({}))["problems"].to_string().contains("resuming summaries");
+    let state = Connection::open(sandbox.path("pw/state.db")).unwrap();
+    state.execute_batch("ALTER TABLE jobs RENAME TO away").unwrap();
+    sandbox.configure("tasks.scribe = 'always'\nprivacy.redact = ['ACME']");
+    wait_until("the problem", is_shown);
+    state.execute_batch("ALTER TABLE away RENAME TO jobs").unwrap();
+    let session = sandbox.session("s");
+    session.user("Fix the refund rounding").tool("Edit", json!({"file_path": "refund.rs"}));
+    session.finish("It rounds to even now.");
+    wait_until("the problem to clear", || !is_shown());
+}
+
+#[test]
 fn a_prompt_with_large_images_is_a_turn_of_its_own() {
     let sandbox = Sandbox::new("");
     let session = sandbox.session("s");

@@ -31,7 +31,9 @@ impl Selection<'_> {
         let mut selected = Selected::default();
         let mut ids = HashSet::new();
         for turn in finished.iter().filter(|turn| self.is_wanted(turn)) {
-            if self.policy.may_record(&self.provenance_of(turn)).is_err() {
+            if self.policy.may_record(&self.provenance_of(turn)).is_err()
+                || self.policy.touches_excluded(turn)
+            {
                 selected.left_out += 1;
             } else if ids.insert(&turn.id) {
                 selected.turns.push(turn);

@@ -38,6 +38,12 @@ impl Mask {
     pub fn apply(&self, content: &str) -> String {
         let mut places = self.whole.find(content);
         places.extend(self.remnants.find(content));
+        // A text may go on in the next line of a quote. A space for each mark keeps the offsets.
+        if content.contains("\n>") {
+            let unquoted = content.replace("\n>", "\n ");
+            places.extend(self.whole.find(&unquoted));
+            places.extend(self.remnants.find(&unquoted));
+        }
         mask_ranges(content, places).into_owned()
     }
 
@@ -68,14 +74,18 @@ impl Mask {
             }
         }
         let mut body = String::new();
+        let mut words = String::new();
         for line in document.body.split_inclusive('\n') {
             // The other lines give a record its shape.
             if index::is_searchable(line.trim_end_matches(['\r', '\n'])) {
-                body.push_str(&self.apply(line));
+                words.push_str(line);
             } else {
+                body.push_str(&self.apply(&words));
                 body.push_str(line);
+                words.clear();
             }
         }
+        body.push_str(&self.apply(&words));
         document.body = body;
         document
     }

@@ -9,7 +9,7 @@ use crate::conversation::turn::{Turn, Turns};
 use crate::memory::files::document::Document;
 use crate::memory::files::record;
 use crate::memory::rewound::{self, Rewinds};
-use crate::policy::Policy;
+use crate::policy::{self, Policy, WIDEST_WINDOW_BYTES};
 use crate::providers::{self, Compacted};
 use crate::sources::reading;
 use crate::store::Store;
@@ -37,8 +37,11 @@ pub fn read(
     project: &str,
 ) -> Result<Tail> {
     let Some(head) = reading::head(transcript, None)? else { return Ok(Tail::default()) };
-    let start = Start::Within(transcript.stat.size.saturating_sub(TAIL_BYTES));
-    let mut reader = reading::reader(transcript, &head, start)?;
+    let mut from = transcript.stat.size.saturating_sub(TAIL_BYTES);
+    if policy::may_start_in_passage(transcript, from, store)? {
+        from = transcript.stat.size.saturating_sub(WIDEST_WINDOW_BYTES);
+    }
+    let mut reader = reading::reader(transcript, &head, Start::Within(from))?;
     let context = head.context_or_stand_in(transcript);
     let undone = rewound::left_behind(transcript, &head, store, &policy.redactor)?;
     let provider = providers::named(head.format.provider);
