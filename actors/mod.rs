@@ -4,6 +4,7 @@
 
 pub mod activity_sweep;
 pub mod admission;
+pub mod answers;
 mod block_rows;
 pub mod block_watcher;
 pub mod blocks;

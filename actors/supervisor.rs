@@ -12,6 +12,7 @@ use tracing::Span;
 
 use super::activity_sweep::{self, ActivitySweep};
 use super::admission::{self, Admission};
+use super::answers::Answers;
 use super::block_watcher;
 use super::blocks::{self, Blocks};
 use super::health::Area;
@@ -53,6 +54,7 @@ pub struct Actors {
     pub delivered_tokens: Cell<u64>,
     /// What each host last said is wrong with it.
     pub host_problems: RefCell<BTreeMap<String, Vec<String>>>,
+    pub answers: Answers,
     pub hook_order: tokio::sync::Mutex<HookOrder>,
 }
 
@@ -95,6 +97,7 @@ impl Actors {
             sweep: sweep.address(),
             delivered_tokens: Cell::new(0),
             host_problems: RefCell::default(),
+            answers: Answers::default(),
             hook_order: HookOrder::new().into(),
         };
         // Those who are told things start before those who tell them.

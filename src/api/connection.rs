@@ -16,12 +16,14 @@ use tokio_util::codec::FramedRead;
 use tokio_util::sync::CancellationToken;
 
 use super::allowance::Allowance;
+use super::caller::Caller;
 use super::dispatch;
 use super::framing::{Line, Lines, USUAL_BUFFER_BYTES};
 use super::json_rpc::{BadRequest, Request, response};
 use crate::actors::messages::Subscribe;
 use crate::actors::publisher;
 use crate::actors::supervisor::Actors;
+use crate::platform::Process;
 use crate::protocol::method::Method;
 use crate::protocol::methods::SubscribeToEvents;
 use crate::protocol::{Event, RpcError};
@@ -33,12 +35,14 @@ type Outbox = mpsc::Sender<Arc<str>>;
 
 /// Returns when the client has gone, or has stopped asking and has had every answer.
 pub async fn converse(actors: Rc<Actors>, stream: UnixStream) {
+    let pid = stream.peer_cred().ok().and_then(|peer| u32::try_from(peer.pid()?).ok());
+    let caller = Caller(pid.map(|pid| Process { pid, started: None }));
     let (reading, writing) = stream.into_split();
     let (outbox, lines) = mpsc::channel(UNSENT_LINES);
     let stopped_asking = CancellationToken::new();
     let on_stop = stopped_asking.clone().drop_guard();
     actix::spawn(async move {
-        read_requests(actors, reading, outbox).await;
+        read_requests(actors, caller, reading, outbox).await;
         drop(on_stop);
     });
     write_lines(writing, lines, stopped_asking).await;
@@ -73,7 +77,7 @@ fn has_hung_up(writing: &OwnedWriteHalf) -> bool {
     writing.try_write(&[]).is_err_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }
 
-async fn read_requests(actors: Rc<Actors>, reading: OwnedReadHalf, outbox: Outbox) {
+async fn read_requests(actors: Rc<Actors>, caller: Caller, reading: OwnedReadHalf, outbox: Outbox) {
     let mut lines = FramedRead::with_capacity(reading, Lines::new(), USUAL_BUFFER_BYTES);
     let allowance = Rc::new(Allowance::new());
     let mut is_subscribed = false;
@@ -94,7 +98,7 @@ async fn read_requests(actors: Rc<Actors>, reading: OwnedReadHalf, outbox: Outbo
             // Subscribing comes before its answer, so that no event after the answer is missed.
             let events =
                 if subscribes { actors.publisher.send(Subscribe).await.ok() } else { None };
-            respond(&actors, request, &allowance, &outbox).await;
+            respond(&actors, caller, request, &allowance, &outbox).await;
             drop(admitted);
             if let Some(events) = events {
                 forward_events(events, &outbox).await;
@@ -105,6 +109,7 @@ async fn read_requests(actors: Rc<Actors>, reading: OwnedReadHalf, outbox: Outbo
 
 async fn respond(
     actors: &Actors,
+    caller: Caller,
     request: Result<Request, BadRequest>,
     allowance: &Allowance,
     outbox: &Outbox,
@@ -124,7 +129,11 @@ async fn respond(
         },
         None => None,
     };
-    let outcome = AssertUnwindSafe(dispatch::call(actors, &method, params)).catch_unwind().await;
+    let call = async {
+        caller.check_may_call(actors, &method).await?;
+        dispatch::call(actors, &method, params).await
+    };
+    let outcome = AssertUnwindSafe(call).catch_unwind().await;
     let result = outcome
         .unwrap_or_else(|_| Err(RpcError::internal("the request panicked; see `panewise logs`")));
     if let Some(id) = id {

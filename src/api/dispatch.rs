@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 #[cfg(debug_assertions)]
 use super::methods::fault;
 use super::methods::{Answer, block, hook, host, memory, sidecar, task};
+use super::methods::{acting, waiting_hook};
 use crate::actors::supervisor::Actors;
 use crate::protocol::RpcError;
 use crate::protocol::method::Method;
@@ -28,6 +29,10 @@ pub async fn call(actors: &Actors, method: &str, params: Option<Box<RawValue>>) 
         .route(block::mark_seen)
         .route(block::rename)
         .route(block::history)
+        .route(acting::answer)
+        .route(acting::send)
+        .route(waiting_hook::await_dialog)
+        .route(waiting_hook::await_answer)
         .route(task::activity)
         .route(task::title)
         .route(task::suggest)

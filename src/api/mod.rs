@@ -1,6 +1,7 @@
 //! The socket API: JSON-RPC 2.0, one object a line. `docs/api.md` describes it.
 
 mod allowance;
+mod caller;
 mod connection;
 mod dispatch;
 mod framing;

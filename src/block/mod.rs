@@ -3,8 +3,10 @@
 //! [`Tracker`] holds all that is known of a block, and does no I/O. [`Follower`] does its reading.
 
 mod annotations;
+mod asking;
 mod background;
 pub mod collisions;
+pub mod decision;
 mod follower;
 pub mod given_name;
 pub mod history;
@@ -27,6 +29,7 @@ mod vitals;
 mod waits;
 pub mod wording;
 
+pub use asking::Channel;
 pub use follower::{Follower, ReadResult, Scope};
 pub use saved::{Loaded, Saved};
 pub use secrecy::Secrecy;

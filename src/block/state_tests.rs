@@ -93,7 +93,12 @@ impl World {
             TurnEnd => self.append(Kind::TurnEnd { sealed: false }),
             Registry(activity) => self.register(activity),
             Hook(reason) => {
-                self.hook(WaitChange::Begins(Wait { reason, asking: None, heard_at: self.now }));
+                self.hook(WaitChange::Begins(Wait {
+                    reason,
+                    asking: None,
+                    request: None,
+                    heard_at: self.now,
+                }));
             }
             HookEndsWait => self.hook(WaitChange::Ends),
             ProcessEnds => self.tracker.signal(Signal::ProcessEnded, self.now),

@@ -10,7 +10,7 @@ use super::follower::{Checkout, ReadResult, Reading, Step};
 use super::liveness::Liveness;
 use super::saved::{Loaded, Saved};
 use super::state::{Evidence, StateMachine};
-use super::waits::{HookWait, WaitChange};
+use super::waits::{Asking, HookWait, WaitChange};
 use crate::conversation::titles::Title;
 use crate::conversation::{Conversation, Member};
 use crate::platform::Process;
@@ -57,6 +57,10 @@ pub enum Edit {
     Rename(Option<Redacted>),
     Place(Option<Place>),
     MarkSeen,
+    /// The hook of the wait with this id is ready to take an answer, or no hook is.
+    HookWaits(Option<String>),
+    /// The wait with this id has had its answer.
+    Answered(String),
     /// The host is about to send what the user typed.
     UserTyped,
     /// `earlier` is [`Tracker::earlier_specs`] as it was when the title was asked for.
@@ -99,6 +103,7 @@ pub struct Tracker {
     pub(super) annotations: Annotations,
     /// The wait that its pane shows.
     pub(super) shown_wait: Option<WaitingFor>,
+    pub(super) asking: Asking,
     is_recovering_title: bool,
 }
 
@@ -217,7 +222,10 @@ impl Tracker {
         match report.wait {
             // A reminder says less than the request that came before it.
             WaitChange::Begins(wait) if wait.asking.is_none() && self.hook_wait().is_some() => {}
-            WaitChange::Begins(wait) => {
+            WaitChange::Begins(mut wait) => {
+                if let Some(request) = wait.request.take() {
+                    self.asking.take_hooked(request, report.at);
+                }
                 self.saved.hook_wait =
                     Some(HookWait::new(wait, report.at, &self.conversation().offsets));
             }
@@ -231,6 +239,8 @@ impl Tracker {
             Edit::Rename(title) => self.saved.titles.rename(title),
             Edit::Place(place) => self.place = place,
             Edit::MarkSeen => self.machine.mark_seen(),
+            Edit::HookWaits(wait) => self.asking.with_waiting_hook = wait,
+            Edit::Answered(wait) => self.asking.answered = Some(wait),
             Edit::UserTyped => {
                 self.annotations.note_input_announced();
                 self.liveness.began_at = None;
@@ -275,6 +285,7 @@ impl Tracker {
         };
         let wait = self.machine.settle(&evidence, now);
         self.saved.life.unseen_offset = self.machine.unseen_offset();
+        self.drop_past_request(now);
         // Work in the background may also end by being given up for lost, which no event tells.
         let must_look = background.is_awaited || background.needs_polling;
         if must_look && self.state() == State::Idle { wait.or(Some(LOOK_AGAIN)) } else { wait }

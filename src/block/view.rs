@@ -10,6 +10,7 @@ use super::tracker::Tracker;
 use crate::clock;
 use crate::conversation::Member;
 use crate::policy::Policy;
+use crate::protocol::Wait;
 use crate::protocol::{Block, Dispatch, Ending, RunState, State, Subagent, WaitingFor};
 use crate::redact::Redacted;
 
@@ -40,7 +41,11 @@ impl Tracker {
             state: self.state(),
             state_since: clock::whole_seconds(self.machine.since.unwrap_or(now)),
             waiting_for: self.machine.status.waiting_for,
-            asking: shown(self.asking()),
+            asking: shown(self.gist_of_wait()),
+            wait: self.wait().map(|wait| Wait {
+                answerable: wait.answerable && policy.settings.answers.enabled,
+                ..wait
+            }),
             ending: conversation.ending(),
             unseen: self.machine.is_unseen,
             result: shown(self.result()),
@@ -93,7 +98,7 @@ impl Tracker {
         recorded.or_else(|| self.checkout.as_ref()?.branch.as_deref())
     }
 
-    fn asking(&self) -> Option<&Redacted> {
+    pub(super) fn gist_of_wait(&self) -> Option<&Redacted> {
         let reason = self.machine.status.waiting_for?;
         let conversation = self.conversation();
         let from_hook =

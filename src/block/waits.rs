@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::clock;
+use crate::conversation::request::RedactedRequest;
 use crate::conversation::{EndOfWait, Offsets};
 use crate::protocol::WaitingFor;
 use crate::redact::Redacted;
@@ -17,6 +18,7 @@ pub struct Wait {
     pub reason: WaitingFor,
     /// The command or question. A reminder has none.
     pub asking: Option<Redacted>,
+    pub request: Option<RedactedRequest>,
     /// When the sidecar got the news, which may be long after the wait began.
     pub heard_at: Timestamp,
 }
@@ -26,6 +28,27 @@ pub enum WaitChange {
     Begins(Wait),
     Ends,
     Unchanged,
+}
+
+/// None of this is stored. After a restart, the transcript says what it can.
+#[derive(Clone, Default)]
+pub struct Asking {
+    pub hooked: Option<HookedRequest>,
+    /// The ids of the wait whose hook is waiting, and of the last that was answered.
+    pub with_waiting_hook: Option<String>,
+    pub answered: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct HookedRequest {
+    pub request: RedactedRequest,
+    pub at: Timestamp,
+}
+
+impl Asking {
+    pub fn take_hooked(&mut self, request: RedactedRequest, at: Timestamp) {
+        self.hooked = Some(HookedRequest { request, at });
+    }
 }
 
 /// It is stored, since the hook does not fire again for a restarted sidecar.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
+use super::acting;
 use super::json_flag::Json;
 use super::project_flag::ProjectFlag;
 use super::{blocks, doctor, memory, recall, restore, service, setup};
@@ -47,6 +48,10 @@ pub enum Command {
         /// A block id, or a unique prefix of one
         block: String,
     },
+    /// Answer what an agent is waiting for
+    Answer(acting::Answer),
+    /// Give an idle agent its next prompt
+    Send(acting::Send),
     /// Show each project's last prompt and activity
     History {
         /// Project ids; by default, all

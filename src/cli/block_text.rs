@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use crate::block::wording::{self, token_count};
 use crate::protocol::{Block, State, Subagent, Vitals, WaitingFor};
+use crate::protocol::{Question, QuestionOption};
 use crate::transcript::subagent_files::LISTED;
 use crate::{disk, text};
 
@@ -92,4 +93,13 @@ fn belongs_to(subagent: &Subagent, dispatch_id: &str) -> bool {
 fn subagent_line(prefix: &str, subagent: &Subagent) -> String {
     let name = subagent.name.as_ref().unwrap_or(&subagent.id);
     format!("{prefix}{:<9}  {name}", subagent.state)
+}
+
+/// A line for each option, with the number that chooses it.
+pub fn option_lines(question: &Question) -> Vec<String> {
+    let line = |(number, option): (usize, &QuestionOption)| match &option.description {
+        Some(description) => format!("  {number}. {}: {description}", option.label),
+        None => format!("  {number}. {}", option.label),
+    };
+    (1..).zip(&question.options).map(line).collect()
 }

@@ -7,6 +7,7 @@ use clap::Args;
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::block_text::option_lines;
 use super::block_text::{
     context_in_full, gist, project_and_branch, state_label, subagent_tree, tokens_used,
 };
@@ -16,6 +17,7 @@ use super::resolve::resolve;
 use crate::block::listing::{Listing, list_blocks};
 use crate::block::wording;
 use crate::home::Home;
+use crate::protocol::Wait;
 use crate::protocol::{Block, State};
 use crate::{clock, config, text};
 
@@ -146,7 +148,8 @@ pub fn show(home: &Home, query: &str, format: Json) -> Result<()> {
         ("Block", Some(block.id.clone())),
         ("Title", title_and_source(&block)),
         ("State", Some(state_and_age(&block, clock::now()))),
-        ("Asking", block.asking.clone()),
+        ("Asking", block.wait.as_ref().and_then(asked_in_full).or(block.asking.clone())),
+        ("Wait", block.wait.as_ref().map(describe_wait)),
         ("Problem", wording::problem(vitals, clock::now())),
         ("Running", vitals.tool.clone()),
         ("Background", background.map(|count| format!("{count} running"))),
@@ -170,6 +173,22 @@ pub fn show(home: &Home, query: &str, format: Json) -> Result<()> {
         ("Collisions", join_lines(&collisions)),
         ("Subagents", join_lines(&subagent_tree(&block))),
     ])
+}
+
+fn asked_in_full(wait: &Wait) -> Option<String> {
+    let mut lines = Vec::new();
+    for question in &wait.questions {
+        lines.push(question.question.clone());
+        lines.extend(option_lines(question));
+    }
+    join_lines(&lines).or(wait.detail.clone())
+}
+
+fn describe_wait(wait: &Wait) -> String {
+    let tool = wait.tool.as_ref().map(|tool| format!(" for {tool}")).unwrap_or_default();
+    let way =
+        if wait.answerable { "`panewise answer` can answer it" } else { "answer it in its pane" };
+    format!("{} ({}{tool}); {way}", wait.id, wait.kind)
 }
 
 fn title_and_source(block: &Block) -> Option<String> {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
+use super::acting;
 use super::arguments::{Cli, Command};
 use super::board::{self, AfterJump};
 use super::{
@@ -63,6 +64,8 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Board { popup: true } => board::open(&home()?, AfterJump::Close),
         Command::Jump { block } => jump::jump(&home()?, block.as_deref()),
         Command::History { projects, format } => history::history(&home()?, projects, format),
+        Command::Answer(arguments) => acting::answer(&home()?, arguments),
+        Command::Send(arguments) => acting::send(&home()?, arguments),
         Command::Recall(arguments) => recall::recall(&home()?, arguments),
         Command::Memory(command) => memory::memory(&home()?, command),
         Command::Handoff { block, to: None } => delivery::handoff(&home()?, &block),

@@ -1,5 +1,6 @@
 //! The command line. `arguments.rs` defines it, and each command, or family of them, has a file.
 
+mod acting;
 mod arguments;
 mod block_text;
 mod blocks;

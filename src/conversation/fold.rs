@@ -12,6 +12,7 @@ use super::loops::{Likeness, Loops};
 use super::offsets::{self, Offsets};
 use super::phase::Phase;
 use super::progress::Progress;
+use super::request::{self, RedactedRequest};
 use super::roster::Roster;
 use super::shells::Shells;
 use super::titles::{self, LONGEST_TITLE, TitleCandidates};
@@ -46,6 +47,8 @@ struct OpenTool {
     id: String,
     summary: Redacted,
     asks_user: bool,
+    /// Only for a question or a command. Making a diff of every edit would slow reading.
+    request: Option<Arc<RedactedRequest>>,
     likeness: Option<Likeness>,
     /// The files that it changes if it succeeds.
     edits: Vec<PathBuf>,
@@ -163,6 +166,7 @@ impl Conversation {
             Kind::BackgroundShell(shell) => self.shells.start(shell, at),
             Kind::Cleared => self.clear(),
             Kind::Notification(_)
+            | Kind::UserWords(_)
             | Kind::Shell(_)
             | Kind::Hidden
             | Kind::TurnEnd { .. }
@@ -236,6 +240,7 @@ impl Conversation {
             id: call.id.clone(),
             summary: redactor.preview(&call.summary(), PREVIEW_CHARS),
             asks_user: call.question.is_some(),
+            request: request_of(&call, redactor),
             likeness: Likeness::of(&call),
             edits,
         });
@@ -324,9 +329,21 @@ impl Conversation {
         Some(&self.open_tools.first()?.summary)
     }
 
+    /// The id and the whole of the call that the user would have to answer, if there is no doubt which.
+    pub fn pending_request(&self) -> Option<(&str, &RedactedRequest)> {
+        let only = if self.open_tools.len() == 1 { self.open_tools.first() } else { None };
+        let tool = self.open_question().or(only)?;
+        Some((&tool.id, tool.request.as_deref()?))
+    }
+
     fn open_question(&self) -> Option<&OpenTool> {
         self.open_tools.iter().find(|tool| tool.asks_user)
     }
+}
+
+fn request_of(call: &ToolCall, redactor: &Redactor) -> Option<Arc<RedactedRequest>> {
+    call.question.as_ref().or(call.command.as_ref())?;
+    Some(Arc::new(RedactedRequest::new(&request::of_call(call), redactor)))
 }
 
 fn keep_last<T>(items: &mut Vec<T>, count: usize) {

@@ -9,6 +9,7 @@ mod offsets;
 pub mod phase;
 mod progress;
 mod question;
+pub mod request;
 mod roster;
 mod shells;
 pub mod titles;

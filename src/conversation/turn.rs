@@ -122,6 +122,11 @@ impl Turn {
             Kind::Text { text, finality } => self.add_text(&redactor.redact(&text), finality),
             Kind::ToolCall(call) => self.add_call(&call, redactor),
             Kind::Question(_) => self.ending = Some(Ending::AskedUser),
+            // They do not count toward the extent, or a turn that was recorded without them would seem to have grown.
+            Kind::UserWords(words) => {
+                append(&mut self.request, &redactor.redact(&words), REQUEST_KEPT);
+                return false;
+            }
             Kind::Interrupt => self.ending = Some(Ending::Interrupted),
             Kind::Error(message) | Kind::Retry(message) => {
                 self.ending = Some(Ending::Failed);

@@ -15,6 +15,8 @@ pub struct Arguments {
 #[derive(Debug, PartialEq)]
 pub enum Action {
     Event,
+    /// The same, in a hook whose timeout leaves it time to wait for an answer.
+    WaitingEvent,
     /// Parts are counted from 1.
     SessionStart {
         part: usize,
@@ -28,6 +30,7 @@ pub fn parse(arguments: &[String]) -> Result<Arguments> {
     let provider = providers::of_hook(provider_flag)
         .with_context(|| format!("there is no provider `{}`", provider_flag.unwrap_or_default()))?;
     let action = match words.first().copied() {
+        Some("event") if words.contains(&"--wait") => Action::WaitingEvent,
         Some("event") => Action::Event,
         Some("session-start") => Action::SessionStart { part: part_in(&words)? },
         _ => bail!("expected `hook session-start --part N` or `hook event`"),

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use crate::home::Home;
 use crate::platform::Process;
+use crate::protocol::Request;
 use crate::protocol::methods::HookEvent;
 use crate::providers::Provider;
 use crate::providers::shared::hook_json::HookPayload;
@@ -12,7 +13,9 @@ use crate::{client, hosts, text};
 
 /// The sidecar shows far less, but redacts first, and a cut could disguise a secret. The notice
 /// must still fit into the socket's buffer, since the hook does not wait.
-const ASKING_CHARS: usize = 16_000;
+const ASKING_CHARS: usize = 4000;
+
+const DETAIL_BYTES: usize = 40_000;
 
 /// It is no error if no sidecar runs.
 pub fn report(
@@ -36,7 +39,14 @@ pub fn report(
         waiting_for: payload.waiting_for,
         asking: payload.asking.as_ref().map(|asking| text::head(asking, ASKING_CHARS).to_owned()),
         context_window: payload.context_window,
+        request: payload.request.clone().map(fitted),
         at: Some(began_at),
     };
     client::notify(home, &event)
+}
+
+fn fitted(mut request: Request) -> Request {
+    let rest = request.detail.split_off(request.detail.floor_char_boundary(DETAIL_BYTES));
+    request.left_out = rest.chars().count();
+    request
 }

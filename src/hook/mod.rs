@@ -10,5 +10,6 @@ mod log;
 mod losses;
 mod running;
 mod seat;
+mod waiting;
 
 pub use running::run;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::arguments::{self, Action, Arguments};
 use super::log::HookLog;
-use super::{delivery, event, seat};
+use super::{delivery, event, seat, waiting};
 use crate::home::Home;
 use crate::{clock, disk};
 
@@ -41,7 +41,9 @@ pub fn run(words: &[String]) {
 fn exit_at_deadline(log: Arc<HookLog>) {
     let _ = thread::Builder::new().stack_size(DEADLINE_STACK_BYTES).spawn(move || {
         thread::sleep(DEADLINE);
-        give_up(log);
+        if !waiting::is_beside_dialog() {
+            give_up(log);
+        }
     });
 }
 
@@ -73,6 +75,10 @@ fn act(home: &Home, log: &HookLog, words: &[String]) -> Result<()> {
             let reported = event::report(home, provider, &payload, began_at);
             note_seat();
             delivery::deliver_again(home, log, provider, &payload).and(reported)
+        }
+        Action::WaitingEvent => {
+            event::report(home, provider, &payload, began_at)?;
+            waiting::wait(home, provider, &stdin, &payload.session, began_at)
         }
         Action::SessionStart { part } => {
             // A hook runs for each part, and the sidecar need hear of the start only once.

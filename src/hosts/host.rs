@@ -66,6 +66,11 @@ pub trait Host: Sync {
     /// Types one line into a pane as it is, and does not press Enter.
     fn type_line(&self, place: &Place, line: &str) -> Result<()>;
 
+    /// Pastes text, which may have several lines, and does not press Enter.
+    fn paste(&self, place: &Place, text: &str) -> Result<()>;
+
+    fn press(&self, place: &Place, key: Key) -> Result<()>;
+
     /// Briefly shows a message on the server that this process runs in. Outside one, it does nothing.
     fn show_message(&self, message: &str) -> Result<()>;
 
@@ -127,12 +132,22 @@ pub struct OpenedPane {
     pub server_process: Option<Process>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Key {
+    Enter,
+    Escape,
+    /// A letter or a digit.
+    Plain(&'static str),
+}
+
 /// A pane at one moment.
 pub struct Screen {
     /// The process that the pane started, if the host tells.
     pub pid: Option<u32>,
     pub title: String,
     pub text: String,
+    /// The same without what is dim or reversed, as hints and the cursor are.
+    pub plain_text: String,
     /// Keys would go to the host, as while the user scrolls back, or to other panes too.
     pub diverts_keys: bool,
 }

@@ -13,7 +13,7 @@ use super::placement::ListedPanes;
 use crate::platform::Process;
 use crate::protocol::methods::ReportedPane;
 use crate::protocol::{Block, Place, State, WaitingFor};
-use crate::providers::{self, terminal};
+use crate::providers::{self, screens};
 use crate::{clock, disk, text};
 
 /// Linux updates a terminal's time only every 8 seconds.
@@ -144,5 +144,5 @@ fn depends_on_title(block: &Block, title: &str) -> bool {
 fn process_at_dialog(place: &Place, pane_process: Option<Process>, look_at: LookAt) -> Option<u32> {
     let agent = agent_in(pane_process)?;
     let screen = look_at(place)?;
-    if terminal::shows_dialog(&screen.text) { Some(agent.pid) } else { None }
+    if screens::shows_dialog(&screen.text) { Some(agent.pid) } else { None }
 }

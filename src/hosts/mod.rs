@@ -21,6 +21,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 pub use host::{Arrival, Host, Launch, OpenedPane, SidecarStart};
+pub use typing::HostedPane;
 
 use crate::client::Client;
 use crate::home::Home;
@@ -28,13 +29,9 @@ use crate::policy::Policy;
 use crate::protocol::{Block, Place};
 use crate::settings::{HostTable, InForce, Settings};
 use crate::store::Store;
-use crate::text;
 
 /// Where several hosts could answer, as when one runs inside another, the earliest does.
 pub static ALL: &[&dyn Host] = &[&tmux::Tmux];
-
-/// Far more than a suggestion has, and little enough for any host's command line.
-const MAX_TYPED_CHARS: usize = 1000;
 
 /// Runs the loop that serves every host, until the sidecar stops.
 pub fn serve(home: &Home, policy: &InForce<Policy>) {
@@ -103,21 +100,13 @@ pub fn learn_server(place: &Place, store: &Store) -> Result<()> {
 
 /// Brings a block's pane into view.
 pub fn go_to(block: &Block) -> Result<Arrival> {
-    let pane = HostedPane::of(block)?;
+    let pane = pane_of(block)?;
     pane.host.go_to(&pane.place)
 }
 
 /// Whether a block's pane is the one that the user is at.
 pub fn is_selected(block: &Block) -> bool {
-    HostedPane::of(block).is_ok_and(|pane| pane.host.is_selected(&pane.place))
-}
-
-/// Types text into a block's pane without sending it. A line break would send it, so none is typed.
-pub fn type_into(block: &Block, text: &str) -> Result<()> {
-    let pane = HostedPane::of(block)?;
-    typing::check_takes_text(&pane.host.look_at(&pane.place)?, block)
-        .context("nothing was typed")?;
-    pane.host.type_line(&pane.place, &text::one_line(text, MAX_TYPED_CHARS))
+    pane_of(block).is_ok_and(|pane| pane.host.is_selected(&pane.place))
 }
 
 /// Shows a message in whichever host this process runs in, if that is possible.
@@ -133,16 +122,9 @@ fn host_of(place: &Place) -> Option<&'static dyn Host> {
     ALL.iter().copied().find(|host| host.is_valid_place(place))
 }
 
-struct HostedPane {
-    host: &'static dyn Host,
-    place: Place,
-}
-
-impl HostedPane {
-    fn of(block: &Block) -> Result<Self> {
-        let unknown = || format!("block {} is in no pane that panewise knows", block.id);
-        let place = block.place().with_context(unknown)?;
-        let host = host_of(&place).with_context(unknown)?;
-        Ok(Self { host, place })
-    }
+pub fn pane_of(block: &Block) -> Result<HostedPane<'_>> {
+    let unknown = || format!("block {} is in no pane that panewise knows", block.id);
+    let place = block.place().with_context(unknown)?;
+    let host = host_of(&place).with_context(unknown)?;
+    Ok(HostedPane { host, place, block })
 }

@@ -1,15 +1,111 @@
-//! Whether it is safe to type into a pane. In a dialog, the same letters would be answers.
+//! Types into a pane, but only after looking at it. In a dialog, the same letters would be answers.
 
-use anyhow::{Result, ensure};
+use std::time::{Duration, Instant};
 
-use super::host::Screen;
+use anyhow::{Context, Result, bail, ensure};
+
+use super::host::{Host, Key, Screen};
 use crate::platform::Process;
-use crate::protocol::Block;
+use crate::protocol::{Block, Decision, Place, Request};
 use crate::providers::registry::Activity;
 use crate::providers::terminal::{self, Shows};
+use crate::providers::{self, Provider, screens};
+use crate::redact::Redactor;
+use crate::text;
+
+/// Far more than a suggestion has, and little enough for any host's command line.
+const MAX_TYPED_CHARS: usize = 1000;
+/// A CLI takes an Enter that comes sooner for part of the paste.
+const PAUSE_BEFORE_ENTER: Duration = Duration::from_millis(200);
+const TIME_TO_DRAW: Duration = Duration::from_secs(3);
+const LOOK_INTERVAL: Duration = Duration::from_millis(50);
+
+/// A block, and the pane that it is in.
+pub struct HostedPane<'a> {
+    pub host: &'static dyn Host,
+    pub place: Place,
+    pub block: &'a Block,
+}
+
+impl HostedPane<'_> {
+    /// A line break would send the text, so none is typed.
+    pub fn type_unsent(&self, words: &str) -> Result<()> {
+        check_takes_text(&self.look()?, self.block).context("nothing was typed")?;
+        self.host.type_line(&self.place, &text::one_line(words, MAX_TYPED_CHARS))
+    }
+
+    pub fn check_takes_prompt(&self) -> Result<()> {
+        let screen = self.look()?;
+        check_takes_text(&screen, self.block)?;
+        ensure!(
+            screens::has_empty_input(&screen.plain_text),
+            "its input box holds a draft, or is not on the screen"
+        );
+        Ok(())
+    }
+
+    pub fn send(&self, prompt: &str) -> Result<()> {
+        self.check_takes_prompt()?;
+        self.host.paste(&self.place, &text::printable(prompt))?;
+        let has_draft = |screen: &Screen| !screens::has_empty_input(&screen.plain_text);
+        ensure!(self.comes_to_show(has_draft)?, "the agent has not taken the text");
+        std::thread::sleep(PAUSE_BEFORE_ENTER);
+        check_takes_text(&self.look()?, self.block)
+            .context("the text is in its input box, unsent")?;
+        self.host.press(&self.place, Key::Enter)?;
+        let is_sent = |screen: &Screen| !has_draft(screen) || screens::shows_dialog(&screen.text);
+        ensure!(
+            self.comes_to_show(is_sent)?,
+            "the text is in its input box, but Enter has not sent it"
+        );
+        Ok(())
+    }
+
+    /// `request` is redacted, so the screen is too before the two are compared.
+    pub fn answer(
+        &self,
+        request: &Request,
+        decision: &Decision,
+        redactor: &Redactor,
+    ) -> Result<()> {
+        let keys =
+            providers::named(&self.block.provider).and_then(Provider::approval_keys);
+        let keys = keys.context("its CLI has no key for this")?;
+        let key = match decision {
+            Decision::Allow => Key::Plain(keys.yes),
+            Decision::Deny { message: None } => Key::Escape,
+            _ => bail!(
+                "only one key can reach this dialog, so deny it with no message, and then use `panewise send`"
+            ),
+        };
+        let screen = self.look()?;
+        check_shows(&screen, self.block)?;
+        let subject = request.subject.as_ref().context("its dialog cannot be told from another")?;
+        ensure!(
+            screens::shows_approval(&redactor.redact(&screen.text), keys, subject, &request.detail),
+            "its pane does not show this very dialog, whole and ready for a key; answer it there"
+        );
+        self.host.press(&self.place, key)
+    }
+
+    fn look(&self) -> Result<Screen> {
+        self.host.look_at(&self.place)
+    }
+
+    fn comes_to_show(&self, is_awaited: impl Fn(&Screen) -> bool) -> Result<bool> {
+        let deadline = Instant::now() + TIME_TO_DRAW;
+        while Instant::now() < deadline {
+            if is_awaited(&self.look()?) {
+                return Ok(true);
+            }
+            std::thread::sleep(LOOK_INTERVAL);
+        }
+        Ok(false)
+    }
+}
 
 /// Checks by the pane itself, and not by what was known of it, that it shows this block.
-pub fn check_shows(screen: &Screen, block: &Block) -> Result<()> {
+fn check_shows(screen: &Screen, block: &Block) -> Result<()> {
     if let Some(pid) = block.pid {
         let lineage = Process::lineage_on_terminals(pid);
         let is_there = screen.pid.is_none_or(|pane| lineage.contains(&pane));
@@ -26,14 +122,14 @@ pub fn check_shows(screen: &Screen, block: &Block) -> Result<()> {
     Ok(())
 }
 
-pub fn check_takes_text(screen: &Screen, block: &Block) -> Result<()> {
+fn check_takes_text(screen: &Screen, block: &Block) -> Result<()> {
     check_shows(screen, block)?;
     let is_waiting = matches!(reading(screen, block).activity, Some(Activity::Waiting(_)));
-    ensure!(!is_waiting && !terminal::shows_dialog(&screen.text), "its pane shows a dialog");
+    ensure!(!is_waiting && !screens::shows_dialog(&screen.text), "its pane shows a dialog");
     Ok(())
 }
 
 fn reading(screen: &Screen, block: &Block) -> terminal::TitleReading {
-    let provider = crate::providers::named(&block.provider);
+    let provider = providers::named(&block.provider);
     provider.map(|provider| provider.read_title(&screen.title)).unwrap_or_default()
 }

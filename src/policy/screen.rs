@@ -120,6 +120,7 @@ fn without_words(kind: Kind) -> Kind {
         }
         Kind::Input(_) => Kind::Input(Vec::new()),
         Kind::Shell(_) => Kind::Shell(String::new()),
+        Kind::UserWords(_) => Kind::UserWords(String::new()),
         Kind::Notification(_) => Kind::Notification(String::new()),
         Kind::Error(_) => Kind::Error(WITHHELD.to_owned()),
         Kind::Retry(_) => Kind::Retry(WITHHELD.to_owned()),

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Wait;
 use super::{Place, Vitals};
 
-/// One agent conversation that is being watched. All of its text is redacted and on one line.
+/// One agent conversation that is being watched. All of its text is redacted, and only a wait's has several lines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -32,6 +33,8 @@ pub struct Block {
     pub waiting_for: Option<WaitingFor>,
     /// The pending command or question.
     pub asking: Option<String>,
+    /// All of what it waits for. It is there exactly while the block is waiting.
+    pub wait: Option<Wait>,
     pub ending: Option<Ending>,
     /// It has finished, and nobody has looked at it since.
     pub unseen: bool,

@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 use super::bounded::{self, HostEntries};
 use super::method::{Done, methods};
 use super::{AgentHistory, Block, DeliveredItem, Ending, Generated, Status, WaitingFor};
+use super::{Decision, Request};
 use crate::redact::Redacted;
 
 methods! {
@@ -27,6 +28,8 @@ methods! {
     "block.place": PlaceBlock => Done,
     "block.seen": MarkSeen => Done,
     "block.rename": RenameBlock => Block,
+    "block.answer": AnswerWait => Done,
+    "block.send": SendPrompt => Done,
     "task.title": MakeTitle => Generated,
     "task.suggest": MakeSuggestion => Generated,
     "task.continued_note": MakeContinuedNote => Generated,
@@ -40,6 +43,8 @@ methods! {
     "host.problems": ReportProblems => Done,
     "host.panes": ReportPanes => Done,
     "hook.event": HookEvent => Done,
+    "hook.dialog": AwaitDialog => DialogShown,
+    "hook.answer": AwaitAnswer => HookAnswer,
     "hook.delivered": HookDelivered => Done,
 }
 
@@ -265,6 +270,8 @@ pub struct HookEvent {
     pub asking: Option<String>,
     /// How many tokens the model's context holds.
     pub context_window: Option<u64>,
+    /// All of what `asking` is the gist of.
+    pub request: Option<Request>,
     /// When it happened. Without it, events count in the order in which they arrive.
     pub at: Option<Timestamp>,
 }
@@ -285,4 +292,52 @@ pub struct HookDelivered {
     pub tokens: u64,
     #[serde(deserialize_with = "bounded::short")]
     pub items: Vec<DeliveredItem>,
+}
+
+/// Exactly one of `allow`, `deny` and `choices` is given.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct AnswerWait {
+    pub block: String,
+    /// Without it, the answer is to whatever the block waits for now.
+    pub wait: Option<String>,
+    #[serde(default)]
+    pub allow: bool,
+    #[serde(default)]
+    pub deny: bool,
+    pub message: Option<String>,
+    #[serde(default, deserialize_with = "bounded::short")]
+    pub choices: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SendPrompt {
+    pub block: String,
+    pub text: String,
+}
+
+/// Asks whether the dialog that a hook reported at `at` has shown beside it.
+#[derive(Serialize, Deserialize)]
+pub struct AwaitDialog {
+    pub session: String,
+    pub at: Timestamp,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct DialogShown {
+    /// `None` if the hook is not to wait.
+    pub wait: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct AwaitAnswer {
+    pub session: String,
+    pub wait: String,
+    /// The hook's own process.
+    pub pid: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct HookAnswer {
+    /// `None` if the wait has ended in another way.
+    pub decision: Option<Decision>,
 }

@@ -49,6 +49,7 @@ mod rpc;
 mod status;
 mod task;
 mod vitals;
+mod wait;
 
 pub use block::{
     Block, Collision, Dispatch, Ending, RunState, State, Subagent, TitleSource, WaitingFor,
@@ -61,6 +62,8 @@ pub use rpc::RpcError;
 pub use status::{Problem, Queue, Spend, Status};
 pub use task::{Generated, Outcome, Purpose, Tokens};
 pub use vitals::{Trouble, Vitals};
+pub(crate) use wait::{Decision, Request, Subject};
+pub use wait::{Question, QuestionOption, Wait, WaitKind};
 
 /// The version of the socket API. It changes only if an existing client would break.
 pub const PROTOCOL: u32 = 1;

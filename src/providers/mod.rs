@@ -8,6 +8,7 @@ pub mod names;
 mod provider;
 pub mod redelivery;
 pub mod registry;
+pub mod screens;
 pub mod sessions;
 pub mod shared;
 pub mod terminal;

@@ -9,9 +9,11 @@ use super::demo::Demo;
 use super::names::SessionNames;
 use super::redelivery::Redelivery;
 use super::registry::{Daemon, Registry};
+use super::screens::ApprovalKeys;
 use super::sessions::SessionStore;
 use super::shared::hook_json::{self, HookPayload};
 use super::terminal::{self, Role, TitleReading};
+use crate::protocol::Decision;
 use crate::setup::hook_commands::HookCommands;
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
@@ -141,6 +143,22 @@ pub trait Provider: Sync {
     /// What a hook prints to add `text` to the agent's context.
     fn hook_output(&self, text: &str) -> String {
         hook_json::context_output(text)
+    }
+
+    /// Whether its dialog is known to show while the hook with this payload runs. If not, a hook
+    /// that waited would hold the agent back.
+    fn may_wait_in_hook(&self, _stdin: &[u8]) -> bool {
+        false
+    }
+
+    /// What that hook prints to answer the dialog.
+    fn hook_answer(&self, _stdin: &[u8], _decision: &Decision) -> Option<String> {
+        None
+    }
+
+    /// How its dialog for a tool call is answered by a key.
+    fn approval_keys(&self) -> Option<ApprovalKeys> {
+        None
     }
 
     /// In a hook: the agent's process, if the environment names it. Otherwise it is the hook's parent.

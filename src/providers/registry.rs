@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use crate::platform::Process;
 use crate::protocol::WaitingFor;
+use crate::protocol::{Decision, Request};
 use crate::transcript::Location;
 
 pub trait Registry: Sync {
@@ -34,6 +35,18 @@ pub trait Daemon: Sync {
         root: &Path,
         tell: &mut dyn FnMut(Vec<Registration>) -> ControlFlow<()>,
     ) -> Result<()>;
+
+    /// Answers the session's pending request, if `is_expected` says that it is the one that the user saw.
+    fn answer(
+        &self,
+        root: &Path,
+        session: &str,
+        is_expected: &dyn Fn(&Request) -> bool,
+        decision: &Decision,
+    ) -> Result<()>;
+
+    /// Gives an idle session its next prompt.
+    fn send(&self, root: &Path, session: &str, text: &str) -> Result<()>;
 }
 
 #[derive(Default)]

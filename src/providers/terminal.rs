@@ -1,4 +1,4 @@
-//! What can be told of a CLI from outside: by its command line, its terminal's title and its screen.
+//! What can be told of a CLI from outside: by its command line and its terminal's title.
 
 use std::path::Path;
 
@@ -7,22 +7,6 @@ use crate::disk;
 
 /// They run a script, whose name is the program's.
 const INTERPRETERS: [&str; 6] = ["node", "bun", "sh", "bash", "python", "python3"];
-/// A dialog is at the end of what a screen shows.
-const DIALOG_LINES: usize = 14;
-const CURSORS: [char; 3] = ['❯', '›', '●'];
-/// What the last line of a dialog says, in lower case.
-const DIALOG_HINTS: [&str; 7] = [
-    "enter to confirm",
-    "enter confirm",
-    "enter to select",
-    "enter select",
-    "enter to continue",
-    "esc to cancel",
-    "esc to go back",
-];
-
-/// What a dialog says that has no cursor, because the input box below it holds a draft.
-const BEHIND_DRAFT_HINT: &str = "your message to answer";
 
 /// What a process of a CLI is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -89,30 +73,6 @@ pub fn arguments_of<'a>(program: &str, command_line: &'a [String]) -> Option<Vec
     if name_of(words[position]) == program { Some(words.split_off(position + 1)) } else { None }
 }
 
-/// Whether a screen ends in a menu or a dialog, where a key is an answer and not text.
-pub fn shows_dialog(screen: &str) -> bool {
-    let inside_frame =
-        |line: &str| line.trim_matches(|mark: char| mark == '│' || mark.is_whitespace()).to_owned();
-    let mut lines: Vec<String> = screen.lines().map(inside_frame).collect();
-    lines.retain(|line| !line.is_empty());
-    let last_lines = &lines[lines.len().saturating_sub(DIALOG_LINES)..];
-    // A prompt that was a numbered list looks like a menu, but has the input box below it.
-    let below_input = last_lines.rsplit(|line| is_input_line(line)).next().unwrap_or_default();
-    let has_menu = below_input.iter().any(|line| line.strip_prefix(CURSORS).is_some_and(is_option));
-    let last = lines.last().map(|line| line.to_lowercase()).unwrap_or_default();
-    let is_behind_draft = last_lines.iter().any(|line| line.contains(BEHIND_DRAFT_HINT));
-    has_menu || is_behind_draft || DIALOG_HINTS.iter().any(|hint| last.contains(hint))
-}
-
-fn is_input_line(line: &str) -> bool {
-    line.strip_prefix(['❯', '›', '>']).is_some_and(|rest| !is_option(rest))
-}
-
-/// As in ` 2. No`.
-fn is_option(text: &str) -> bool {
-    text.trim_start().split_once(". ").is_some_and(|(number, _)| number.parse::<u8>().is_ok())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -130,23 +90,6 @@ mod tests {
         for (words, expected) in rows {
             let command_line: Vec<String> = words.iter().map(ToString::to_string).collect();
             assert_eq!(arguments_of("cli", &command_line).as_deref(), expected, "{words:?}");
-        }
-    }
-
-    #[test]
-    fn a_dialog_is_told_from_a_list_in_the_conversation() {
-        let rows = [
-            ("❯ Migrate\n Do you want to proceed?\n ❯ 1. Yes\n   2. No\n", true),
-            ("│ Allow execution?   │\n│ ● 1. Allow once   │\n│   2. No │\n╰──╯\n\n", true),
-            (" Trust this folder?\n ❯ No, exit\n   Yes\n enter to confirm · esc to cancel", true),
-            ("› 1. Use this worktree\n  2. Make one\n  enter select · esc back", true),
-            ("❯ 1. Fix the tests\n  2. Commit\n● Done.\n───\n❯ \n───\n ? for shortcuts", false),
-            ("● 1. First point\n  2. Second\n› Ask anything\n  model · ~/app", false),
-            ("  1. Yes\n  2. No\n Send or clear your message to answer\n───\n❯ Draft\n───", true),
-            ("", false),
-        ];
-        for (screen, expected) in rows {
-            assert_eq!(shows_dialog(screen), expected, "{screen}");
         }
     }
 }

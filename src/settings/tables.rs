@@ -39,6 +39,7 @@ table!(Settings {
     /// The folders that make up each named project.
     #[serde(rename = "agents")]
     projects: BTreeMap<ProjectId, Vec<PathBuf>> = BTreeMap::new(),
+    answers: Answers = Answers::default(),
     notify: Notify = Notify::default(),
     privacy: Privacy = Privacy::default(),
     log: Log = Log::default(),
@@ -87,6 +88,8 @@ table!(Tasks {
 });
 
 table!(Memory { capture: bool = true, deliver: bool = true, max_chars: usize = 72_000 });
+
+table!(Answers { enabled: bool = true });
 
 table!(Notify {
     bell: bool = true,

@@ -32,6 +32,11 @@ impl HookCommands<'_> {
         self.command(EVENT_ARGUMENTS)
     }
 
+    /// The same, for a hook that is given the time to wait for an answer.
+    pub fn waiting_event(&self) -> String {
+        self.command(&format!("{EVENT_ARGUMENTS} --wait"))
+    }
+
     fn command(&self, arguments: &str) -> String {
         let command = format!("{}{SUBCOMMAND}{arguments}", self.launcher.shell());
         match self.provider_flag {

@@ -17,6 +17,8 @@ pub const SESSION_START: &str = "SessionStart";
 /// The agent waits for its hooks, so this is the longest that a stuck one can hold it up.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
+
 /// Our handlers for one event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "(String, Vec<Value>)", into = "(String, Vec<Value>)")]
@@ -54,6 +56,13 @@ pub fn for_events(commands: &HookCommands, events: &[&str], unit: TimeoutUnit) -
         hooks.push(EventHooks { event: event.to_owned(), handlers });
     }
     hooks
+}
+
+/// A hook that reports `event`, and may then wait for the user's answer. Its timeout is in seconds.
+pub fn that_waits(commands: &HookCommands, event: &str) -> EventHooks {
+    let mut handler = handler(&commands.waiting_event(), TimeoutUnit::Seconds);
+    handler["timeout"] = LONGEST_WAIT.as_secs().into();
+    EventHooks { event: event.to_owned(), handlers: vec![handler] }
 }
 
 fn handler(command: &str, unit: TimeoutUnit) -> Value {

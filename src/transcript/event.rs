@@ -46,6 +46,8 @@ pub enum Kind {
     },
     /// The turn ends with the CLI putting this to the user, in a dialog of its own.
     Question(String),
+    /// What the user said in refusing a call or in answering a question. It is no prompt.
+    UserWords(String),
     /// The user stopped the turn.
     Interrupt,
     /// The turn failed, usually because the model's API did.

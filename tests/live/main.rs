@@ -7,6 +7,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod answering;
 mod board;
 mod claude;
 mod cli;

@@ -8,6 +8,7 @@ mod support;
 mod accounts;
 mod admission;
 mod agentmux;
+mod answering;
 mod api;
 mod api_page;
 mod commands;

@@ -12,6 +12,7 @@ use crate::actors::messages::{HookHeard, Publish, Sweep};
 use crate::actors::supervisor::Actors;
 use crate::block::{HookReport, Signal, Wait, WaitChange};
 use crate::conversation::PREVIEW_CHARS;
+use crate::conversation::request::RedactedRequest;
 use crate::platform::Process;
 use crate::policy::Policy;
 use crate::protocol::method::Done;
@@ -167,7 +168,9 @@ fn wait_change(event: &HookEvent, policy: &Policy) -> WaitChange {
             let is_excluded = event.cwd.as_deref().is_some_and(|cwd| policy.is_excluded(cwd));
             let asking = if is_excluded { None } else { event.asking.as_ref() };
             let asking = asking.map(|asking| policy.redactor.preview(asking, PREVIEW_CHARS));
-            WaitChange::Begins(Wait { reason, asking, heard_at: clock::now() })
+            let request = if is_excluded { None } else { event.request.as_ref() };
+            let request = request.map(|request| RedactedRequest::new(request, &policy.redactor));
+            WaitChange::Begins(Wait { reason, asking, request, heard_at: clock::now() })
         }
         None if event.event == HookEvent::REMINDER => WaitChange::Unchanged,
         None => WaitChange::Ends,

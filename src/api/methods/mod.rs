@@ -11,3 +11,5 @@ pub mod sidecar;
 pub mod task;
 
 pub use answer::Answer;
+pub mod acting;
+pub mod waiting_hook;

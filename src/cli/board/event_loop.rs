@@ -50,6 +50,8 @@ pub fn run(
         EventLoop { board: Board::default(), focus: Focus::default(), requests, after_jump };
     loop {
         event_loop.focus.follow(event_loop.board.selected(), &event_loop.requests, Instant::now());
+        let selected = event_loop.board.selected().cloned();
+        event_loop.board.answering.follow(selected.as_ref(), Instant::now());
         terminal.draw(|frame| view::draw(frame, &event_loop.board, clock::now()))?;
         if event_loop.handle_waiting_inputs(inputs).is_break() {
             event_loop.focus.leave(&event_loop.requests);
@@ -92,6 +94,8 @@ impl EventLoop {
             Action::GoTo(block) => return self.go_to(&block),
             Action::Rename { block_id, title } => self.requests.rename(block_id, title),
             Action::SearchMemory { project, query } => self.requests.search_memory(project, query),
+            Action::Answer(answer) => self.requests.answer(answer),
+            Action::Send(prompt) => self.requests.send(prompt),
             Action::TypeSuggestion { block_id } => self.requests.type_suggestion(block_id),
         }
         ControlFlow::Continue(())

@@ -1,9 +1,13 @@
 //! What each key does to the board.
 
+use std::time::Instant;
+
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+use super::answering::Reply;
 use super::state::{Board, Mode};
 use crate::protocol::Block;
+use crate::protocol::methods::{AnswerWait, SendPrompt};
 
 const PAGE_ROWS: isize = 10;
 
@@ -12,8 +16,14 @@ pub struct KeyHelp {
     pub effect: &'static str,
 }
 
-pub const HELP: [KeyHelp; 10] = [
+pub const HELP: [KeyHelp; 16] = [
     KeyHelp { keys: "Enter", effect: "Go to the pane" },
+    KeyHelp { keys: "y n", effect: "Allow once, deny" },
+    KeyHelp { keys: "d", effect: "Deny, and say why" },
+    KeyHelp { keys: "1-9", effect: "Choose an option" },
+    KeyHelp { keys: "c", effect: "Write a choice, or several as 1,3" },
+    KeyHelp { keys: "Space", effect: "Read on in a long wait" },
+    KeyHelp { keys: "i", effect: "Send a prompt" },
     KeyHelp { keys: "j k ↓ ↑", effect: "Move" },
     KeyHelp { keys: "g G", effect: "First, last" },
     KeyHelp { keys: "/", effect: "Filter the list" },
@@ -33,6 +43,8 @@ pub enum Action {
     Rename { block_id: String, title: String },
     SearchMemory { project: String, query: String },
     TypeSuggestion { block_id: String },
+    Answer(AnswerWait),
+    Send(SendPrompt),
 }
 
 pub fn press(board: &mut Board, key: KeyEvent) -> Option<Action> {
@@ -45,8 +57,8 @@ pub fn press(board: &mut Board, key: KeyEvent) -> Option<Action> {
         (Mode::Browse | Mode::Filter, KeyCode::Up) => board.move_selection(-1),
         (Mode::Browse, code) => return browse(board, code),
         (Mode::Help | Mode::Results, _) => board.mode = Mode::Browse,
-        (Mode::Filter | Mode::Rename | Mode::Search, KeyCode::Enter) => return submit(board),
-        (Mode::Filter | Mode::Rename | Mode::Search, _) => edit_line(board, key),
+        (_, KeyCode::Enter) => return submit(board),
+        _ => edit_line(board, key),
     }
     None
 }
@@ -75,6 +87,17 @@ fn act_on_selected(board: &mut Board, code: KeyCode) -> Option<Action> {
     match code {
         KeyCode::Enter => return Some(Action::GoTo(Box::new(block))),
         KeyCode::Char('s') => return Some(Action::TypeSuggestion { block_id: block.id }),
+        KeyCode::Char('y') => return reply(board, &block, Reply::Allow),
+        KeyCode::Char('n') => return reply(board, &block, Reply::Deny(None)),
+        KeyCode::Char(digit @ '1'..='9') => {
+            let question = block.wait.as_ref().and_then(|wait| board.answering.question(wait))?;
+            let option = question.options.get(digit as usize - '1' as usize)?;
+            return reply(board, &block, Reply::Choice(option.label.clone()));
+        }
+        KeyCode::Char(' ') => board.answering.turn_page(),
+        KeyCode::Char('d') => start_answer(board, Mode::Deny, block),
+        KeyCode::Char('c') => start_answer(board, Mode::Choose, block),
+        KeyCode::Char('i') => start_typing(board, Mode::Send, block.id, String::new()),
         KeyCode::Char('r') => {
             start_typing(board, Mode::Rename, block.id, block.title.unwrap_or_default());
         }
@@ -82,6 +105,38 @@ fn act_on_selected(board: &mut Board, code: KeyCode) -> Option<Action> {
         _ => {}
     }
     None
+}
+
+fn reply(board: &mut Board, block: &Block, reply: Reply) -> Option<Action> {
+    match board.answering.reply(block, reply, Instant::now()) {
+        Ok(answer) => {
+            let answer = answer?;
+            board.move_on_from(&block.id);
+            Some(Action::Answer(answer))
+        }
+        Err(reason) => {
+            board.notice = Some(reason.to_owned());
+            None
+        }
+    }
+}
+
+fn start_answer(board: &mut Board, mode: Mode, block: Block) {
+    if let Some(wait) = block.wait {
+        board.typed_for = wait.id;
+        start_typing(board, mode, block.id, String::new());
+    }
+}
+
+/// The wait may have been answered in its pane, and another have come, while the user typed.
+fn submit_answer(board: &mut Board, typed: Reply) -> Option<Action> {
+    let is_same_wait =
+        |block: &&Block| block.wait.as_ref().is_some_and(|wait| wait.id == board.typed_for);
+    let Some(block) = board.chosen().filter(is_same_wait).cloned() else {
+        board.notice = Some("That wait is over, so nothing was answered".into());
+        return None;
+    };
+    reply(board, &block, typed)
 }
 
 fn start_typing(board: &mut Board, mode: Mode, block_id: String, initial_text: String) {
@@ -115,6 +170,12 @@ fn submit(board: &mut Board) -> Option<Action> {
             let block_id = board.chosen()?.id.clone();
             Some(Action::Rename { block_id, title: board.typed.clone() })
         }
+        Mode::Deny => submit_answer(board, Reply::Deny(Some(board.typed.clone()))),
+        Mode::Choose => submit_answer(board, Reply::Choice(board.typed.clone())),
+        Mode::Send => Some(Action::Send(SendPrompt {
+            block: board.chosen()?.id.clone(),
+            text: board.typed.clone(),
+        })),
         Mode::Search => {
             let project = board.chosen()?.agent.clone()?;
             board.mode = Mode::Results;

@@ -1,5 +1,6 @@
 //! `board`: the full-screen view of every block.
 
+mod answering;
 mod event_loop;
 mod focus;
 mod input;

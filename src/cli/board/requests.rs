@@ -11,6 +11,7 @@ use super::state::{Detail, Update};
 use crate::client::Client;
 use crate::hosts;
 use crate::protocol::memory::{Hit, InProject, MemoryKind, Search};
+use crate::protocol::methods::{AnswerWait, SendPrompt};
 use crate::protocol::methods::{
     GetActivity, GetBlock, ListBlocks, MakeContinuedNote, MakeSuggestion, MarkSeen, RenameBlock,
 };
@@ -91,6 +92,24 @@ impl Requests {
         });
     }
 
+    pub fn answer(&self, answer: AnswerWait) {
+        let inputs = self.inputs.clone();
+        self.spawn(OnFailure::ShowNotice, move |client| {
+            let Err(error) = client.request(&answer) else { return Ok(None) };
+            // The board has taken it as answered, and has to be put right.
+            let block = client.request(&GetBlock { block: answer.block })?;
+            let _ = inputs.send(Input::Update(Update::Block(Box::new(block))));
+            Err(anyhow::Error::from(error).context("Not answered"))
+        });
+    }
+
+    pub fn send(&self, prompt: SendPrompt) {
+        self.spawn(OnFailure::ShowNotice, move |client| {
+            client.request(&prompt).context("Not sent")?;
+            Ok(Some(Update::Notice("Sent".into())))
+        });
+    }
+
     pub fn type_suggestion(&self, block_id: String) {
         self.spawn(OnFailure::ShowNotice, move |client| {
             type_suggestion(client, block_id)?;
@@ -159,5 +178,5 @@ fn type_suggestion(client: &mut Client, block_id: String) -> Result<()> {
     let block = client.request(&GetBlock { block: block_id })?;
     ensure!(block.state == State::Idle, "A suggestion is typed only into an idle pane");
     let suggestion = block.suggestion.as_deref().context("There is no suggestion")?;
-    hosts::type_into(&block, suggestion)
+    hosts::pane_of(&block)?.type_unsent(suggestion)
 }

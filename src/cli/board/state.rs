@@ -1,5 +1,6 @@
 //! What the board knows and has selected. Nothing here touches a terminal or a socket.
 
+use super::answering::Answering;
 use crate::cli::block_text::{gist, project_and_branch, state_label};
 use crate::clock;
 use crate::protocol::memory::Hit;
@@ -13,10 +14,13 @@ pub struct Board {
     /// Until the user moves, this is `None`, and the selection stays on whichever block is first.
     pub chosen_id: Option<String>,
     pub mode: Mode,
+    pub answering: Answering,
     pub filter: String,
     pub shows_ended: bool,
-    /// The name or the query that is being typed.
+    /// The line that is being typed.
     pub typed: String,
+    /// The id of the wait that it is an answer to, if it is one.
+    pub typed_for: String,
     pub connection: Connection,
     pub status: Option<Status>,
     pub detail: Detail,
@@ -33,6 +37,10 @@ pub enum Mode {
     Filter,
     Rename,
     Search,
+    /// Typing the words of a denial, a choice, or a prompt.
+    Deny,
+    Choose,
+    Send,
     Results,
     Help,
 }
@@ -101,6 +109,19 @@ impl Board {
     pub fn hide_ended(&mut self) {
         self.shows_ended = false;
         self.blocks.retain(|block| block.state != State::Ended);
+    }
+
+    /// Takes the selected wait as answered, and selects the next one.
+    pub fn move_on_from(&mut self, answered_block: &str) {
+        let answered = self.blocks.iter_mut().find(|block| block.id == answered_block);
+        if let Some(wait) = answered.and_then(|block| block.wait.as_mut()) {
+            wait.answerable = false;
+        }
+        let next = self
+            .visible()
+            .into_iter()
+            .find(|block| block.wait.as_ref().is_some_and(|wait| wait.answerable));
+        self.chosen_id = next.map(|block| block.id.clone());
     }
 
     pub fn apply(&mut self, update: Update) {

@@ -7,11 +7,11 @@ use anyhow::{Context, Result};
 use super::connection::TmuxConnection;
 use super::server::{self, Server, escape_argument, escape_format};
 use super::settings::{self, TmuxSettings};
-use super::{doctor, loading, opening, panes, setup, sockets};
+use super::{doctor, loading, opening, panes, setup, sockets, styled};
 use crate::disk;
 use crate::home::Home;
 use crate::hosts::connection::Connection;
-use crate::hosts::host::Screen;
+use crate::hosts::host::{Key, Screen};
 use crate::hosts::host::{Arrival, FoundServer, Host, Launch, OpenedPane, SidecarStart};
 use crate::platform::Process;
 use crate::protocol::Place;
@@ -19,8 +19,11 @@ use crate::settings::{HostTable, Settings};
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
 use crate::store::Store;
+use crate::text;
 
 const PANE_VARIABLE: &str = "TMUX_PANE";
+
+const PASTE_PIECE_BYTES: usize = 8000;
 
 pub struct Tmux;
 
@@ -93,6 +96,7 @@ impl Host for Tmux {
             ";",
             "capture-pane",
             "-p",
+            "-e",
             "-t",
             pane,
         ])?;
@@ -102,7 +106,8 @@ impl Host for Tmux {
             pid: fields.next().and_then(|pid| pid.parse().ok()),
             diverts_keys: fields.next() != Some("0"),
             title: fields.next().unwrap_or_default().to_owned(),
-            text: text.to_owned(),
+            text: text::printable(text).into_owned(),
+            plain_text: styled::without_hints(text),
         })
     }
 
@@ -118,6 +123,32 @@ impl Host for Tmux {
     fn type_line(&self, place: &Place, line: &str) -> Result<()> {
         let line = escape_argument(line);
         Server::at(&place.server).run(&["send-keys", "-t", &place.pane, "-l", "--", &line])?;
+        Ok(())
+    }
+
+    fn paste(&self, place: &Place, text: &str) -> Result<()> {
+        let server = Server::at(&place.server);
+        let buffer = format!("panewise{}", place.pane);
+        let mut rest = text;
+        // tmux refuses a long command line, so the buffer is filled in pieces.
+        let mut flag = "-b";
+        while !rest.is_empty() {
+            let (piece, after) = rest.split_at(rest.floor_char_boundary(PASTE_PIECE_BYTES));
+            server.run(&["set-buffer", flag, &buffer, "--", &escape_argument(piece)])?;
+            flag = "-ab";
+            rest = after;
+        }
+        server.run(&["paste-buffer", "-d", "-p", "-b", &buffer, "-t", &place.pane])?;
+        Ok(())
+    }
+
+    fn press(&self, place: &Place, key: Key) -> Result<()> {
+        let name = match key {
+            Key::Enter => "Enter",
+            Key::Escape => "Escape",
+            Key::Plain(name) => name,
+        };
+        Server::at(&place.server).run(&["send-keys", "-t", &place.pane, name])?;
         Ok(())
     }
 

@@ -13,5 +13,6 @@ pub mod server;
 mod settings;
 mod setup;
 mod sockets;
+mod styled;
 
 pub use host::Tmux;

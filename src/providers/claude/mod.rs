@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod answers;
 mod compaction;
 mod decoder;
 mod demo;
@@ -25,6 +26,8 @@ use super::registry::Registry;
 use super::sessions::SessionStore;
 use crate::home;
 use crate::providers::shared::handoff;
+use crate::protocol::Decision;
+use crate::providers::screens::ApprovalKeys;
 use crate::providers::terminal::{Role, TitleReading};
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
@@ -90,6 +93,18 @@ impl Provider for Claude {
     /// It attaches a mentioned file wherever that is, and `--add-dir` would bring up a dialog.
     fn handoff_arguments(&self, file: &Path) -> Vec<String> {
         vec![handoff::prompt(&format!("@\"{}\"", file.display()))]
+    }
+
+    fn approval_keys(&self) -> Option<ApprovalKeys> {
+        Some(answers::KEYS)
+    }
+
+    fn may_wait_in_hook(&self, stdin: &[u8]) -> bool {
+        answers::shows_dialog_beside_hook(stdin)
+    }
+
+    fn hook_answer(&self, stdin: &[u8], decision: &Decision) -> Option<String> {
+        Some(answers::hook_output(stdin, decision))
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

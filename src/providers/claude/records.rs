@@ -84,6 +84,8 @@ fields! {
 fields! {
     /// One piece of a message: a text, a thought, an image, a tool call or a tool's result.
     ContentBlock {
+        /// Of a tool's result. It is read only to find the user's words in a refusal.
+        content,
         kind = "type",
         text,
         id,

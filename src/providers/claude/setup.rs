@@ -8,12 +8,12 @@ use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Part, Target, allowed_tools, mcp_server};
 
 const SETTINGS_FILE: &str = "settings.json";
-const EVENTS: &[&str] =
-    &["UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure", "SessionEnd"];
+const EVENTS: &[&str] = &["UserPromptSubmit", "Stop", "StopFailure", "SessionEnd"];
 
 pub fn targets(claude: &dyn Provider, root: &Path, launcher: &Launcher) -> Vec<Target> {
     let commands = claude.hook_commands(launcher);
-    let hooks = json_hooks::for_events(&commands, EVENTS, TimeoutUnit::Seconds);
+    let mut hooks = json_hooks::for_events(&commands, EVENTS, TimeoutUnit::Seconds);
+    hooks.push(json_hooks::that_waits(&commands, "PermissionRequest"));
     let mut server = mcp_server::entry(launcher);
     server["type"] = "stdio".into();
     vec![

@@ -10,8 +10,10 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::answers;
 use super::rpc::{Connection, Refused};
 use crate::protocol::WaitingFor;
+use crate::protocol::{Decision, Request};
 use crate::providers::registry::{Activity, Daemon, Lifetime, Registration, Served};
 use crate::{clock, text};
 
@@ -96,6 +98,22 @@ impl Daemon for AppServer {
                 }
             }
         }
+        Ok(())
+    }
+
+    fn answer(
+        &self,
+        root: &Path,
+        session: &str,
+        is_expected: &dyn Fn(&Request) -> bool,
+        decision: &Decision,
+    ) -> Result<()> {
+        answers::answer(&mut Connection::open(root)?, session, is_expected, decision)
+    }
+
+    fn send(&self, root: &Path, session: &str, text: &str) -> Result<()> {
+        let input = json!({"threadId": session, "input": answers::input_of(text)});
+        Connection::open(root)?.call::<serde_json::Value>("turn/start", input)?;
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Codex.
 
+mod answers;
 mod backtrack;
 mod daemon;
 mod decoder;
@@ -19,6 +20,7 @@ use super::provider::{DeliveryLimits, EarlierPart, Provider, StartupFiles};
 use super::sessions::SessionStore;
 use crate::home;
 use crate::providers::registry::Daemon;
+use crate::providers::screens::ApprovalKeys;
 use crate::providers::terminal::{Role, TitleReading};
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
@@ -79,6 +81,10 @@ impl Provider for Codex {
 
     fn read_title(&self, title: &str) -> TitleReading {
         terminal::read_title(title)
+    }
+
+    fn approval_keys(&self) -> Option<ApprovalKeys> {
+        Some(ApprovalKeys { first_option: "Yes, proceed (y)", yes: "y" })
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

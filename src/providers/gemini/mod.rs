@@ -14,6 +14,7 @@ use super::redelivery::Redelivery;
 use super::sessions::SessionStore;
 use crate::home;
 use crate::providers::shared::handoff;
+use crate::providers::screens::ApprovalKeys;
 use crate::providers::terminal::TitleReading;
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
@@ -66,6 +67,10 @@ impl Provider for Gemini {
 
     fn handoff_arguments(&self, file: &Path) -> Vec<String> {
         handoff::included_and_mentioned(file)
+    }
+
+    fn approval_keys(&self) -> Option<ApprovalKeys> {
+        Some(ApprovalKeys { first_option: "Allow once", yes: "1" })
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

@@ -16,6 +16,7 @@ use super::sessions::SessionStore;
 use crate::home;
 use crate::providers::registry::Registry;
 use crate::providers::shared::handoff;
+use crate::providers::screens::ApprovalKeys;
 use crate::providers::terminal::TitleReading;
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
@@ -70,6 +71,10 @@ impl Provider for Qwen {
 
     fn handoff_arguments(&self, file: &Path) -> Vec<String> {
         handoff::included_and_mentioned(file)
+    }
+
+    fn approval_keys(&self) -> Option<ApprovalKeys> {
+        Some(ApprovalKeys { first_option: "Yes, allow once", yes: "1" })
     }
 
     fn resume_command(&self, session: &str) -> Vec<String> {

@@ -68,6 +68,7 @@ fn line(kind: &Kind) -> String {
         Kind::BackgroundShell(shell) => format!("background {} {:?}", shell.id, shell.pid),
         Kind::Request(request) => format!("request {request:?}"),
         Kind::Usage(usage) => format!("{usage:?}"),
+        Kind::UserWords(words) => format!("user's words: {words}"),
         Kind::Interrupt => "interrupt".to_owned(),
         Kind::Error(text) => format!("error: {text}"),
         Kind::TurnEnd { sealed: false } => "end".to_owned(),

@@ -7,7 +7,9 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::tools;
+use crate::conversation::request;
 use crate::protocol::WaitingFor;
+use crate::protocol::{Request, Subject, WaitKind};
 use crate::transcript::ToolCall;
 use crate::transcript::json::{self, Field};
 
@@ -24,6 +26,7 @@ pub struct HookPayload {
     pub waiting_for: Option<WaitingFor>,
     /// The command or question that the agent waits on.
     pub asking: Option<String>,
+    pub request: Option<Request>,
     pub context_window: Option<u64>,
 }
 
@@ -53,6 +56,11 @@ pub fn read_payload(stdin: &[u8]) -> Option<HookPayload> {
     let call = written.tool_name.map(|name| tools::tool_call("", &name, input));
     let waiting_for = wait_of(&event, written.notification_type.as_deref(), call.as_ref());
     let details = field_of(written.details.as_deref());
+    let request = match (waiting_for, &call) {
+        (None, _) => None,
+        (Some(_), Some(call)) => Some(request::of_call(call)),
+        (Some(_), None) => request_in(details),
+    };
     let asking = match (waiting_for, call) {
         (None, _) => None,
         (Some(_), Some(call)) => Some(call.summary()),
@@ -68,8 +76,27 @@ pub fn read_payload(stdin: &[u8]) -> Option<HookPayload> {
         source: written.source,
         waiting_for,
         asking,
+        request,
         context_window: if written.agent_id.is_none() { window } else { None },
     })
+}
+
+/// `None` for a mere reminder.
+fn request_in(details: Field<'_>) -> Option<Request> {
+    let words = |key| details.get(key).string();
+    let mut request = Request {
+        kind: WaitKind::Permission,
+        tool: words("toolName").or(words("type")),
+        ..Request::default()
+    };
+    if let Some(command) = words("command") {
+        request.detail = command;
+        request.subject = Some(Subject::Command);
+    } else {
+        request.detail = words("fileDiff").or(words("prompt")).or(words("title"))?;
+        request.subject = words("fileName").map(Subject::FileName);
+    }
+    Some(request)
 }
 
 fn field_of(raw: Option<&RawValue>) -> Field<'_> {

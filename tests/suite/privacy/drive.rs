@@ -88,6 +88,10 @@ impl<'a> Driver<'a> {
                     self.run(command, &[&id], "");
                 }
             }
+            "answer" => {
+                self.run(command, &[&sessions[1].id, "--deny", "--message", &mixed_text()], "");
+            }
+            "send" => self.run(command, &[&sessions[1].id, &mixed_text()], ""),
             "memory add" => self.run(command, &["kept"], &mixed_text()),
             "memory edit" => self.run(command, &["kept"], ""),
             "memory forget" => {
@@ -226,6 +230,10 @@ impl<'a> Driver<'a> {
         let entries = json!({"entries": [format!("[user] {text}"), format!("[assistant] Done with {text}.")]});
         match method {
             "block.get" | "block.seen" | "block.place" => vec![json!({})],
+            "block.answer" => vec![json!({"deny": true, "message": text})],
+            "block.send" => vec![json!({"text": text})],
+            "hook.dialog" => vec![json!({"session": "none", "at": "2026-01-01T00:00:00Z"})],
+            "hook.answer" => vec![json!({"session": block, "wait": "none", "pid": 0})],
             "block.input" => vec![json!({"text": text})],
             "block.rename" => vec![json!({"title": text}), json!({"title": null})],
             "block.activity" | "task.suggest" => vec![entries, json!({})],

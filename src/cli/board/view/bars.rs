@@ -34,6 +34,9 @@ pub fn footer(board: &Board, width: usize) -> Line<'static> {
         Mode::Filter => return prompt(" Filter: ", &board.filter, width),
         Mode::Rename => return prompt(" Name: ", &board.typed, width),
         Mode::Search => return prompt(" Search memory: ", &board.typed, width),
+        Mode::Deny => return prompt(" Deny, and say: ", &board.typed, width),
+        Mode::Choose => return prompt(" Answer: ", &board.typed, width),
+        Mode::Send => return prompt(" Send: ", &board.typed, width),
         Mode::Browse | Mode::Help | Mode::Results => {}
     }
     if let Some(notice) = &board.notice {

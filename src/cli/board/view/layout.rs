@@ -7,6 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui::widgets::{self, Borders, Padding, Paragraph};
 
+use super::wait;
 use super::{bars, detail, help, list, results};
 use crate::cli::board::state::{Board, Mode};
 
@@ -18,6 +19,29 @@ pub fn draw(frame: &mut Frame, board: &Board, now: Timestamp) {
     let [heading_area, body_area, footer_area] =
         Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
             .areas(frame.area());
+    frame.render_widget(bars::heading(board), heading_area);
+    frame.render_widget(bars::footer(board, footer_area.width.into()), footer_area);
+    let shows_block = !matches!(board.mode, Mode::Help | Mode::Results);
+    if shows_block
+        && let Some(block) = board.selected()
+        && let Some(asked) =
+            block.wait.as_ref().filter(|asked| asked.tool.is_some() || asked.answerable)
+    {
+        // A command or a diff needs the whole width, so it goes below the list.
+        let list_lines = (board.visible().len() * list::LINES_PER_BLOCK)
+            .min(usize::from(body_area.height) * 2 / 5);
+        let [list_area, panel_area] =
+            Layout::vertical([Constraint::Length(list_lines as u16), Constraint::Fill(1)])
+                .areas(body_area);
+        let border = widgets::Block::new()
+            .borders(Borders::TOP)
+            .border_style(Style::new().dim())
+            .padding(Padding::horizontal(1));
+        let panel = wait::lines(&board.answering, block, asked, border.inner(panel_area));
+        frame.render_widget(Paragraph::new(list::lines(board, list_area, now)), list_area);
+        frame.render_widget(Paragraph::new(panel).block(border), panel_area);
+        return;
+    }
     let list_width = Constraint::Percentage(list_percent(board, body_area.width));
     let [list_area, panel_area] =
         Layout::horizontal([list_width, Constraint::Fill(1)]).areas(body_area);
@@ -26,11 +50,8 @@ pub fn draw(frame: &mut Frame, board: &Board, now: Timestamp) {
         .border_style(Style::new().dim())
         .padding(Padding::left(1));
     let panel = panel_lines(board, border.inner(panel_area), now);
-
-    frame.render_widget(bars::heading(board), heading_area);
     frame.render_widget(Paragraph::new(list::lines(board, list_area, now)), list_area);
     frame.render_widget(Paragraph::new(panel).block(border), panel_area);
-    frame.render_widget(bars::footer(board, footer_area.width.into()), footer_area);
 }
 
 fn list_percent(board: &Board, columns: u16) -> u16 {

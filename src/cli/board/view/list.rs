@@ -13,7 +13,7 @@ use crate::cli::board::state::{Board, Connection};
 use crate::clock;
 use crate::protocol::{Block, State};
 
-const LINES_PER_BLOCK: usize = 2;
+pub const LINES_PER_BLOCK: usize = 2;
 /// The selection's mark, the badge, the age, the context and the space after the title.
 const COLUMNS_AROUND_TITLE: usize = 22;
 /// The selection's mark, the space after it and a margin at the right.

@@ -8,5 +8,6 @@ mod help;
 mod layout;
 mod list;
 mod results;
+mod wait;
 
 pub use layout::draw;

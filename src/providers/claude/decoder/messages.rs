@@ -3,6 +3,7 @@
 use super::queue::InputQueue;
 use super::tasks;
 use super::vitals::Requests;
+use crate::providers::claude::answers;
 use crate::providers::claude::records::{Attachment, Content, Message, Record};
 use crate::providers::claude::user_text::{self, UserText};
 use crate::providers::shared::{relayed, tools};
@@ -39,6 +40,14 @@ impl Messages {
         let content = record.message_content();
         for block in content.blocks_of_type("tool_result") {
             tasks::push_result(block, &record.tool_outcome().object(), out);
+            let words = if block.is_error.is_true() {
+                answers::words_in_refusal(block.content)
+            } else {
+                answers::words_in_answers(record.tool_outcome())
+            };
+            if let Some(words) = words {
+                out.push(Kind::UserWords(words));
+            }
         }
         let is_summary = record.is_compaction_summary.is_true();
         if !content.texts.is_empty() && !is_summary {
