@@ -33,8 +33,11 @@ impl Tracker {
             .unwrap_or(now)
             .max(self.liveness.activity_since().unwrap_or_default());
         let is_asked_in_words = self.is_asking_in_words();
+        let is_shown = is_waiting && matches!(self.liveness.activity(), Some(Activity::Waiting(_)));
         self.asking.hooked.take_if(|hooked| {
+            hooked.has_shown |= is_shown;
             is_asked_in_words
+                || (hooked.has_shown && !is_waiting)
                 || clock::elapsed(hooked.at, if is_waiting { began_at } else { now }) > TIME_TO_SHOW
         });
     }

@@ -43,11 +43,13 @@ pub struct Asking {
 pub struct HookedRequest {
     pub request: RedactedRequest,
     pub at: Timestamp,
+    /// The agent itself has reported a wait since then.
+    pub has_shown: bool,
 }
 
 impl Asking {
     pub fn take_hooked(&mut self, request: RedactedRequest, at: Timestamp) {
-        self.hooked = Some(HookedRequest { request, at });
+        self.hooked = Some(HookedRequest { request, at, has_shown: false });
     }
 }
 

@@ -77,7 +77,9 @@ fn act(home: &Home, log: &HookLog, words: &[String]) -> Result<()> {
             delivery::deliver_again(home, log, provider, &payload).and(reported)
         }
         Action::WaitingEvent => {
-            event::report(home, provider, &payload, began_at)?;
+            let reported = event::report(home, provider, &payload, began_at);
+            note_seat();
+            reported?;
             waiting::wait(home, provider, &stdin, &payload.session, began_at)
         }
         Action::SessionStart { part } => {

@@ -17,6 +17,8 @@ use crate::text;
 const MAX_TYPED_CHARS: usize = 1000;
 /// A CLI takes an Enter that comes sooner for part of the paste.
 const PAUSE_BEFORE_ENTER: Duration = Duration::from_millis(200);
+/// Claude Code ignores a key that comes just after its dialog has appeared.
+const PAUSE_BEFORE_ANSWER: Duration = Duration::from_millis(600);
 const TIME_TO_DRAW: Duration = Duration::from_secs(3);
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -30,10 +32,11 @@ pub struct HostedPane<'a> {
 impl HostedPane<'_> {
     /// A line break would send the text, so none is typed.
     pub fn type_unsent(&self, words: &str) -> Result<()> {
-        check_takes_text(&self.look()?, self.block).context("nothing was typed")?;
+        self.check_takes_prompt().context("nothing was typed")?;
         self.host.type_line(&self.place, &text::one_line(words, MAX_TYPED_CHARS))
     }
 
+    /// A menu may look like anything, so only an empty input box on the screen will do.
     pub fn check_takes_prompt(&self) -> Result<()> {
         let screen = self.look()?;
         check_takes_text(&screen, self.block)?;
@@ -68,8 +71,7 @@ impl HostedPane<'_> {
         decision: &Decision,
         redactor: &Redactor,
     ) -> Result<()> {
-        let keys =
-            providers::named(&self.block.provider).and_then(Provider::approval_keys);
+        let keys = providers::named(&self.block.provider).and_then(Provider::approval_keys);
         let keys = keys.context("its CLI has no key for this")?;
         let key = match decision {
             Decision::Allow => Key::Plain(keys.yes),
@@ -78,14 +80,26 @@ impl HostedPane<'_> {
                 "only one key can reach this dialog, so deny it with no message, and then use `panewise send`"
             ),
         };
-        let screen = self.look()?;
-        check_shows(&screen, self.block)?;
         let subject = request.subject.as_ref().context("its dialog cannot be told from another")?;
-        ensure!(
-            screens::shows_approval(&redactor.redact(&screen.text), keys, subject, &request.detail),
-            "its pane does not show this very dialog, whole and ready for a key; answer it there"
-        );
-        self.host.press(&self.place, key)
+        let shows_it = |screen: &Screen| {
+            screens::shows_approval(&redactor.redact(&screen.text), keys, subject, &request.detail)
+        };
+        let check = || -> Result<Screen> {
+            let screen = self.look()?;
+            check_shows(&screen, self.block)?;
+            ensure!(
+                shows_it(&screen),
+                "its pane does not show this very dialog, whole and ready for a key; answer it there"
+            );
+            Ok(screen)
+        };
+        check()?;
+        std::thread::sleep(PAUSE_BEFORE_ANSWER);
+        let before = check()?;
+        self.host.press(&self.place, key)?;
+        let has_moved_on = |screen: &Screen| !shows_it(screen) || screen.text != before.text;
+        ensure!(self.comes_to_show(has_moved_on)?, "its dialog has not taken the key");
+        Ok(())
     }
 
     fn look(&self) -> Result<Screen> {

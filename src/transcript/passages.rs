@@ -41,7 +41,11 @@ impl Passages {
             }
             Kind::Cleared => is_open = false,
             _ if !was_open => {}
-            Kind::Text { text, .. } | Kind::Shell(text) | Kind::Notification(text) => {
+            Kind::Text { text, .. }
+            | Kind::Shell(text)
+            | Kind::Notification(text)
+            | Kind::Question(text)
+            | Kind::UserWords(text) => {
                 MASK.clone_into(text);
             }
             Kind::ToolCall(call) => **call = without_arguments(call),

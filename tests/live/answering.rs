@@ -163,7 +163,7 @@ fn claude_with_a_race_a_draft_and_a_killed_sidecar() {
     run_when_ready(&rig, &["send", &pane, "Make one"]);
     wait_of(&rig, &pane, "one.txt");
     std::thread::scope(|scope| {
-        scope.spawn(|| rig.press(&pane, "Enter"));
+        scope.spawn(|| rig.press_until(&pane, "Enter", || rig.path("app/one.txt").exists()));
         rig.command(&["answer", &pane, "--allow"]).output().unwrap();
     });
     wait_until_idle(&rig, &pane, "Make one");

@@ -106,7 +106,7 @@ impl Rig {
                     "-P",
                     "-F",
                     "#{pane_id}",
-                    &format!("sh -c 'echo $$ >{}; exec cat'; sleep 600", file.display()),
+                    &format!("sh -c 'echo $$ >{}; printf ›; exec cat'; sleep 600", file.display()),
                 ],
             ]
             .concat(),

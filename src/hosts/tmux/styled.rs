@@ -18,11 +18,7 @@ pub fn without_hints(captured: &str) -> String {
         }
         if is_dim || is_reversed {
             // A rule may be dim too, and still has to be seen.
-            plain.extend(
-                words
-                    .chars()
-                    .filter(|each| !each.is_alphanumeric() && !each.is_ascii_punctuation()),
-            );
+            plain.extend(words.chars().filter(|each| each.is_whitespace() || is_drawing(*each)));
         } else {
             plain.push_str(words);
         }
@@ -30,9 +26,23 @@ pub fn without_hints(captured: &str) -> String {
     text::printable(&plain).into_owned()
 }
 
+/// Unicode's box-drawing characters and block elements.
+fn is_drawing(character: char) -> bool {
+    ('\u{2500}'..='\u{259f}').contains(&character)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::providers::screens;
+
+    #[test]
+    fn a_menus_search_field_or_chosen_row_does_not_pass_for_an_input_box() {
+        let is_empty_input = |captured| screens::has_empty_input(&without_hints(captured));
+        assert!(is_empty_input("───\n\x1b[1m›\x1b[0m \x1b[2mAsk anything\x1b[0m\n───"));
+        assert!(!is_empty_input("│ \x1b[2m› Search\x1b[0m │"));
+        assert!(!is_empty_input("Resume a session\n\x1b[7m› 2m ago  Fix refunds\x1b[0m"));
+    }
 
     #[test]
     fn a_hint_goes_and_coloured_text_stays() {

@@ -25,9 +25,9 @@ use super::provider::{Compacted, DeliveryLimits, Provider, StartupFiles, Startup
 use super::registry::Registry;
 use super::sessions::SessionStore;
 use crate::home;
-use crate::providers::shared::handoff;
 use crate::protocol::Decision;
 use crate::providers::screens::ApprovalKeys;
+use crate::providers::shared::handoff;
 use crate::providers::terminal::{Role, TitleReading};
 use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
