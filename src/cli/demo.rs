@@ -1,18 +1,18 @@
 //! `demo`: sample sessions, replayed through a real sidecar in a scratch home.
 
-use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::json_flag::Json;
 use super::scratch::ScratchHome;
 use super::{blocks, board, output};
 use crate::client::Client;
-use crate::home::Home;
-use crate::protocol::methods::SyncWithDisk;
-use crate::providers::demo::Demo;
+use crate::protocol::WaitKind;
+use crate::protocol::methods::{AwaitAnswer, SyncWithDisk};
+use crate::providers::demo::{Demo, Stage};
 use crate::settings::Model;
 use crate::{clock, providers};
 
@@ -31,24 +31,26 @@ pub fn demo(format: Json) -> Result<()> {
 fn show(provider: &str, samples: &dyn Demo, format: Json) -> Result<()> {
     let scratch = ScratchHome::create(provider, Model { enabled: false, ..Model::default() })?;
     samples.create_folders(&scratch.root)?;
-    scratch.with_sidecar(|home| {
-        let client = Client::connect_to(home.socket())?;
-        let replay = Replay { samples, root: &scratch.root, client };
-        if board::is_possible() && !format.json {
-            show_on_board(home, replay)
-        } else {
-            print_last_step(replay, format)
-        }
-    })
-}
-
-fn show_on_board(home: &Home, mut replay: Replay) -> Result<()> {
-    std::thread::scope(|scope| {
-        // Nothing is sent. The sender is dropped when the board closes, which ends the replay.
-        let (_board_is_open, board_closed) = mpsc::channel();
-        scope.spawn(move || replay.play_slowly(&board_closed));
-        board::open(home, board::AfterJump::Stay)
-    })
+    // An agent may not answer, so this process cannot stand in for one. `cat` ends with its input.
+    let mut agent =
+        Command::new("cat").stdin(Stdio::piped()).spawn().context("cannot run `cat`")?;
+    let stage = Stage { root: scratch.root.clone(), agent_pid: agent.id() };
+    // The replay may be waiting for an answer until the sidecar stops, so it is joined after that.
+    let shown = std::thread::scope(|scope| {
+        scratch.with_sidecar(|home| {
+            let client = Client::connect_to(home.socket())?;
+            let mut replay = Replay { samples, stage: &stage, client };
+            if !board::is_possible() || format.json {
+                return print_last_step(replay, format);
+            }
+            // Nothing is sent. The sender is dropped when the board closes, which ends the replay.
+            let (_board_is_open, board_closed) = mpsc::channel();
+            scope.spawn(move || replay.play_slowly(&board_closed));
+            board::open(home, board::AfterJump::Stay)
+        })
+    });
+    agent.wait()?;
+    shown
 }
 
 fn print_last_step(mut replay: Replay, format: Json) -> Result<()> {
@@ -62,14 +64,14 @@ fn print_last_step(mut replay: Replay, format: Json) -> Result<()> {
 
 struct Replay<'a> {
     samples: &'a dyn Demo,
-    root: &'a Path,
+    stage: &'a Stage,
     client: Client,
 }
 
 impl Replay<'_> {
     /// Returns once the sidecar has read the step.
     fn play_step(&mut self, step: usize) -> Result<()> {
-        self.samples.write_step(self.root, step, clock::now())?;
+        self.samples.write_step(self.stage, step, clock::now())?;
         self.client.request(&SyncWithDisk {})?;
         Ok(())
     }
@@ -78,7 +80,22 @@ impl Replay<'_> {
         for step in 0..self.samples.step_count() {
             self.play_step(step)?;
             if stop.recv_timeout(STEP_INTERVAL) != Err(RecvTimeoutError::Timeout) {
-                break;
+                return Ok(());
+            }
+        }
+        self.take_answer()
+    }
+
+    /// Waits beside the samples' permission dialog, as an agent's hook would.
+    fn take_answer(&mut self) -> Result<()> {
+        for block in self.client.blocks()? {
+            let Some(wait) = block.wait.filter(|wait| wait.kind == WaitKind::Permission) else {
+                continue;
+            };
+            self.client.set_timeout(None)?;
+            let request = AwaitAnswer { session: block.id, wait: wait.id, pid: std::process::id() };
+            if let Some(decision) = self.client.request(&request)?.decision {
+                self.samples.write_answer(self.stage, &decision, clock::now())?;
             }
         }
         Ok(())

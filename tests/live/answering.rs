@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::assert_has;
 use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, QWEN};
 use crate::rig::Rig;
-use crate::support::{read, wait_for, wait_until};
+use crate::support::{read, wait_for, wait_until, write};
 
 fn rig_with(rules: Value) -> Rig {
     let mut rig = Rig::logged_in();
@@ -126,7 +126,8 @@ fn claudes_questions_edits_plans_and_subagents() {
         {"match": "Ask me", "steps": [tool("AskUserQuestion", questions)]},
         {"match": "Write it", "steps": [tool("Write", json!({"file_path": note, "content": "hello\n"}))]},
         {"match": "Delegate", "steps": [tool("Agent", task)]},
-        {"match": "Plan it", "steps": [tool("EnterPlanMode", json!({})), tool("ExitPlanMode", json!({"plan": "1. Split the cart"}))]},
+        {"match": "Think first", "steps": [tool("EnterPlanMode", json!({}))]},
+        {"match": "Plan it", "steps": [tool("ExitPlanMode", json!({}))]},
         command_rule("three"),
     ]));
     let pane = agent(&rig, &CLAUDE);
@@ -146,6 +147,14 @@ fn claudes_questions_edits_plans_and_subagents() {
     run_when_ready(&rig, &["answer", &pane, "--allow"]);
     wait_until("the subagent's file", || rig.path("app/three.txt").exists());
 
+    // Claude Code shows the plan that is in a file, whose name it tells only the model.
+    run_when_ready(&rig, &["send", &pane, "Think first"]);
+    let plan_file = wait_for("the name of the plan's file", || {
+        let request = rig.requests_with(".claude/plans/").pop()?.to_string();
+        let (name, _) = request.split_once(".claude/plans/")?.1.split_once(".md")?;
+        Some(rig.path(&format!(".claude/plans/{name}.md")))
+    });
+    write(&plan_file, "1. Split the cart");
     run_when_ready(&rig, &["send", &pane, "Plan it"]);
     assert_eq!(wait_of(&rig, &pane, "Split the cart")["kind"], "plan");
     rig.run(&["answer", &pane, "--allow"]);

@@ -68,6 +68,10 @@ fn demo_opens_the_board_and_cleans_up() {
     let rig = Rig::new("");
     let pane = rig.window("app", "panewise demo; echo status $?; sleep 600");
     rig.wait_for_screen(&pane, "Bash python manage.py migrate");
+    for key in ["/", "refund", "Enter"] {
+        rig.press(&pane, key);
+    }
+    rig.press_until(&pane, "y", || rig.screen(&pane).contains("The migration has run."));
     rig.press(&pane, "q");
     rig.wait_for_screen(&pane, "status 0");
     wait_until("no scratch home", || {

@@ -7,11 +7,12 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::registry::SessionsFolder;
 use crate::disk;
-use crate::providers::demo::Demo;
+use crate::protocol::Decision;
+use crate::providers::demo::{Demo, Stage};
 use crate::providers::registry::Registry;
 
 const TRANSCRIPTS_FOLDER: &str = "projects/demo";
@@ -26,6 +27,10 @@ const SAMPLES: [&str; 6] = [
     include_str!("../../../examples/sessions/upgrade.jsonl"),
 ];
 
+/// Which of them ends at a permission dialog, and the call that it asks leave for.
+const WAITING_SAMPLE: usize = 0;
+const WAITING_CALL: &str = "toolu_3f9c10";
+
 pub struct SampleSessions;
 
 impl Demo for SampleSessions {
@@ -38,21 +43,47 @@ impl Demo for SampleSessions {
         SAMPLES.iter().map(|sample| sample.lines().count()).max().unwrap_or(0)
     }
 
-    fn write_step(&self, root: &Path, step: usize, now: Timestamp) -> Result<()> {
+    fn write_step(&self, stage: &Stage, step: usize, now: Timestamp) -> Result<()> {
         for (number, sample) in SAMPLES.iter().enumerate() {
-            let Some(line) = sample.lines().nth(step) else { continue };
-            let record: Value = serde_json::from_str(line)?;
-            let session = session_of(sample)?;
-            if record["type"] == "registry" {
-                let path = SessionsFolder.folder(root).join(format!("{number}.json"));
-                register(&path, record, &session)?;
-            } else {
-                let path = root.join(TRANSCRIPTS_FOLDER).join(format!("{session}.jsonl"));
-                append(&path, record, now)?;
+            if let Some(line) = sample.lines().nth(step) {
+                write_record(stage, number, serde_json::from_str(line)?, now)?;
             }
         }
         Ok(())
     }
+
+    fn write_answer(&self, stage: &Stage, decision: &Decision, now: Timestamp) -> Result<()> {
+        let is_allowed = matches!(decision, Decision::Allow);
+        let reply = if is_allowed {
+            "The migration has run."
+        } else {
+            "I have left the refunds table as it was."
+        };
+        let result =
+            json!({"type": "tool_result", "tool_use_id": WAITING_CALL, "is_error": !is_allowed});
+        let text = json!({"type": "text", "text": reply});
+        let records = [
+            json!({"type": "user", "message": {"content": [result]}}),
+            json!({"type": "assistant", "message": {"content": [text], "stop_reason": "end_turn"}}),
+            json!({"type": "registry", "status": "idle"}),
+        ];
+        for record in records {
+            write_record(stage, WAITING_SAMPLE, record, now)?;
+        }
+        Ok(())
+    }
+}
+
+fn write_record(stage: &Stage, sample: usize, mut record: Value, now: Timestamp) -> Result<()> {
+    let session = session_of(SAMPLES[sample])?;
+    if record["type"] != "registry" {
+        let path = stage.root.join(TRANSCRIPTS_FOLDER).join(format!("{session}.jsonl"));
+        return append(&path, record, now);
+    }
+    record["pid"] = stage.agent_pid.into();
+    record["sessionId"] = session.into();
+    let path = SessionsFolder.folder(&stage.root).join(format!("{sample}.json"));
+    Ok(fs::write(path, record.to_string())?)
 }
 
 #[derive(Deserialize)]
@@ -66,13 +97,6 @@ fn session_of(sample: &str) -> Result<String> {
     let first: FirstRecord =
         serde_json::from_str(line).context("a sample must start with its session")?;
     Ok(first.session)
-}
-
-/// This process stands in for every agent, so they all count as running.
-fn register(path: &Path, mut registration: Value, session: &str) -> Result<()> {
-    registration["pid"] = std::process::id().into();
-    registration["sessionId"] = session.into();
-    Ok(fs::write(path, registration.to_string())?)
 }
 
 fn append(path: &Path, mut record: Value, now: Timestamp) -> Result<()> {
