@@ -95,6 +95,13 @@ impl Material {
         rendered(&digest, digest.ending())
     }
 
+    /// For the user's own eyes.
+    pub fn digest_with_calls(&self) -> Result<RenderedDigest, TaskResult> {
+        let plain = self.digest(None)?;
+        let text = self.tracker.conversation().digest.render_with_calls();
+        Ok(RenderedDigest { text: text.unwrap_or(plain.text), ending: plain.ending })
+    }
+
     /// Text from outside the digest, unless there is nothing in it that may be sent.
     pub fn loose_text(&self, text: &str) -> Result<Redacted, TaskResult> {
         self.unless_hidden(Secrecy::Everything)?;

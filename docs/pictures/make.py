@@ -20,9 +20,10 @@ from pathlib import Path
 from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-COLUMNS, ROWS = 120, 22
+COLUMNS, ROWS = 120, 24
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 18, 10
 BASIC_COLOURS = ["#000000", "#cd3131", "#0dbc79", "#b5a500", "#2472c8", "#bc3fbc", "#11a8cd", "#e5e5e5"]
+BUSY = {"audit", "upgrade"}
 WINDOWS = {"ledger": ["refunds", "export"], "audit": ["audit"], "search": ["search"], "infra": ["deploy"], "web": ["upgrade"]}
 
 
@@ -113,7 +114,7 @@ class Stage:
         shown.write_text("".join(map(as_shown, records)))
         pid = int(self.run("tmux", *opener, "-P", "-F", "#{pane_pid}", f"exec cat {shown} -"))
         session, when = records[0]["sessionId"], datetime.now(timezone.utc) - timedelta(minutes=minutes_ago)
-        entry = {"status": "idle"}
+        entry = {"status": "busy" if sample in BUSY else "idle"}
         with open(self.home / f".claude/projects/samples/{session}.jsonl", "w") as transcript:
             for record in records:
                 if record["type"] == "registry":

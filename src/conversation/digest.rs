@@ -24,6 +24,8 @@ struct DigestLine {
     /// Counts every line that there has been.
     number: u64,
     text: Arc<Redacted>,
+    /// A tool's line with its command or file, which a person is shown and a model is not.
+    call: Option<Arc<Redacted>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -103,6 +105,14 @@ impl Digest {
         self.push(tagged("[tool] ", &name.one_line(TOOL_OR_ERROR_CHARS)), Ending::MidTool);
     }
 
+    /// `summary` is the tool's name and what it acts on.
+    pub fn add_call(&mut self, name: &Redacted, summary: &Redacted) {
+        self.add_tool(name);
+        if let Some(line) = self.newest.back_mut() {
+            line.call = Some(Arc::new(tagged("[tool] ", &summary.one_line(TOOL_OR_ERROR_CHARS))));
+        }
+    }
+
     pub fn add_error(&mut self, message: &Redacted) {
         self.push(tagged("[error] ", &message.one_line(TOOL_OR_ERROR_CHARS)), Ending::Failed);
     }
@@ -123,7 +133,7 @@ impl Digest {
     }
 
     fn push(&mut self, text: Redacted, ending: Ending) -> DigestLine {
-        let line = DigestLine { number: self.line_count, text: Arc::new(text) };
+        let line = DigestLine { number: self.line_count, text: Arc::new(text), call: None };
         self.line_count += 1;
         self.ending = Some(ending);
         if self.newest.len() == MOST_LINES {
@@ -151,6 +161,17 @@ impl Digest {
     /// Whether older entries could no longer change it.
     pub fn is_full(&self) -> bool {
         self.newest.len() == MOST_LINES && self.last_prompt.is_some() && self.last_message.is_some()
+    }
+
+    /// Its tool lines name their commands and files, so it is not for a model.
+    pub fn render_with_calls(&self) -> Option<Redacted> {
+        let mut digest = self.clone();
+        for line in &mut digest.newest {
+            if let Some(call) = line.call.take() {
+                line.text = call;
+            }
+        }
+        digest.render()
     }
 
     pub fn render(&self) -> Option<Redacted> {
@@ -196,6 +217,15 @@ fn long_line(tag: &'static str, text: &Redacted, start_chars: usize) -> Option<R
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_person_is_shown_what_a_tool_acts_on() {
+        let mut digest = Digest::default();
+        digest.add_prompt(&Redacted::literal("Go"));
+        digest.add_call(&Redacted::literal("Bash"), &Redacted::literal("Bash make"));
+        assert_eq!(digest.render().unwrap().as_str(), "[user] Go\n[tool] Bash");
+        assert_eq!(digest.render_with_calls().unwrap().as_str(), "[user] Go\n[tool] Bash make");
+    }
 
     fn rendered(entries: &[String]) -> Vec<String> {
         let digest = Digest::of_entries(

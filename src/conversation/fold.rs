@@ -227,7 +227,8 @@ impl Conversation {
     }
 
     fn add_tool_call(&mut self, call: ToolCall, redactor: &Redactor) -> Option<TaskTrigger> {
-        self.digest.add_tool(&redactor.redact(&call.name));
+        let summary = redactor.preview(&call.summary(), PREVIEW_CHARS);
+        self.digest.add_call(&redactor.redact(&call.name), &summary);
         let mut edits = Vec::new();
         if call.edits {
             let cwd = self.context.cwd.clone().unwrap_or_default();
@@ -238,7 +239,7 @@ impl Conversation {
         }
         self.open_tools.push(OpenTool {
             id: call.id.clone(),
-            summary: redactor.preview(&call.summary(), PREVIEW_CHARS),
+            summary,
             asks_user: call.question.is_some(),
             request: request_of(&call, redactor),
             likeness: Likeness::of(&call),

@@ -101,8 +101,10 @@ pub struct AnnounceInput {
 #[derive(Default, Serialize, Deserialize)]
 pub struct GetActivity {
     pub block: String,
-
     pub entries: Option<HostEntries>,
+    /// Tool lines are to name their commands and files.
+    #[serde(default)]
+    pub with_calls: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -44,7 +44,11 @@ pub async fn activity(actors: &Actors, request: GetActivity) -> Answer<Activity>
     let block = live_block(actors, &request.block).await?;
     let entries = host_entries(request.entries);
     let material = actors.tasks.material(&block).await;
-    match material.and_then(|material| material.digest(entries.as_deref())) {
+    let digest = material.and_then(|material| match entries.as_deref() {
+        None if request.with_calls => material.digest_with_calls(),
+        entries => material.digest(entries),
+    });
+    match digest {
         Ok(digest) => Ok(Activity { digest: Some(digest.text), ending: digest.ending }),
         Err(_) => Ok(Activity::default()),
     }

@@ -151,7 +151,11 @@ impl Requests {
 }
 
 fn fetch_detail(client: &mut Client, block_id: String, project: Option<String>) -> Result<Detail> {
-    let activity = client.request(&GetActivity { block: block_id.clone(), entries: None })?;
+    let activity = client.request(&GetActivity {
+        block: block_id.clone(),
+        entries: None,
+        with_calls: true,
+    })?;
     // The conversation is worth showing even if memory cannot be searched.
     let recent_turns = match project {
         Some(project) => recent_turn_titles(client, project).unwrap_or_default(),

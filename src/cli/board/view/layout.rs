@@ -14,6 +14,8 @@ use crate::cli::board::state::{Board, Mode};
 /// A narrower screen shows either the list or the panel.
 const MIN_COLUMNS_FOR_BOTH: u16 = 70;
 const LIST_PERCENT_BESIDE_PANEL: u16 = 55;
+/// What the list keeps, however long the wait is.
+const LIST_PERCENT_ABOVE_WAIT: usize = 40;
 
 pub fn draw(frame: &mut Frame, board: &Board, now: Timestamp) {
     let [heading_area, body_area, footer_area] =
@@ -28,15 +30,21 @@ pub fn draw(frame: &mut Frame, board: &Board, now: Timestamp) {
             block.wait.as_ref().filter(|asked| asked.tool.is_some() || asked.answerable)
     {
         // A command or a diff needs the whole width, so it goes below the list.
-        let list_lines = (board.visible().len() * list::LINES_PER_BLOCK)
-            .min(usize::from(body_area.height) * 2 / 5);
-        let [list_area, panel_area] =
-            Layout::vertical([Constraint::Length(list_lines as u16), Constraint::Fill(1)])
-                .areas(body_area);
         let border = widgets::Block::new()
             .borders(Borders::TOP)
             .border_style(Style::new().dim())
             .padding(Padding::horizontal(1));
+        let inside = border.inner(body_area);
+        let spare_lines = usize::from(inside.height).saturating_sub(wait::height(
+            &board.answering,
+            asked,
+            inside.width,
+        ));
+        let least_lines = usize::from(body_area.height) * LIST_PERCENT_ABOVE_WAIT / 100;
+        let list_lines = list::height(board, spare_lines.max(least_lines));
+        let [list_area, panel_area] =
+            Layout::vertical([Constraint::Length(list_lines as u16), Constraint::Fill(1)])
+                .areas(body_area);
         let panel = wait::lines(&board.answering, block, asked, border.inner(panel_area));
         frame.render_widget(Paragraph::new(list::lines(board, list_area, now)), list_area);
         frame.render_widget(Paragraph::new(panel).block(border), panel_area);

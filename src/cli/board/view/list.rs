@@ -13,13 +13,14 @@ use crate::cli::board::state::{Board, Connection};
 use crate::clock;
 use crate::protocol::{Block, State};
 
-pub const LINES_PER_BLOCK: usize = 2;
+const LINES_PER_BLOCK: usize = 2;
+const LINES_PER_SPACED_BLOCK: usize = 3;
 /// The selection's mark, the badge, the age, the context and the space after the title.
 const COLUMNS_AROUND_TITLE: usize = 22;
 /// The selection's mark, the space after it and a margin at the right.
 const COLUMNS_AROUND_SECOND_LINE: usize = 3;
-/// The project gets a quarter of the width, but at least this.
-const MIN_PROJECT_COLUMNS: usize = 14;
+/// The project fills the room below the badge, the age and the context, so the gist is below the title.
+const PROJECT_COLUMNS: usize = 18;
 const MAX_MESSAGE_LINES: usize = 3;
 const COLLISION_LABEL: &str = "collision";
 
@@ -31,6 +32,17 @@ const RED: Color = Color::Indexed(160);
 const GREEN: Color = Color::Indexed(114);
 const BLUE: Color = Color::Indexed(25);
 const ORANGE: Color = Color::Indexed(166);
+
+/// How many of `room` lines the list fills.
+pub fn height(board: &Board, room: usize) -> usize {
+    let count = board.visible().len();
+    (count * lines_per_block(count, room)).min(room)
+}
+
+/// A blank line sets the blocks apart if they all fit with one.
+fn lines_per_block(count: usize, room: usize) -> usize {
+    if count * LINES_PER_SPACED_BLOCK <= room { LINES_PER_SPACED_BLOCK } else { LINES_PER_BLOCK }
+}
 
 pub fn lines(board: &Board, area: Rect, now: Timestamp) -> Vec<Line<'static>> {
     let width = usize::from(area.width);
@@ -44,11 +56,15 @@ pub fn lines(board: &Board, area: Rect, now: Timestamp) -> Vec<Line<'static>> {
     let first_index =
         selected_index.saturating_sub(capacity / 2).min(visible.len().saturating_sub(capacity));
 
+    let is_spaced = lines_per_block(visible.len(), area.height.into()) == LINES_PER_SPACED_BLOCK;
     let mut lines = Vec::new();
     for (index, block) in visible.into_iter().enumerate().skip(first_index).take(capacity) {
         let row = Row { block, is_selected: index == selected_index, width };
         lines.push(row.first_line(now));
         lines.push(row.second_line(now));
+        if is_spaced {
+            lines.push(Line::default());
+        }
     }
     lines
 }
@@ -109,12 +125,14 @@ impl Row<'_> {
     /// The project, how many subagents run, and what the block runs, asks or was asked.
     fn second_line(&self, now: Timestamp) -> Line<'static> {
         let block = self.block;
-        let project =
-            fit_line(&project_and_branch(block), (self.width / 4).max(MIN_PROJECT_COLUMNS));
-        let lead = match block.running_subagents() {
-            0 => format!("{project}  "),
-            count => format!("{project} +{count}  "),
+        let subagents = match block.running_subagents() {
+            0 => String::new(),
+            count => format!(" +{count}"),
         };
+        let room = PROJECT_COLUMNS.saturating_sub(subagents.len());
+        let project = fit_line(&project_and_branch(block), room) + &subagents;
+        let padding = " ".repeat(PROJECT_COLUMNS.saturating_sub(project.width()) + 1);
+        let lead = project + &padding;
         let room = self.width.saturating_sub(lead.width() + COLUMNS_AROUND_SECOND_LINE);
         let is_urgent = block.state == State::Waiting || block.needs_repair();
         let gist = match &block.vitals.tool {

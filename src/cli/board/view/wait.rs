@@ -15,6 +15,11 @@ use crate::text;
 /// The heading above it, and the keys below.
 const FRAME_LINES: usize = 2;
 
+/// How many lines it takes to show the wait whole.
+pub fn height(answering: &Answering, wait: &Wait, width: u16) -> usize {
+    body(answering, wait, usize::from(width).max(1)).len() + FRAME_LINES
+}
+
 pub fn lines(answering: &Answering, block: &Block, wait: &Wait, area: Rect) -> Vec<Line<'static>> {
     let width = usize::from(area.width).max(1);
     let body = body(answering, wait, width);
@@ -48,8 +53,8 @@ fn heading(answering: &Answering, block: &Block, wait: &Wait) -> String {
 fn keys(wait: &Wait) -> &'static str {
     match wait.kind {
         _ if !wait.answerable => "Enter goes to its pane",
-        WaitKind::Question => "1-9 choose   c write   n deny",
-        _ => "y allow once   n deny   d deny, and say why",
+        WaitKind::Question => "1-9 choose · c write · n deny",
+        _ => "y allow once · n deny · d deny, and say why",
     }
 }
 
