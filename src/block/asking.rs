@@ -115,7 +115,7 @@ impl Tracker {
             && request.subject.is_some()
             && provider.approval_keys().is_some()
             && self.place.is_some();
-        if self.asking.answered.as_deref() == Some(wait) {
+        if request.is_obscured || self.asking.answered.as_deref() == Some(wait) {
             None
         } else if self.asking.with_waiting_hook.as_deref() == Some(wait) {
             Some(Channel::Hook)

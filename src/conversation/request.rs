@@ -4,7 +4,7 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use crate::protocol::{Question, QuestionOption, Request, Subject, WaitKind};
-use crate::redact::Redactor;
+use crate::redact::{MASK, Redactor, private};
 use crate::transcript::ToolCall;
 use crate::{disk, text};
 
@@ -14,6 +14,10 @@ const DETAIL_END_CHARS: usize = 4000;
 const LONGEST_LABEL: usize = 500;
 const MOST_QUESTIONS: usize = 8;
 const MOST_OPTIONS: usize = 16;
+/// Only with one of these can a part of a command line be another command.
+const SHELL_SYNTAX: [char; 8] = [';', '&', '|', '`', '(', '<', '>', '\n'];
+const OBSCURED_NOTICE: &str =
+    "\n[masked: more than a secret may be hidden, so read it in its pane]";
 
 /// Its text is not yet redacted.
 pub fn of_call(call: &ToolCall) -> Request {
@@ -70,6 +74,9 @@ fn diff_in(input: &Value, path: &str) -> Option<String> {
         if edit["replace_all"] == true {
             diff.push_str("@@ everywhere in the file @@\n");
         }
+        if edit["content"].is_string() {
+            diff.push_str("@@ the whole file, in place of any that is there @@\n");
+        }
         let lines = TextDiff::from_lines(old, new);
         diff.push_str(&lines.unified_diff().missing_newline_hint(false).to_string());
     }
@@ -92,10 +99,17 @@ impl RedactedRequest {
             options: question.options.iter().take(MOST_OPTIONS).map(option).collect(),
             multi_select: question.multi_select,
         };
+        let redacted = redactor.redact(&request.detail);
+        let is_obscured = is_obscured(request, &redacted);
+        let mut detail = shortened(&redacted, request.left_out);
+        if is_obscured {
+            detail.push_str(OBSCURED_NOTICE);
+        }
         Self(Request {
             kind: request.kind,
             tool: request.tool.as_deref().map(short),
-            detail: shortened(&redactor.redact(&request.detail), request.left_out),
+            detail,
+            is_obscured,
             left_out: 0,
             questions: request.questions.iter().take(MOST_QUESTIONS).map(question).collect(),
             subject: request.subject.as_ref().map(|subject| match subject {
@@ -108,6 +122,13 @@ impl RedactedRequest {
     pub fn get(&self) -> &Request {
         &self.0
     }
+}
+
+fn is_obscured(request: &Request, redacted: &str) -> bool {
+    let syntax_in = |line: &str| line.replace(MASK, "").matches(SHELL_SYNTAX).count();
+    let is_command = request.subject == Some(Subject::Command);
+    private::has_tag(&request.detail)
+        || (is_command && syntax_in(redacted) < syntax_in(&request.detail))
 }
 
 /// `left_out` is how many characters have already gone from its end.
@@ -141,6 +162,27 @@ mod tests {
         assert_eq!(Some(detail_of(&call(1000))), call(1000).command);
         let detail = detail_of(&call(10_000));
         assert!(detail.contains("[cut: 34025 characters") && detail.ends_with("git reset --hard"));
+    }
+
+    #[test]
+    fn a_mask_that_could_hide_a_command_says_so() {
+        let rows = [
+            ("PASSWORD=hunter22 make && ls", false),
+            ("PASSWORD=x;touch pw.txt", true),
+            ("git commit -m 'The <private> tag' ; git reset --hard", true),
+            ("echo <private> ok; reboot; echo </private>", true),
+        ];
+        for (command, expected) in rows {
+            let call = ToolCall { command: Some(command.into()), ..ToolCall::default() };
+            assert_eq!(detail_of(&call).ends_with(OBSCURED_NOTICE), expected, "{command}");
+        }
+    }
+
+    #[test]
+    fn a_write_says_that_it_replaces_the_file() {
+        let input = r#"{"content": "new"}"#.into();
+        let call = ToolCall { input, files: vec!["/x.py".into()], ..ToolCall::default() };
+        assert!(detail_of(&call).contains("the whole file"));
     }
 
     #[test]

@@ -89,10 +89,13 @@ fn act(home: &Home, log: &HookLog, words: &[String]) -> Result<()> {
             {
                 log.warn(&format!("{error:#}"));
             }
-            if part == 1 {
-                note_seat();
-            }
-            delivery::deliver(home, log, provider, &payload, part)
+            // The agent waits for this hook, so the two are done side by side.
+            std::thread::scope(|scope| {
+                if part == 1 {
+                    scope.spawn(note_seat);
+                }
+                delivery::deliver(home, log, provider, &payload, part)
+            })
         }
     }
 }

@@ -57,8 +57,9 @@ impl HostedPane<'_> {
             .context("the text is in its input box, unsent")?;
         self.host.press(&self.place, Key::Enter)?;
         let is_sent = |screen: &Screen| !has_draft(screen) || screens::shows_dialog(&screen.text);
+        // A command to quit may close the pane, which then cannot be looked at.
         ensure!(
-            self.comes_to_show(is_sent)?,
+            self.comes_to_show(is_sent).unwrap_or(true),
             "the text is in its input box, but Enter has not sent it"
         );
         Ok(())

@@ -59,6 +59,9 @@ pub struct Request {
     #[serde(deserialize_with = "super::bounded::short")]
     pub questions: Vec<Question>,
     pub subject: Option<Subject>,
+    /// Redaction may have hidden something that would be done, so `detail` is not enough to decide on.
+    #[serde(skip)]
+    pub is_obscured: bool,
 }
 
 /// What tells a request's dialog from another.

@@ -129,6 +129,7 @@ fn claudes_questions_edits_plans_and_subagents() {
         {"match": "Think first", "steps": [tool("EnterPlanMode", json!({}))]},
         {"match": "Plan it", "steps": [tool("ExitPlanMode", json!({}))]},
         command_rule("three"),
+ command_rule("four"),
     ]));
     let pane = agent(&rig, &CLAUDE);
 
@@ -141,6 +142,12 @@ fn claudes_questions_edits_plans_and_subagents() {
     wait_of(&rig, &pane, "+hello");
     run_when_ready(&rig, &["answer", &pane, "--allow"]);
     wait_until("the file", || read(&note) == "hello\n");
+
+    run_when_ready(&rig, &["send", &pane, "Make four"]);
+    wait_of(&rig, &pane, "four.txt");
+    run_when_ready(&rig, &["answer", &pane, "--deny"]);
+    wait_until_idle(&rig, &pane, "Make four");
+    assert!(!rig.screen(&pane).contains("Done."), "a plain denial ends the turn");
 
     run_when_ready(&rig, &["send", &pane, "Delegate"]);
     wait_of(&rig, &pane, "three.txt");

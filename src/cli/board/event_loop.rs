@@ -79,6 +79,7 @@ impl EventLoop {
                     return self.perform(action);
                 }
             }
+            Input::Terminal(Event::Paste(pasted)) => keys::paste(&mut self.board, &pasted),
             Input::Terminal(_) => {}
             Input::Update(update) => self.board.apply(update),
             Input::TurnRecorded { block_id } => self.focus.refresh_detail(&block_id),
@@ -109,7 +110,7 @@ impl EventLoop {
             }
             Ok(Arrival::InView) => {}
             Ok(Arrival::NeedsAttach { command }) => {
-                self.board.notice = Some(format!("It is on another server: {command}"));
+                self.board.notice = Some(format!("To go there, run: {command}"));
             }
             Err(error) => self.board.notice = Some(format!("{error:#}")),
         }

@@ -8,6 +8,7 @@ use super::answering::Reply;
 use super::state::{Board, Mode};
 use crate::protocol::Block;
 use crate::protocol::methods::{AnswerWait, SendPrompt};
+use crate::text;
 
 const PAGE_ROWS: isize = 10;
 
@@ -55,12 +56,26 @@ pub fn press(board: &mut Board, key: KeyEvent) -> Option<Action> {
     match (board.mode, key.code) {
         (Mode::Browse | Mode::Filter, KeyCode::Down) => board.move_selection(1),
         (Mode::Browse | Mode::Filter, KeyCode::Up) => board.move_selection(-1),
+        // Ctrl-N means "next" to many hands, and must not deny.
+        (Mode::Browse, _)
+            if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => {}
         (Mode::Browse, code) => return browse(board, code),
         (Mode::Help | Mode::Results, _) => board.mode = Mode::Browse,
         (_, KeyCode::Enter) => return submit(board),
         _ => edit_line(board, key),
     }
     None
+}
+
+/// A paste goes into the line that is being typed, if there is one.
+pub fn paste(board: &mut Board, pasted: &str) {
+    // Terminals send a pasted line break as a carriage return.
+    let words = text::one_line(&pasted.replace('\r', " "), pasted.len());
+    match board.mode {
+        Mode::Browse | Mode::Help | Mode::Results => {}
+        Mode::Filter => board.filter.push_str(&words),
+        _ => board.typed.push_str(&words),
+    }
 }
 
 fn browse(board: &mut Board, code: KeyCode) -> Option<Action> {
@@ -188,4 +203,31 @@ fn submit(board: &mut Board) -> Option<Action> {
 
 fn has_control(key: KeyEvent) -> bool {
     key.modifiers.contains(KeyModifiers::CONTROL)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::protocol::{Wait, WaitKind};
+
+    #[test]
+    fn neither_a_paste_nor_a_key_with_control_answers() {
+        let wait = Wait { kind: WaitKind::Permission, answerable: true, ..Wait::default() };
+        let block = Block { wait: Some(wait), ..Block::default() };
+        let mut board = Board::default();
+        board.answering.follow(Some(&block), Instant::now() - Duration::from_secs(1));
+        board.blocks.push(block);
+        let key = |letter, modifiers| KeyEvent::new(KeyCode::Char(letter), modifiers);
+
+        assert!(press(&mut board, key('n', KeyModifiers::CONTROL)).is_none());
+        paste(&mut board, "yes");
+        press(&mut board, key('d', KeyModifiers::NONE));
+        paste(&mut board, "Stop.\ryou must not");
+        let Some(Action::Answer(answer)) = press(&mut board, KeyCode::Enter.into()) else {
+            panic!("the denial was not sent");
+        };
+        assert_eq!(answer.message.as_deref(), Some("Stop. you must not"));
+    }
 }

@@ -4,6 +4,8 @@ use std::io::{self, IsTerminal};
 use std::sync::mpsc;
 
 use anyhow::{Result, ensure};
+use ratatui::crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use ratatui::crossterm::execute;
 
 use super::event_loop::{self, AfterJump};
 use super::requests::Requests;
@@ -23,10 +25,13 @@ pub fn open(home: &Home, after_jump: AfterJump) -> Result<()> {
     let requests = Requests::new(home.socket(), sender.clone());
     // This also arranges for the terminal to be restored on a panic.
     let mut terminal = ratatui::try_init()?;
+    // Otherwise the letters of a paste would be keys, and a `y` among them an answer.
+    let _ = execute!(io::stdout(), EnableBracketedPaste);
     input::forward_terminal_events(sender);
 
     let result = event_loop::run(&mut terminal, &inputs, requests, after_jump);
 
+    let _ = execute!(io::stdout(), DisableBracketedPaste);
     if terminal.show_cursor().is_err() || ratatui::try_restore().is_err() {
         // After a hang-up there is no terminal, and dropping this would try to write to it again.
         std::mem::forget(terminal);

@@ -27,7 +27,10 @@ pub fn hook_output(payload: &[u8], decision: &Decision) -> String {
     let mut payload: Value = json::parse_leniently(payload).unwrap_or_default();
     let mut input = payload["tool_input"].take();
     let decision = match decision {
-        Decision::Deny { message: None } => json!({"behavior": "deny", "message": REFUSAL}),
+        // As with "No" in its own dialog, the turn ends.
+        Decision::Deny { message: None } => {
+            json!({"behavior": "deny", "message": REFUSAL, "interrupt": true})
+        }
         Decision::Deny { message: Some(words) } => {
             json!({"behavior": "deny", "message": format!("{REFUSAL} {BEFORE_USERS_WORDS}{words}")})
         }
