@@ -227,6 +227,7 @@ fn codexs_patch_and_question() {
     wait_of(&rig, &pane, "Which queue?");
     run_when_ready(&rig, &["answer", &pane, "--choice", "Keep them in Postgres"]);
     wait_until("the model to hear it", || !rig.requests_with("Keep them in Postgres").is_empty());
+    wait_until("the choice in memory", || rig.turns().concat().contains("Keep them in Postgres"));
 }
 
 #[test]

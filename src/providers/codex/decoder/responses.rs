@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use super::goal;
 use super::records::{ResponseItem, text_of};
 use super::turn::TurnState;
@@ -29,11 +31,20 @@ pub fn decode(item: &ResponseItem, turn: &mut TurnState, out: &mut Output) {
         }
         "function_call" | "custom_tool_call" | "local_shell_call" => {
             turn.note_call(item.call_id.word());
-            out.push(Kind::ToolCall(Box::new(tool_call(item))));
+            let call = tool_call(item);
+            if call.question.is_some() {
+                turn.question_call = Some(call.id.clone());
+            }
+            out.push(Kind::ToolCall(Box::new(call)));
         }
         "function_call_output" | "custom_tool_call_output" => {
             let failed = has_failed(item.output.word());
             out.push(Kind::ToolResult { call: item.call_id.word().to_owned(), failed });
+            if turn.question_call.take_if(|call| call == item.call_id.word()).is_some()
+                && let Some(words) = item.output.string().and_then(|json| words_in_answers(&json))
+            {
+                out.push(Kind::UserWords(words));
+            }
             if let Some(shells) = &mut turn.shells {
                 shells.note_output(item.output, out);
             }
@@ -55,6 +66,18 @@ pub fn decode_bare_message(item: &ResponseItem, turn: &mut TurnState, out: &mut 
         "assistant" => turn.push_text(text_of(item.content), out),
         _ => {}
     }
+}
+
+/// What the user chose or wrote, under the id of each question.
+fn words_in_answers(output: &str) -> Option<String> {
+    let output: Value = serde_json::from_str(output).ok()?;
+    let mut lines = Vec::new();
+    for (question, answer) in output["answers"].as_object()? {
+        let chosen: Vec<&str> =
+            answer["answers"].as_array()?.iter().filter_map(Value::as_str).collect();
+        lines.push(format!("Asked \"{question}\": {}", chosen.join(", ")));
+    }
+    if lines.is_empty() { None } else { Some(lines.join("\n")) }
 }
 
 fn has_failed(output: &str) -> bool {

@@ -14,6 +14,8 @@ const SHORT_REQUEST_HEADING: &str = "\n## My request:";
 
 #[derive(Default)]
 pub struct TurnState {
+    /// The call that has put questions to the user. No other call's output is the user's words.
+    pub question_call: Option<String>,
     /// The rollout is a subagent's, whose task looks just like a typed prompt.
     pub is_subagent: bool,
     /// `None` until a record shows that the rollout is a paginated one.
