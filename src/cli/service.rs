@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use rustix::io::Errno;
 use rustix::process::{Signal, kill_process};
 use semver::Version;
 use tokio_util::sync::CancellationToken;
@@ -203,7 +204,11 @@ pub fn end(home: &Home) -> Result<Option<u32>> {
     let Some(pid) = sidecar::holder(home) else { return Ok(None) };
     let process = platform::pid(pid).context("the lock names no process")?;
     for signal in [Signal::TERM, Signal::KILL] {
-        kill_process(process, signal).with_context(|| format!("cannot signal pid {pid}"))?;
+        match kill_process(process, signal) {
+            // The child of a sidecar that has died may hold its lock for a moment longer.
+            Ok(()) | Err(Errno::SRCH) => {}
+            Err(error) => return Err(error).context(format!("cannot signal pid {pid}")),
+        }
         if happens_within(STOP_TIMEOUT, || sidecar::holder(home) != Some(pid)) {
             return Ok(Some(pid));
         }

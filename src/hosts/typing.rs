@@ -17,7 +17,7 @@ use crate::text;
 const MAX_TYPED_CHARS: usize = 1000;
 /// A CLI takes an Enter that comes sooner for part of the paste.
 const PAUSE_BEFORE_ENTER: Duration = Duration::from_millis(200);
-/// Claude Code ignores a key that comes just after its dialog has appeared.
+/// A CLI may ignore a key that comes just after its dialog has appeared.
 const PAUSE_BEFORE_ANSWER: Duration = Duration::from_millis(600);
 const TIME_TO_DRAW: Duration = Duration::from_secs(3);
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
