@@ -1,4 +1,4 @@
-//! Which turns are worth a summary, and what the model is shown of them.
+//! A turn that waits for its summary, and what the model is shown of it.
 
 use std::path::PathBuf;
 
@@ -10,23 +10,6 @@ use crate::policy::{Policy, Provenance};
 use crate::redact::{Redacted, Redactor};
 use crate::settings::When;
 use crate::sources::Spec;
-
-/// An exchange of this length is worth a summary, whatever it says.
-const SUBSTANTIAL_CHARS: usize = 500;
-const SETTLING_WORDS: &[&str] = &[
-    "always ",
-    "never ",
-    "from now on",
-    "prefer",
-    "instead",
-    "decid",
-    "let's use",
-    "go with",
-    "remember",
-    "don't ",
-    "do not ",
-    "must ",
-];
 
 /// A turn that waits for its summary. It is stored in `state.db`, so its JSON only ever gains fields.
 #[derive(Serialize, Deserialize)]
@@ -106,22 +89,6 @@ impl Job {
     pub(super) fn shown_text(&self) -> Redacted {
         Redacted::join([&self.request, &self.calls, &self.response], "\n")
     }
-}
-
-/// Whether the developer's words state a wish or a decision. It knows English only.
-pub fn settles_something(words: &str) -> bool {
-    let words = words.to_lowercase();
-    SETTLING_WORDS.iter().any(|word| words.contains(word))
-}
-
-/// Whether a turn did real work or settled something.
-pub fn is_worth_a_summary(turn: &Turn) -> bool {
-    if turn.call_count > 0 {
-        return true;
-    }
-    let response = turn.response();
-    let is_long = turn.request.chars().count() + response.chars().count() >= SUBSTANTIAL_CHARS;
-    !response.is_empty() && (is_long || settles_something(&turn.request))
 }
 
 #[cfg(test)]

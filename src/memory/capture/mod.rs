@@ -10,10 +10,12 @@ mod pass;
 mod recorder;
 mod runs;
 mod selection;
+mod worth;
 mod writing;
 
 pub use batch::{Batch, WrittenTurn};
 pub use host_envs::HostEnvs;
-pub use job::{Job, settles_something};
+pub use job::Job;
 pub use mode::{MissingFiles, Mode};
 pub use recorder::Recorder;
+pub use worth::settles_something;

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::job::{self, Job};
+use super::job::Job;
 use super::mode::Mode;
+use super::worth;
 use crate::conversation::turn::Turn;
 use crate::policy::{Policy, Provenance};
 use crate::settings::When;
@@ -49,7 +50,7 @@ impl Selection<'_> {
             Mode::Live { .. } => settings.model.enabled && settings.tasks.scribe == When::Always,
             Mode::Import { summarize, .. } => summarize,
         };
-        if !is_asked_for || !job::is_worth_a_summary(turn) {
+        if !is_asked_for || !worth::is_worth_a_summary(turn) {
             return None;
         }
         let job = Job::new(turn, &self.provenance_of(turn), &self.policy.redactor);
