@@ -11,8 +11,8 @@ use crate::conversation::Conversation;
 use crate::conversation::turn::Turns;
 use crate::home::Home;
 use crate::memory::files::document::{self, Document};
-use crate::memory::files::record;
 use crate::memory::files::summary::Summary;
+use crate::memory::files::{layout, record};
 use crate::memory::search::dates::{self, Calendar};
 use crate::memory::search::recall::{self, Query};
 use crate::memory::{Memory, Owner, notes};
@@ -69,7 +69,7 @@ fn decoder(format: &'static Format, bytes: &[u8]) {
     let sealed = record::plain(turn, "project", "provider", &redactor).sealed();
     let document = Document::unedited(sealed.as_bytes()).unwrap();
     for section in document::outline(&document.body).iter().skip(1) {
-        assert!(record::STANDARD_HEADINGS.contains(&section.heading.as_str()));
+        assert!(layout::STANDARD_HEADINGS.contains(&section.heading.as_str()));
     }
 }
 

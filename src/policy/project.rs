@@ -67,6 +67,12 @@ fn first_line(path: &Path) -> Option<String> {
     Some(content.lines().next()?.trim().to_owned())
 }
 
+/// The top of the checkout or worktree that holds `folder`.
+#[allow(dead_code)]
+pub fn checkout_of(folder: &Path) -> Option<PathBuf> {
+    folder.ancestors().find(|ancestor| git_directory(ancestor).is_some()).map(Path::to_owned)
+}
+
 /// The branch that is checked out in `folder` now.
 pub fn branch_of(folder: &Path) -> Option<String> {
     let git = folder.ancestors().find_map(git_directory)?;

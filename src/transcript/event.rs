@@ -176,6 +176,25 @@ pub enum Finality {
     MoreFollows,
 }
 
+/// How a tool call ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CallStatus {
+    Succeeded,
+    /// The tool reported an error, or its command exited with one.
+    Failed,
+    /// The user, a hook or a rule did not let it run.
+    Refused,
+    /// It has no result, was stopped as it ran, or goes on in the background.
+    Unknown,
+}
+
+/// How the user came to say something in a tool's result.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RemarkKind {
+    Refusal,
+    Answer,
+}
+
 /// A call of a tool, with the arguments that matter to panewise picked out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolCall {

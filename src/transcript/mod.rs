@@ -20,7 +20,8 @@ pub mod subagent_files;
 
 pub use bytes::{AppendOnlyLog, DocumentReader, Transcript, Unreadable, is_missing};
 pub use event::{
-    BackgroundShell, Context, Event, Finality, Kind, Prompt, Request, SubagentNews, ToolCall, Usage,
+    BackgroundShell, CallStatus, Context, Event, Finality, Kind, Prompt, RemarkKind, Request,
+    SubagentNews, ToolCall, Usage,
 };
 pub use format::Format;
 pub use head::{Head, ProviderShown};

@@ -2,6 +2,8 @@
 
 pub mod document;
 mod frontmatter;
+pub mod layout;
+pub mod plain;
 pub mod record;
 pub mod redacted;
 pub mod summary;

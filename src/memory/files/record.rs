@@ -2,6 +2,8 @@
 
 pub use super::document::PLAIN_RECORD;
 use super::document::{Document, FORMAT_VERSION, Value};
+use super::layout::{COMMANDS, ERROR, NOTIFICATION, indented, quoted, unquote_line};
+pub use super::layout::{REQUEST, RESPONSE};
 use super::redacted::RedactedDocument;
 use super::summary::Summary;
 use crate::conversation::turn::{Trigger, Turn};
@@ -10,25 +12,6 @@ use crate::protocol::Ending;
 use crate::redact::Redactor;
 use crate::text;
 
-pub const REQUEST: &str = "Request, verbatim";
-pub const RESPONSE: &str = "Response, verbatim";
-const COMMANDS: &str = "Commands run";
-const NOTIFICATION: &str = "Notification";
-const ERROR: &str = "API error";
-/// They are in every file, so they say nothing about any.
-pub const STANDARD_HEADINGS: [&str; 11] = [
-    REQUEST,
-    RESPONSE,
-    COMMANDS,
-    NOTIFICATION,
-    ERROR,
-    "Request",
-    "Preferences",
-    "Work done",
-    "Files and symbols",
-    "Decisions",
-    "Outcome",
-];
 /// What is said of a turn that was taken back, wherever it is shown.
 pub const REWOUND_NOTICE: &str =
     "The developer rewound this turn, so it is not current. Its edits may still stand.";
@@ -132,23 +115,10 @@ fn ending_notice(turn: &Turn) -> &'static str {
     }
 }
 
-fn indented(text: &str) -> String {
-    format!("    {}", text.replace('\n', "\n    "))
-}
-
-fn quoted(text: &str) -> String {
-    let quote_line = |line| format!("> {line}").trim_end().to_owned();
-    text.lines().map(quote_line).collect::<Vec<_>>().join("\n")
-}
-
 /// A section's text, without its heading and quote marks.
 pub fn unquoted(section: &str) -> String {
     let lines: Vec<&str> = section.lines().skip(1).map(unquote_line).collect();
     lines.join("\n").trim().to_owned()
-}
-
-fn unquote_line(line: &str) -> &str {
-    line.strip_prefix("> ").or(line.strip_prefix('>')).unwrap_or(line)
 }
 
 /// The file of a turn that was taken back. The notice is in its plain record, which a summary keeps.

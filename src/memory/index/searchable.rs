@@ -1,14 +1,12 @@
 //! Which of a file's text is searched, and shown in snippets.
 
 use super::terms::{self, Tokenizer};
-use crate::memory::files::record::{PLAIN_RECORD, STANDARD_HEADINGS};
+use crate::memory::files::layout;
 use crate::protocol::memory::MemoryEntry;
 
 /// The lines that every record has say nothing about any, so they are left out.
 pub fn is_searchable(line: &str) -> bool {
-    let is_standard_heading =
-        line.strip_prefix("## ").is_some_and(|heading| STANDARD_HEADINGS.contains(&heading));
-    line != PLAIN_RECORD && !is_standard_heading
+    !layout::is_fixed_line(line)
 }
 
 pub fn searchable_lines(body: &str) -> impl Iterator<Item = &str> {
