@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::question;
+use super::tool_run::ToolRun;
 use crate::protocol::Ending;
 use crate::redact::{Redacted, Redactor};
 use crate::transcript::hidden::{self, HostMessages};
@@ -13,9 +14,9 @@ pub const PREVIEW_CHARS: usize = 240;
 const MOST_LINES: usize = 14;
 const LINE_CHARS: usize = 700;
 const TOTAL_CHARS: usize = 6000;
-/// How much of a long prompt's start is kept. Of a message only the end is, since that has its conclusion.
-const PROMPT_START_CHARS: usize = 200;
-const TOOL_OR_ERROR_CHARS: usize = 120;
+/// How much of a long text's start is kept. The rest goes to its end, which has its conclusion.
+const START_CHARS: usize = 200;
+const ERROR_CHARS: usize = 120;
 /// In a host's entries, the tools that put something to the user.
 const ASKING_TOOLS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
 
@@ -23,9 +24,13 @@ const ASKING_TOOLS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
 struct DigestLine {
     /// Counts every line that there has been.
     number: u64,
-    text: Arc<Redacted>,
-    /// A tool's line with its command or file, which a person is shown and a model is not.
-    call: Option<Arc<Redacted>>,
+    content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Content {
+    Text(Arc<Redacted>),
+    Tools(Arc<ToolRun>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -73,7 +78,8 @@ impl Digest {
                 // Whatever follows the name is the tool's input.
                 let name =
                     text.trim_start().split([' ', '\n', '\t', '(']).next().unwrap_or_default();
-                self.add_tool(&redactor.redact(name));
+                let shown = redactor.redact(name);
+                self.add_call(&shown, &shown);
                 if ASKING_TOOLS.contains(&name) {
                     self.ending = Some(Ending::AskedUser);
                     self.question = None;
@@ -87,13 +93,13 @@ impl Digest {
 
     pub fn add_prompt(&mut self, prompt: &Redacted) {
         self.ending = Some(Ending::UserLast);
-        if let Some(line) = long_line("[user] ", prompt, PROMPT_START_CHARS) {
+        if let Some(line) = long_line("[user] ", prompt) {
             self.last_prompt = Some(self.push(line, Ending::UserLast));
         }
     }
 
     pub fn add_message(&mut self, message: &Redacted, redactor: &Redactor) {
-        let Some(line) = long_line("[assistant] ", message, 0) else { return };
+        let Some(line) = long_line("[assistant] ", message) else { return };
         let question = question::closing_question(message);
         self.question = question.map(|question| redactor.preview(&question, PREVIEW_CHARS));
         let ending =
@@ -101,20 +107,20 @@ impl Digest {
         self.last_message = Some(self.push(line, ending));
     }
 
-    pub fn add_tool(&mut self, name: &Redacted) {
-        self.push(tagged("[tool] ", &name.one_line(TOOL_OR_ERROR_CHARS)), Ending::MidTool);
-    }
-
     /// `summary` is the tool's name and what it acts on.
     pub fn add_call(&mut self, name: &Redacted, summary: &Redacted) {
-        self.add_tool(name);
-        if let Some(line) = self.newest.back_mut() {
-            line.call = Some(Arc::new(tagged("[tool] ", &summary.one_line(TOOL_OR_ERROR_CHARS))));
+        if let Some(DigestLine { content: Content::Tools(run), .. }) = self.newest.back_mut() {
+            Arc::make_mut(run).add(name, summary);
+            self.ending = Some(Ending::MidTool);
+            return;
         }
+        let mut run = ToolRun::default();
+        run.add(name, summary);
+        self.push_content(Content::Tools(Arc::new(run)), Ending::MidTool);
     }
 
     pub fn add_error(&mut self, message: &Redacted) {
-        self.push(tagged("[error] ", &message.one_line(TOOL_OR_ERROR_CHARS)), Ending::Failed);
+        self.push(tagged("[error] ", &message.one_line(ERROR_CHARS)), Ending::Failed);
     }
 
     /// Goes back to the lines of `earlier`, and keeps only how the exchange ends now.
@@ -133,7 +139,11 @@ impl Digest {
     }
 
     fn push(&mut self, text: Redacted, ending: Ending) -> DigestLine {
-        let line = DigestLine { number: self.line_count, text: Arc::new(text), call: None };
+        self.push_content(Content::Text(Arc::new(text)), ending)
+    }
+
+    fn push_content(&mut self, content: Content, ending: Ending) -> DigestLine {
+        let line = DigestLine { number: self.line_count, content };
         self.line_count += 1;
         self.ending = Some(ending);
         if self.newest.len() == MOST_LINES {
@@ -165,37 +175,49 @@ impl Digest {
 
     /// Its tool lines name their commands and files, so it is not for a model.
     pub fn render_with_calls(&self) -> Option<Redacted> {
-        let mut digest = self.clone();
-        for line in &mut digest.newest {
-            if let Some(call) = line.call.take() {
-                line.text = call;
-            }
-        }
-        digest.render()
+        self.render_tools_as(ToolRun::calls)
     }
 
     pub fn render(&self) -> Option<Redacted> {
+        self.render_tools_as(|run| vec![run.names()])
+    }
+
+    fn render_tools_as(&self, lines_of: fn(&ToolRun) -> Vec<Redacted>) -> Option<Redacted> {
         if !self.has_substance() {
             return None;
         }
-        let by_importance =
-            self.last_prompt.iter().chain(&self.last_message).chain(self.newest.iter().rev());
-        let mut chosen: Vec<&DigestLine> = Vec::new();
+        let is_kept = |line: &&DigestLine| {
+            self.last_prompt.iter().chain(&self.last_message).any(|kept| kept.number == line.number)
+        };
+        let others = self.newest.iter().rev().filter(|line| !is_kept(line));
+        let by_importance = self.last_prompt.iter().chain(&self.last_message).chain(others);
+        let candidates = by_importance.flat_map(|line| {
+            let texts = match &line.content {
+                Content::Text(text) => vec![Redacted::clone(text)],
+                Content::Tools(run) => lines_of(run),
+            };
+            texts.into_iter().rev().map(|text| ShownLine { number: line.number, text })
+        });
+        let mut chosen = Vec::new();
         let mut chars = 0;
-        for line in by_importance {
-            if chosen.iter().any(|taken| taken.number == line.number) {
-                continue;
-            }
+        for line in candidates.take(MOST_LINES) {
             chars += line.text.chars().count();
             let newlines = chosen.len();
-            if chosen.len() == MOST_LINES || chars + newlines > TOTAL_CHARS {
+            if chars + newlines > TOTAL_CHARS {
                 break;
             }
             chosen.push(line);
         }
+        // The lines of a run share a number, and were chosen last first.
+        chosen.reverse();
         chosen.sort_by_key(|line| line.number);
-        Some(Redacted::join(chosen.iter().map(|line| &*line.text), "\n"))
+        Some(Redacted::join(chosen.iter().map(|line| &line.text), "\n"))
     }
+}
+
+struct ShownLine {
+    number: u64,
+    text: Redacted,
 }
 
 fn tagged(tag: &'static str, text: &Redacted) -> Redacted {
@@ -205,13 +227,13 @@ fn tagged(tag: &'static str, text: &Redacted) -> Redacted {
 }
 
 /// On one line, so that no text can pass for another entry. `None` if there is no text.
-fn long_line(tag: &'static str, text: &Redacted, start_chars: usize) -> Option<Redacted> {
+fn long_line(tag: &'static str, text: &Redacted) -> Option<Redacted> {
     let whole = text.one_line(text.len());
     if whole.is_empty() {
         return None;
     }
-    let end_chars = LINE_CHARS - tag.len() - start_chars - "…".chars().count();
-    Some(tagged(tag, &whole.clip_middle(start_chars, end_chars)))
+    let end_chars = LINE_CHARS - tag.len() - START_CHARS - "…".chars().count();
+    Some(tagged(tag, &whole.clip_middle(START_CHARS, end_chars)))
 }
 
 #[cfg(test)]
@@ -237,17 +259,47 @@ mod tests {
     }
 
     #[test]
-    fn the_newest_prompt_and_message_outlast_any_number_of_tools() {
-        let mut entries =
-            vec!["[user] old".to_owned(), "[user] fix it".into(), "[assistant] On it.".into()];
-        entries.extend((0..40).map(|number| format!("[tool] T{number}")));
-        let lines = rendered(&entries);
-        assert_eq!(lines.len(), 14);
-        assert_eq!(lines[..3], ["[user] fix it", "[assistant] On it.", "[tool] T28"]);
+    fn a_run_of_tools_is_one_line_for_a_model_and_its_last_calls_for_a_person() {
+        let redactor = Redactor::default();
+        let mut digest = Digest::default();
+        digest.add_prompt(&Redacted::literal("Go"));
+        for (number, name) in "Read Read Edit Read Bash Edit Edit Bash".split(' ').enumerate() {
+            digest.add_call(&redactor.redact(name), &redactor.redact(&format!("{name} {number}")));
+        }
+        digest.add_message(&Redacted::literal("Done."), &redactor);
+        assert_eq!(
+            digest.render().unwrap().as_str(),
+            "[user] Go\n[tool] Read ×3, Edit ×3, Bash ×2\n[assistant] Done."
+        );
+        assert_eq!(
+            digest.render_with_calls().unwrap().as_str(),
+            "[user] Go\n[tool] 2 earlier\n[tool] Edit 2\n[tool] Read 3\n[tool] Bash 4\n\
+            [tool] Edit 5\n[tool] Edit 6\n[tool] Bash 7\n[assistant] Done."
+        );
     }
 
     #[test]
-    fn long_entries_keep_their_end_within_the_caps() {
+    fn many_tools_push_nothing_out() {
+        let mut entries = vec!["[user] old".to_owned(), "[user] fix it".into()];
+        entries.extend((0..40).map(|number| format!("[tool] T{number}")));
+        assert_eq!(
+            rendered(&entries),
+            ["[user] old", "[user] fix it", "[tool] 35 earlier, T35, T36, T37, T38, T39"]
+        );
+    }
+
+    #[test]
+    fn the_newest_prompt_and_message_outlast_any_number_of_other_lines() {
+        let mut entries =
+            vec!["[user] old".to_owned(), "[user] fix it".into(), "[assistant] On it.".into()];
+        entries.extend((0..40).map(|number| format!("[error] E{number}")));
+        let lines = rendered(&entries);
+        assert_eq!(lines.len(), 14);
+        assert_eq!(lines[..3], ["[user] fix it", "[assistant] On it.", "[error] E28"]);
+    }
+
+    #[test]
+    fn long_entries_keep_both_ends_within_the_caps() {
         let body = format!("START{}END", "é".repeat(5000));
         let entries: Vec<String> = (0..7)
             .flat_map(|_| [format!("[user] {body}"), format!("[assistant] {body}")])
@@ -255,7 +307,7 @@ mod tests {
         let lines = rendered(&entries);
         assert_eq!(lines.len(), 8);
         assert!(lines.iter().all(|line| line.chars().count() == 700 && line.ends_with("END")));
-        assert!(lines[6].starts_with("[user] START") && lines[7].starts_with("[assistant] …é"));
+        assert!(lines[6].starts_with("[user] START") && lines[7].starts_with("[assistant] START"));
     }
 
     #[test]

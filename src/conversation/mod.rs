@@ -13,6 +13,7 @@ pub mod request;
 mod roster;
 mod shells;
 pub mod titles;
+mod tool_run;
 pub mod turn;
 mod usage;
 

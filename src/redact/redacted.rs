@@ -27,6 +27,11 @@ impl Redacted {
         Self(words.to_owned())
     }
 
+    /// A count that panewise has made.
+    pub fn number(count: usize) -> Self {
+        Self(count.to_string())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
