@@ -1,8 +1,11 @@
 //! The markdown files: their frontmatter, a turn's plain record, and its summary.
 
+mod claims;
 pub mod document;
+pub mod figures;
 mod frontmatter;
 pub mod layout;
+mod padding;
 pub mod plain;
 pub mod record;
 pub mod redacted;

@@ -1,20 +1,28 @@
 //! Makes a summary of the model's reply: repairs what it can, rejects the rest, and checks its claims.
 
-use std::ops::RangeInclusive;
-
-use pulldown_cmark::{Event, Parser};
-
 use super::document::{self, PLAIN_RECORD, Section};
-use crate::redact::{MASK, Redacted, Redactor};
+use super::{claims, padding};
+use crate::conversation::closing_question;
+use crate::redact::{Redacted, Redactor};
 use crate::text;
 
 const LONGEST_CHARS: usize = 40_000;
 const TITLE_CHARS: usize = 120;
 const TOPIC_CHARS: usize = 60;
-const CLAIM_CHARS: usize = 2000;
 const MOST_TOPICS: usize = 6;
-const MOST_UNVERIFIED: usize = 20;
-const EXTENSION_LENGTHS: RangeInclusive<usize> = 2..=5;
+const LONGEST_LABEL_WORDS: usize = 2;
+/// The sections that the scribe is asked for, or was in an earlier version.
+const ASKED_SECTIONS: [&str; 9] = [
+    "Goal",
+    "Request",
+    "Preferences",
+    "Work done",
+    "Files and symbols",
+    "Decisions",
+    "Outcome",
+    "Open",
+    "Replaces",
+];
 
 const TITLE_PREFIX: &str = "# ";
 const TOPICS_PREFIX: &str = "Topics: ";
@@ -46,6 +54,8 @@ pub enum BadReply {
     EmptySections,
     #[strum(to_string = "leaves a block open")]
     OpenBlock,
+    #[strum(to_string = "answers the turn instead of recording it")]
+    NoRecord,
 }
 
 impl Summary {
@@ -56,7 +66,7 @@ impl Summary {
             return Err(BadReply::TooLong);
         }
         // Tidying takes markup out of headings, which may join the halves of a secret.
-        let mut markdown = redactor.redact(&tidy(body)?);
+        let mut markdown = redactor.redact(&tidy(&with_standard_marks(body))?);
         markdown.push_literal(closing_fence(&markdown)?);
         Self::of_tidy(markdown).ok_or(BadReply::EmptyTitleOrTopics)
     }
@@ -69,25 +79,27 @@ impl Summary {
         Some(Self { title, topics, markdown })
     }
 
-    /// The paths and code spans of the summary that are nowhere in what the model was shown.
+    /// The paths, code spans, numbers and hashes of the summary that are nowhere in what the model was shown.
     pub fn unverified(&self, shown: &str) -> Vec<String> {
-        let shown = without_spacing(shown);
-        let mut unverified = Vec::new();
-        for claim in claims_in(&self.markdown) {
-            let claim = text::one_line(&claim, CLAIM_CHARS);
-            let is_shown = claim.contains(MASK)
-                || shown.contains(&without_spacing(claim.trim_end_matches("()")));
-            if !is_shown && !unverified.contains(&claim) && unverified.len() < MOST_UNVERIFIED {
-                unverified.push(claim);
-            }
-        }
-        unverified
+        claims::unverified(&self.markdown, shown)
     }
 }
 
 /// The reply without its preamble, and without the end of a fence that the preamble opened.
 fn from_title_on(reply: &str) -> Option<&str> {
-    let title_offset = if reply.starts_with(TITLE_PREFIX) { 0 } else { reply.find("\n# ")? + 1 };
+    let offset_of = |marks: &str| {
+        if reply.starts_with(marks) {
+            Some(0)
+        } else {
+            Some(reply.find(&format!("\n{marks}"))? + 1)
+        }
+    };
+    // A title may be a level too deep. Then its topics follow it, and any `# ` is further down.
+    let deep_title_offset = offset_of("## ").filter(|offset| {
+        reply[*offset..].lines().skip(1).find(|line| !line.is_empty()).and_then(labelled).is_some()
+    });
+    let first_offset = offset_of(TITLE_PREFIX).into_iter().chain(deep_title_offset).min();
+    let title_offset = first_offset.or_else(|| offset_of("## "))?;
     let (preamble, mut body) = reply.split_at(title_offset);
     let fences = preamble.lines().filter(|line| line.trim_start().starts_with("```")).count();
     let is_fenced = fences % 2 == 1;
@@ -95,6 +107,58 @@ fn from_title_on(reply: &str) -> Option<&str> {
         body = &body[..fence_offset];
     }
     Some(body.trim_end())
+}
+
+/// Puts the marks that were asked for where the model used others: for its topics, and for sections in bold.
+fn with_standard_marks(body: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    let mut rest = body.lines();
+    lines.extend(rest.next().map(str::to_owned));
+    let mut rest = rest.skip_while(|line| line.trim().is_empty()).peekable();
+    if rest.next_if(|line| bare_heading(line).eq_ignore_ascii_case("Topics")).is_some() {
+        let mut items = Vec::new();
+        while let Some(line) = rest.next_if(|line| !line.starts_with('#') && !is_bold_section(line))
+        {
+            items.push(line.trim_start_matches(['-', '*', ' ']));
+        }
+        lines.push(format!("{TOPICS_PREFIX}{}", items.join(TOPIC_SEPARATOR)));
+    } else if !body.lines().any(|line| listed_topics(line).is_some())
+        && let Some(listed) = rest.peek().copied().and_then(labelled)
+    {
+        // Whatever its language, the label under the title is that of the topics.
+        lines.push(format!("{TOPICS_PREFIX}{listed}"));
+        rest.next();
+    }
+    let mut is_in_fence = false;
+    for line in rest {
+        is_in_fence ^= line.trim_start().starts_with("```");
+        if !is_in_fence && is_bold_section(line) {
+            lines.push(format!("## {}", bare_heading(line)));
+        } else {
+            lines.push(line.to_owned());
+        }
+    }
+    lines.join("\n")
+}
+
+fn bare_heading(line: &str) -> &str {
+    line.trim_matches(['#', '*', ':', ' '])
+}
+
+fn is_bold_section(line: &str) -> bool {
+    line.starts_with("**") && is_asked_for(bare_heading(line))
+}
+
+fn is_asked_for(heading: &str) -> bool {
+    ASKED_SECTIONS.iter().any(|asked| asked.eq_ignore_ascii_case(heading.trim_end_matches(':')))
+}
+
+/// What follows the colon of a line that starts with a short label.
+fn labelled(line: &str) -> Option<&str> {
+    let (label, rest) = line.split_once([':', '：'])?;
+    let is_label =
+        !label.starts_with('#') && label.split_whitespace().count() <= LONGEST_LABEL_WORDS;
+    if is_label && !is_asked_for(bare_heading(label)) { Some(rest) } else { None }
 }
 
 /// Writes the summary out afresh: a title, the topics, and sections of at most two levels.
@@ -109,8 +173,12 @@ fn tidy(body: &str) -> Result<String, BadReply> {
     if title.is_empty() || topics.is_empty() {
         return Err(BadReply::EmptyTitleOrTopics);
     }
-    if sections.iter().all(|section| text_of(section, body).trim().is_empty()) {
+    let parts = parts_of(sections, body);
+    if parts.is_empty() {
         return Err(BadReply::EmptySections);
+    }
+    if is_an_answer(&parts) {
+        return Err(BadReply::NoRecord);
     }
     let mut paragraphs = vec![
         format!("{TITLE_PREFIX}{title}"),
@@ -119,15 +187,46 @@ fn tidy(body: &str) -> Result<String, BadReply> {
     ];
     // A section is a subsection if any before it is shallower. A second title counts as a section.
     let mut shallowest_level = usize::MAX;
-    for section in sections {
-        let level = section.level.max(2);
-        let marks = if level > shallowest_level { "###" } else { "##" };
-        shallowest_level = shallowest_level.min(level);
-        paragraphs.push(format!("{marks} {}", section.heading));
-        paragraphs.push(text_of(section, body));
+    for part in parts {
+        let marks = if part.level > shallowest_level { "###" } else { "##" };
+        shallowest_level = shallowest_level.min(part.level);
+        paragraphs.push(format!("{marks} {}", part.heading));
+        paragraphs.push(part.text);
     }
     paragraphs.retain(|paragraph| !paragraph.trim().is_empty());
     Ok(paragraphs.join(PARAGRAPH_BREAK))
+}
+
+/// A section as it is written out.
+struct Part<'a> {
+    level: usize,
+    heading: &'a str,
+    text: String,
+}
+
+/// The sections that say something, or have a subsection that does.
+fn parts_of<'a>(sections: &'a [Section], body: &str) -> Vec<Part<'a>> {
+    let mut parts: Vec<Part> = Vec::new();
+    for (position, section) in sections.iter().rev().enumerate() {
+        let heading = section.heading.as_str();
+        let level = section.level.max(2);
+        let mut text = text_of(section, body);
+        if position == 0 {
+            text.truncate(padding::without_sign_off(heading, &text).len());
+        }
+        let has_subsection = parts.last().is_some_and(|next| next.level > level);
+        if has_subsection || !padding::says_nothing(heading, &text) {
+            parts.push(Part { level, heading, text });
+        }
+    }
+    parts.reverse();
+    parts
+}
+
+/// A record whose headings were translated has several too, and asks its reader nothing.
+fn is_an_answer(parts: &[Part]) -> bool {
+    !parts.iter().any(|part| is_asked_for(part.heading))
+        && (parts.len() == 1 || parts.iter().any(|part| closing_question(&part.text).is_some()))
 }
 
 /// A section's own text, without its heading and without any line of topics.
@@ -165,45 +264,6 @@ fn closing_fence(markdown: &str) -> Result<&'static str, BadReply> {
     Err(BadReply::OpenBlock)
 }
 
-/// Each code span, and each word of the prose that looks like a path.
-fn claims_in(markdown: &str) -> Vec<String> {
-    let mut claims = Vec::new();
-    for event in Parser::new(markdown) {
-        match event {
-            Event::Code(span) => claims.push(span.to_string()),
-            Event::Text(prose) => {
-                let words = prose.split_whitespace().map(without_punctuation);
-                claims.extend(words.filter(|word| is_path(word)).map(str::to_owned));
-            }
-            _ => {}
-        }
-    }
-    claims
-}
-
-/// The model is shown tool calls as JSON, so a claim is compared without spaces and escapes.
-fn without_spacing(text: &str) -> String {
-    text.replace("\\n", " ").split_whitespace().collect::<String>().replace('\\', "")
-}
-
-fn without_punctuation(word: &str) -> &str {
-    word.trim_start_matches(['(', '"', '\''])
-        .trim_end_matches(['.', ',', ';', ':', ')', '"', '\'', '!', '?'])
-}
-
-/// `src/main.rs`, `ledger.py` and `/etc/hosts`; not `and/or`, `e.g` or `1.5`.
-fn is_path(word: &str) -> bool {
-    let is_rooted = ["/", "./", "~/"].iter().any(|root| word.starts_with(root));
-    has_extension(word) || (is_rooted && word.len() > "./".len())
-}
-
-fn has_extension(word: &str) -> bool {
-    let Some((stem, extension)) = word.rsplit_once('.') else { return false };
-    stem.len() > 1
-        && EXTENSION_LENGTHS.contains(&extension.len())
-        && extension.bytes().all(|byte| byte.is_ascii_lowercase())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -232,6 +292,13 @@ mod tests {
                 .replace("Topics:", "**Topics:**")
                 .replace("Changed.", "Changed.\nTopics: more"),
             GOOD.trim_end_matches("\n```").to_owned(),
+            format!("#{GOOD}"),
+            GOOD.replace("Topics: ", "主题："),
+            GOOD.replace("Topics: ", "**Mots clés :** "),
+            GOOD.replace("Topics: refunds, rounding, ", "## Topics\n- refunds\n- rounding\n- "),
+            GOOD.replace("## Outcome", "**Outcome:**"),
+            GOOD.replace("## Outcome", "## Open\n\n## Decisions\n- None.\n## Outcome"),
+            format!("{GOOD}\n\n¡Avísame si quieres cambios!"),
         ] {
             assert_eq!(repair(&reply).unwrap().markdown.as_str(), GOOD, "{reply}");
         }
@@ -245,10 +312,19 @@ mod tests {
             "# Title\n\n## Outcome\nDone",
             "# Title\nTopics: a\ntext",
             "# Title\nTopics: a\n## Outcome",
-            "# T\nTopics: a\n## O\n<!-- open",
+            "# T\nTopics: a\n## Outcome\n<!-- open",
+            "# Title\nTopics: a\n## Open\nNone.",
+            "# Rundung\nTopics: a\n## Lösung\nNimm Decimal.",
         ] {
             assert!(repair(reply).is_err(), "{reply}");
         }
+    }
+
+    #[test]
+    fn invented_figures_are_flagged_but_not_the_numbers_of_a_list() {
+        let outcome = "1. All 214 tests pass in 30 s.\n2. Committed as a1b2c3d, with `tax_9.py`.";
+        let summary = repair(&GOOD.replace("Changed.", outcome)).unwrap();
+        assert_eq!(summary.unverified("2145 tests took 30s"), ["214", "a1b2c3d", "tax_9.py"]);
     }
 
     #[test]
