@@ -22,9 +22,10 @@ use crate::model::runner::{self, Invocation};
 use crate::model::{
     Accounts, Budget, Lane, Queue, Rejections, Request, TaskResult, Ticket, checks, purposes,
 };
-use crate::protocol::{self, Event, Outcome, Purpose, Spend};
+use crate::protocol::{self, Event, Outcome, Spend};
 use crate::providers::MODEL_BACKEND;
 use crate::providers::backend::{Account, Failure, Login, LoginState, Trouble};
+use crate::redact::Redacted;
 use crate::settings::Model;
 use crate::{clock, home, hosts};
 
@@ -50,6 +51,8 @@ struct Waiting {
 struct Running {
     ticket: Ticket,
     account: Account,
+    /// The prompt's material, against which the reply is checked.
+    shown: Redacted,
     asker: Asker,
     cancel: CancellationToken,
     began_at: Instant,
@@ -199,6 +202,7 @@ impl Admission {
         let span = tracing::info_span!("call", number, purpose = %ticket.key.purpose, entity = %ticket.key.entity);
         let running = Running {
             account: job.call.account.clone(),
+            shown: job.call.prompt.shown(),
             asker: job.asker,
             cancel: CancellationToken::new(),
             began_at: Instant::now(),
@@ -259,7 +263,7 @@ impl Admission {
         }
         let mut result = TaskResult::bare(Outcome::Superseded);
         if !running.cancel.is_cancelled() {
-            result = self.judge(running.ticket.key.purpose, &running.account, attempt.reply.text);
+            result = self.judge(&running, attempt.reply.text);
         }
         if result.outcome.is_finished_attempt() {
             result.tokens = attempt.reply.tokens;
@@ -267,16 +271,14 @@ impl Admission {
         self.conclude(&running.ticket, running.asker, result, running.began_at.elapsed());
     }
 
-    fn judge(
-        &mut self,
-        purpose: Purpose,
-        account: &Account,
-        reply: Result<String, Failure>,
-    ) -> TaskResult {
+    fn judge(&mut self, running: &Running, reply: Result<String, Failure>) -> TaskResult {
+        let purpose = running.ticket.key.purpose;
+        let account = &running.account;
         let failure = match reply {
             Ok(text) => {
                 self.accounts.note_success(account, Instant::now());
-                let judged = checks::judge(purpose, &text, &self.links.services.policy().redactor);
+                let policy = self.links.services.policy();
+                let judged = checks::judge(purpose, &text, &running.shown, &policy.redactor);
                 self.rejections.note(purpose, &judged, Instant::now());
                 return judged;
             }

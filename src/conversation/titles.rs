@@ -236,7 +236,7 @@ pub fn is_substantial(prompt: &str) -> bool {
         && !prompt.split_whitespace().all(is_filler)
 }
 
-fn is_filler(word: &str) -> bool {
+pub fn is_filler(word: &str) -> bool {
     let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
     FILLER_WORDS.contains(&bare.to_lowercase().as_str())
 }

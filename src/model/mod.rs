@@ -4,7 +4,6 @@ mod accounts;
 mod breaker;
 mod budget;
 pub mod checks;
-mod phrases;
 pub mod prompts;
 pub mod purposes;
 mod queue;

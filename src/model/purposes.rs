@@ -36,37 +36,37 @@ pub enum Priority {
 
 #[derive(Clone, Copy)]
 pub enum Check {
-    Line {
-        most_words: usize,
-    },
-    /// A line that the user may send as it is, so it must be safe to.
-    Instruction {
-        most_words: usize,
-    },
+    Line { kind: LineKind, most_words: usize },
     TurnSummary,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum LineKind {
+    /// A title or a name, which is no sentence.
+    Name,
+    /// It tells the user what has happened.
+    Report,
+    /// The user may send it as it is, so it must be safe to.
+    Instruction,
+}
+
 pub fn rules(purpose: Purpose) -> PurposeRules {
-    let line = |setting, most_words| PurposeRules {
+    let line = |setting, kind, most_words| PurposeRules {
         setting,
         timeout: Timeout::OfLane,
         priority: Priority::Short,
-        check: Check::Line { most_words },
+        check: Check::Line { kind, most_words },
         outlives_block: false,
     };
     match purpose {
-        Purpose::Title | Purpose::RecoveredTitle => line(|tasks| tasks.title, 16),
-        Purpose::SubagentName | Purpose::DispatchName => line(|tasks| tasks.names, 12),
-        Purpose::Narration => line(|tasks| tasks.narration, 40),
-        Purpose::ContinuedNote => line(|tasks| tasks.continued_note, 50),
-        Purpose::AgentSummary => line(|_| When::OnDemand, 24),
-        Purpose::Suggestion => PurposeRules {
-            setting: |tasks| tasks.suggestion,
-            timeout: Timeout::OfLane,
-            priority: Priority::Short,
-            check: Check::Instruction { most_words: 28 },
-            outlives_block: false,
-        },
+        Purpose::Title | Purpose::RecoveredTitle => line(|tasks| tasks.title, LineKind::Name, 16),
+        Purpose::SubagentName | Purpose::DispatchName => {
+            line(|tasks| tasks.names, LineKind::Name, 12)
+        }
+        Purpose::Narration => line(|tasks| tasks.narration, LineKind::Report, 40),
+        Purpose::ContinuedNote => line(|tasks| tasks.continued_note, LineKind::Report, 50),
+        Purpose::AgentSummary => line(|_| When::OnDemand, LineKind::Report, 24),
+        Purpose::Suggestion => line(|tasks| tasks.suggestion, LineKind::Instruction, 28),
         Purpose::Scribe => PurposeRules {
             setting: |tasks| tasks.scribe,
             timeout: Timeout::OfScribe,
@@ -75,7 +75,7 @@ pub fn rules(purpose: Purpose) -> PurposeRules {
             outlives_block: true,
         },
         // Only a client reads a purpose from a later version. The sidecar never makes one.
-        Purpose::Unknown => line(|_| When::Off, 0),
+        Purpose::Unknown => line(|_| When::Off, LineKind::Report, 0),
     }
 }
 
