@@ -312,8 +312,14 @@ pub struct RecordTurns {
 /// Answered when all that was asked for has been recorded, with the reason if some could not be.
 pub struct FinishRecording;
 
+/// Whether any of these turns has a summary queued or under way, once what has ended is recorded.
+pub struct IsSummaryComing {
+    pub turns: Vec<String>,
+}
+
 answers! {
     RecordTurns => (),
+    IsSummaryComing => bool,
     FinishRecording => Result<(), String>,
 }
 

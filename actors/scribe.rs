@@ -12,7 +12,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::health::Area;
-use super::messages::{FinishRecording, PolicyChanged, RecordTurns, RequestReports};
+use super::messages::{
+    FinishRecording, IsSummaryComing, PolicyChanged, RecordTurns, RequestReports,
+};
 use super::restart::{panics_on_request, restarts_afresh};
 use super::services::Services;
 use super::tasks::{Summaries, Tasks};
@@ -367,6 +369,28 @@ impl Handler<RecordTurns> for Scribe {
         self.summaries.host_envs.borrow_mut().remember(&request.spec);
         self.backlog.push(request);
         self.record_next(context);
+    }
+}
+
+impl Handler<IsSummaryComing> for Scribe {
+    type Result = ResponseActFuture<Self, bool>;
+
+    fn handle(&mut self, message: IsSummaryComing, context: &mut Context<Self>) -> Self::Result {
+        let recorded = self.waiters.add();
+        self.record_next(context);
+        let services = Rc::clone(&self.links.services);
+        let turns = message.turns.clone();
+        let is_queued = async move {
+            let _ = recorded.await;
+            let has_job = move |store: &Store, _: &Policy| {
+                turns.iter().any(|turn| matches!(store.job_of(turn), Ok(Some(_))))
+            };
+            services.on_disk(has_job).await
+        };
+        // A job leaves the store before its goal has reached the block.
+        Box::pin(is_queued.into_actor(self).map(move |is_queued, this, _| {
+            is_queued || message.turns.iter().any(|turn| this.summarising.contains(turn))
+        }))
     }
 }
 

@@ -82,6 +82,8 @@ impl Actors {
             admission: Addr::<Admission>::recipient(admission.address()),
             latest_input: Addr::<ReinjectionRegistry>::recipient(registry.address()),
             events: Addr::<Publisher>::recipient(publisher.address()),
+            find_block: Addr::<Blocks>::recipient(blocks.address()),
+            summary_coming: Addr::<Scribe>::recipient(scribe.address()),
         };
         let actors = Self {
             services,

@@ -202,7 +202,7 @@ impl BlockWatcher {
             self.tracker.take_finished_turn();
         }
         for trigger in step.triggers {
-            self.links.tasks.start_for_trigger(&self.handle, trigger);
+            self.links.tasks.start_for_trigger(&self.handle, &self.tracker, trigger);
         }
         self.teller.offer_for_naming(&self.tracker);
         self.publish(context);

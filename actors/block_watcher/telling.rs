@@ -11,6 +11,7 @@ use crate::actors::messages::{
 use crate::actors::services::Services;
 use crate::actors::tasks::Tasks;
 use crate::block::Tracker;
+use crate::conversation::effort::Weight;
 use crate::protocol::{Block, Purpose, State};
 use crate::sources::Origin;
 
@@ -73,7 +74,8 @@ impl Teller {
     }
 
     pub fn start_due_tasks(&self, tracker: &mut Tracker, block: &Block) {
-        if tracker.take_finished_turn() {
+        if tracker.take_finished_turn() && tracker.conversation().effort.weight() > Weight::Trivial
+        {
             self.links.tasks.start_suggestion(&self.handle);
         }
         let was_continued = self.last_report.as_ref().is_some_and(|report| report.block.continued);

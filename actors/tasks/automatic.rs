@@ -4,7 +4,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::context::{Asked, Tasks};
-use super::title::TitleFrom;
 use crate::actors::messages::BlockHandle;
 use crate::block::Tracker;
 use crate::conversation::TaskTrigger;
@@ -12,13 +11,18 @@ use crate::model::purposes;
 use crate::protocol::Purpose;
 
 impl Tasks {
-    pub fn start_for_trigger(self: &Rc<Self>, block: &Arc<BlockHandle>, trigger: TaskTrigger) {
+    pub fn start_for_trigger(
+        self: &Rc<Self>,
+        block: &Arc<BlockHandle>,
+        tracker: &Tracker,
+        trigger: TaskTrigger,
+    ) {
         match trigger {
+            TaskTrigger::TitleDue { .. }
+                if tracker.is_titled_by_summaries(&self.services.policy()) => {}
             TaskTrigger::TitleDue { prompt } => {
                 self.start(Purpose::Title, block, async |tasks, block| {
-                    tasks
-                        .title(block, TitleFrom::NewMessage(prompt.into()), Asked::BY_NOBODY)
-                        .await;
+                    tasks.propose_title(block, prompt).await;
                 });
             }
             TaskTrigger::BackgroundCommand { call, command } => {

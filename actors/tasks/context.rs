@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use actix::{MailboxError, Recipient};
 
-use crate::actors::messages::{BlockHandle, Call, GetLatestInput, Publish, Submit};
+use crate::actors::messages::{
+    BlockHandle, Call, FindBlock, GetLatestInput, IsSummaryComing, Publish, Submit,
+};
 use crate::actors::services::Services;
 use crate::block::{Scope, Secrecy, Tracker};
 use crate::conversation::Digest;
@@ -22,6 +24,8 @@ pub struct Tasks {
     pub admission: Recipient<Submit>,
     pub latest_input: Recipient<GetLatestInput>,
     pub events: Recipient<Publish>,
+    pub find_block: Recipient<FindBlock>,
+    pub summary_coming: Recipient<IsSummaryComing>,
 }
 
 /// How a task was asked for.

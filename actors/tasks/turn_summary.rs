@@ -71,6 +71,9 @@ impl Tasks {
             jobs::finish(memory, store, policy, &queued, &job, &result.into(), clock::now())
         });
         if let Some(written) = finished.await? {
+            if let Some(goal) = &written.goal {
+                self.offer_goal(&block, written.id.clone(), goal).await;
+            }
             self.announce_turn(&block, written);
         }
         Ok(outcome)

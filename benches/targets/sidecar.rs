@@ -154,7 +154,9 @@ pub fn latency() {
 
 pub fn calls() {
     // Of ten turns: six work with tools, two ask and get a short or a long answer, one says "commit", one "thanks".
-    for (day, kinds) in [("mixed", [0, 0, 1, 0, 3, 0, 2, 0, 0, 4]), ("all work", [0; 10])] {
+    for (day, kinds, target) in
+        [("mixed", [0, 0, 1, 0, 3, 0, 2, 0, 0, 4], 0.75), ("all work", [0; 10], 1.1)]
+    {
         let sandbox = Sandbox::started("tasks.scribe = 'always'");
         let mut random = Seeded(3);
         sandbox.script("script.scribe", r"answer '# Title\nTopics: a\n## Outcome\nDone.'");
@@ -193,7 +195,7 @@ pub fn calls() {
             &format!("Model calls for each turn, {day}"),
             each,
             "",
-            Some(each <= 1.2 && idle == 0),
+            Some(each <= target && idle == 0),
             &format!("{idle} while idle"),
         );
     }

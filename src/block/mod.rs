@@ -23,6 +23,7 @@ mod shown;
 mod state;
 #[cfg(test)]
 mod state_tests;
+mod titling;
 mod tracker;
 mod view;
 mod vitals;

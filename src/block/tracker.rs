@@ -12,7 +12,7 @@ use super::saved::{Loaded, Saved};
 use super::state::{Evidence, StateMachine};
 use super::waits::{Asking, HookWait, WaitChange};
 use crate::conversation::titles::Title;
-use crate::conversation::{Conversation, Member};
+use crate::conversation::{Basis, Conversation, Member};
 use crate::platform::Process;
 use crate::policy::{self, Policy, Provenance};
 use crate::protocol::WaitingFor;
@@ -73,10 +73,23 @@ pub enum Edit {
         text: Redacted,
         earlier: Vec<Spec>,
     },
+    /// The same as `Title`, but nobody asked for it.
+    ProposedTitle {
+        text: Redacted,
+        earlier: Vec<Spec>,
+        basis: Basis,
+    },
+    /// The session's goal, as the summary of the turn with this id gives it.
+    Goal {
+        text: Redacted,
+        turn: String,
+    },
     TitleRecoveryEnded {
         offset: u64,
         outcome: Outcome,
     },
+    /// A summary is on its way, and may bring the title.
+    TitleRecoveryPutOff,
     Suggestion {
         text: Redacted,
         said_offset: Option<u64>,
@@ -104,7 +117,7 @@ pub struct Tracker {
     /// The wait that its pane shows.
     pub(super) shown_wait: Option<WaitingFor>,
     pub(super) asking: Asking,
-    is_recovering_title: bool,
+    pub(super) is_recovering_title: bool,
 }
 
 // How it changes.
@@ -253,6 +266,13 @@ impl Tracker {
                     self.saved.titles.offer(Title { text, source: TitleSource::Model });
                 }
             }
+            Edit::ProposedTitle { text, earlier, basis } => {
+                if earlier == self.saved.earlier {
+                    self.saved.titles.propose(text, basis);
+                }
+            }
+            Edit::Goal { text, turn } => self.take_goal(text, &turn),
+            Edit::TitleRecoveryPutOff => self.is_recovering_title = false,
             Edit::TitleRecoveryEnded { offset, outcome } => {
                 self.is_recovering_title = false;
                 self.saved.titles.note_recovery_tried(offset);
@@ -294,20 +314,6 @@ impl Tracker {
     /// True once each time that a turn is over.
     pub fn take_finished_turn(&mut self) -> bool {
         self.machine.take_finished_turn(&self.reading.conversation)
-    }
-
-    /// If a model should be asked for a missing title now, gives the offset for [`Edit::TitleRecoveryEnded`].
-    pub fn begin_title_recovery(&mut self, policy: &Policy) -> Option<u64> {
-        let is_due = !self.is_recovering_title
-            && self.saved.titles.needs_recovery(self.reading.offset)
-            && self.state() != State::Ended
-            && self.conversation().digest.has_substance()
-            && policy.may_send(&self.provenance()).is_ok();
-        if !is_due {
-            return None;
-        }
-        self.is_recovering_title = true;
-        Some(self.reading.offset)
     }
 }
 

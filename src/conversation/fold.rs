@@ -8,10 +8,12 @@ use jiff::Timestamp;
 
 use super::checkpoints::{Checkpoint, Checkpoints};
 use super::digest::{Digest, PREVIEW_CHARS};
+use super::effort::{Effort, Weight};
 use super::loops::{Likeness, Loops};
 use super::offsets::{self, Offsets};
 use super::phase::Phase;
 use super::progress::Progress;
+use super::recent_turns::RecentTurns;
 use super::request::{self, RedactedRequest};
 use super::roster::Roster;
 use super::shells::Shells;
@@ -80,6 +82,13 @@ pub struct Conversation {
     pub withheld: Withheld,
     pub meter: Meter,
     pub progress: Progress,
+    pub recent_turns: RecentTurns,
+    /// That of the newest turn.
+    pub effort: Effort,
+    /// Some turn has been more than trivial.
+    pub has_subject: bool,
+    /// A substantial prompt counts toward a title once its turn is more than trivial.
+    uncounted_prompt: Option<Redacted>,
     open_tools: Vec<OpenTool>,
     substantial_prompts: u64,
     checkpoints: Checkpoints,
@@ -98,6 +107,7 @@ impl Conversation {
         self.digest = before.digest;
         self.titles.first_prompt = before.titles.first_prompt;
         self.last_prompt = before.last_prompt;
+        self.has_subject = before.has_subject;
         self.withheld.turns = before.withheld.turns;
     }
 
@@ -118,11 +128,27 @@ impl Conversation {
         written_at: Timestamp,
         redactor: &Redactor,
     ) -> Option<TaskTrigger> {
+        let trigger = self.add_event(event, written_at, redactor);
+        if self.effort.weight() == Weight::Trivial {
+            return trigger;
+        }
+        self.has_subject = true;
+        trigger.or_else(|| self.count_prompt())
+    }
+
+    fn add_event(
+        &mut self,
+        event: Event,
+        written_at: Timestamp,
+        redactor: &Redactor,
+    ) -> Option<TaskTrigger> {
         let at = event.at.unwrap_or(written_at);
         let opens_turn = self.phase.advance(&event.kind);
         if opens_turn {
             self.offsets.open_turn(event.offset);
             self.progress = Progress::default();
+            self.effort = Effort::default();
+            self.uncounted_prompt = None;
         }
         self.progress.follow_requests(&event.kind, at);
         if opens_turn || !self.phase.is_open() {
@@ -135,7 +161,7 @@ impl Conversation {
         match event.kind {
             Kind::Prompt(prompt) => {
                 self.note_prompt(&prompt, event.offset, at);
-                return self.add_prompt(&prompt, redactor);
+                self.add_prompt(&prompt, redactor);
             }
             Kind::ToolCall(call) => return self.add_tool_call(*call, redactor),
             Kind::Context(context) => self.context = context.or(std::mem::take(&mut self.context)),
@@ -165,9 +191,9 @@ impl Conversation {
             Kind::TakenBack { from_offset } => self.take_back(from_offset..event.offset),
             Kind::BackgroundShell(shell) => self.shells.start(shell, at),
             Kind::Cleared => self.clear(),
-            Kind::Notification(_)
-            | Kind::UserWords(_)
-            | Kind::Shell(_)
+            Kind::Notification(text) => self.effort.add_request(&text),
+            Kind::UserWords(_) => self.effort.has_remarks = true,
+            Kind::Shell(_)
             | Kind::Hidden
             | Kind::TurnEnd { .. }
             | Kind::Rewind { .. }
@@ -196,32 +222,36 @@ impl Conversation {
         }
     }
 
-    fn add_prompt(&mut self, prompt: &Prompt, redactor: &Redactor) -> Option<TaskTrigger> {
+    fn add_prompt(&mut self, prompt: &Prompt, redactor: &Redactor) {
         let whole = redactor.redact(&prompt.text);
+        self.effort.add_request(&whole);
         self.digest.add_prompt(&whole);
         let preview = match &prompt.own_words {
             Some(own_words) => redactor.preview(own_words, PREVIEW_CHARS),
             None => whole.one_line(PREVIEW_CHARS),
         };
         if preview.is_empty() {
-            return None;
+            return;
         }
-        let is_substantial = titles::is_substantial(&preview);
+        if titles::is_substantial(&preview) {
+            self.recent_turns.note_prompt_was_substantial();
+            self.uncounted_prompt = Some(titles::excerpt_to_name(&whole));
+        }
         self.titles.first_prompt.get_or_insert_with(|| preview.clone());
         self.last_prompt = Some(preview);
-        if !is_substantial {
-            return None;
-        }
+    }
+
+    fn count_prompt(&mut self) -> Option<TaskTrigger> {
+        let prompt = self.uncounted_prompt.take()?;
         self.substantial_prompts += 1;
-        if !self.substantial_prompts.is_multiple_of(PROMPTS_PER_TITLE) {
-            return None;
-        }
-        Some(TaskTrigger::TitleDue { prompt: titles::excerpt_to_name(&whole) })
+        let is_due = self.substantial_prompts.is_multiple_of(PROMPTS_PER_TITLE);
+        if is_due { Some(TaskTrigger::TitleDue { prompt }) } else { None }
     }
 
     fn add_text(&mut self, text: &Redacted, redactor: &Redactor) {
         self.digest.add_message(text, redactor);
         if !text.trim().is_empty() {
+            self.effort.response_chars = text.chars().count();
             self.progress.reply = Some(text.one_line(PREVIEW_CHARS));
         }
     }
@@ -229,6 +259,8 @@ impl Conversation {
     fn add_tool_call(&mut self, call: ToolCall, redactor: &Redactor) -> Option<TaskTrigger> {
         let summary = redactor.preview(&call.summary(), PREVIEW_CHARS);
         self.digest.add_call(&redactor.redact(&call.name), &summary);
+        self.effort.calls += 1;
+        self.effort.commands += usize::from(call.command.is_some());
         let mut edits = Vec::new();
         if call.edits {
             let cwd = self.context.cwd.clone().unwrap_or_default();
@@ -264,6 +296,7 @@ impl Conversation {
         } else {
             // A test that fails again after a change is work, and no loop.
             self.progress.loops = Loops::default();
+            self.effort.has_changed_files = true;
             self.note_edits(tool.edits, at);
         }
     }
@@ -289,9 +322,13 @@ impl Conversation {
         }
         self.prompted_at = Some(at);
         self.titles.prompt_offset = offset;
+        self.recent_turns.note_prompt(offset);
     }
 
     fn take_back(&mut self, stretch: Range<u64>) {
+        self.recent_turns.take_back_from(stretch.start);
+        self.uncounted_prompt = None;
+        self.effort = Effort::default();
         let Some(restored) = self.checkpoints.take_from(stretch.start) else { return };
         self.digest = restored.digest;
         self.progress = Progress::default();

@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod digest;
+pub mod effort;
 mod fold;
 pub mod identity;
 mod loops;
@@ -9,6 +10,7 @@ mod offsets;
 pub mod phase;
 mod progress;
 mod question;
+mod recent_turns;
 pub mod request;
 mod roster;
 mod shells;
@@ -21,5 +23,6 @@ pub use digest::{Digest, PREVIEW_CHARS};
 pub use fold::{Conversation, TaskTrigger};
 pub use offsets::{EndOfWait, Offsets, moves_conversation};
 pub use question::closing_question;
+pub use recent_turns::Basis;
 pub use roster::{Member, Roster};
 pub use usage::Meter;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::recent_turns::Basis;
 use crate::protocol::TitleSource;
 use crate::redact::{Redacted, Redactor};
 use crate::text;
@@ -100,6 +101,12 @@ pub struct Titles {
     /// The latest rewind that has been acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     taken_back_seen: Option<Range<u64>>,
+    /// Where the newest prompt was for the latest title that came unasked, whether or not it was taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proposed_offset: Option<u64>,
+    /// The prompt that led a model away from the provider's title, which stands until another does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dissent_offset: Option<u64>,
     #[serde(skip)]
     prompt_offset: u64,
 }
@@ -165,6 +172,7 @@ impl Titles {
             return;
         }
         self.taken_back_seen = stretches.last().cloned();
+        self.dissent_offset = None;
         let is_taken_back = |offset| stretches.iter().any(|stretch| stretch.contains(&offset));
         let is_prompt = |title: &Title| title.source == TitleSource::Prompt;
         if self.automatic_offset.is_some_and(is_taken_back)
@@ -184,7 +192,32 @@ impl Titles {
         if !old_stands && !new.text.is_empty() {
             self.automatic = Some(new);
             self.automatic_offset = Some(self.prompt_offset);
+            self.dissent_offset = None;
         }
+    }
+
+    /// For a model's title that nobody asked for. Such titles may arrive in any order.
+    pub fn propose(&mut self, text: Redacted, basis: Basis) {
+        // An offset past the newest prompt is that of a transcript which has been written over.
+        let is_newer = |offset: u64| basis.prompt_offset < offset && offset <= self.prompt_offset;
+        if self.automatic_offset.into_iter().chain(self.proposed_offset).any(is_newer) {
+            return;
+        }
+        self.proposed_offset = Some(basis.prompt_offset);
+        let old = self.automatic.as_ref().filter(|old| old.source != TitleSource::Prompt);
+        if old.is_some_and(|old| share_most_words(&old.text, &text)) {
+            self.dissent_offset = None;
+            return;
+        }
+        if old.is_some_and(|old| old.source == TitleSource::Provider)
+            && *self.dissent_offset.get_or_insert(basis.substantial_offset)
+                == basis.substantial_offset
+        {
+            return;
+        }
+        self.automatic = Some(Title { text, source: TitleSource::Model });
+        self.automatic_offset = Some(basis.prompt_offset);
+        self.dissent_offset = None;
     }
 
     /// Whether there is no title yet, or only the first prompt.
@@ -264,6 +297,28 @@ mod tests {
         assert_eq!(titles.current(), Some(title("Fix CSV export", TitleSource::Model)));
         assert!(share_most_words("修复退款舍入", "修复退款的舍入"));
         assert!(!share_most_words("修复退款舍入", "导出月度报表"));
+    }
+
+    #[test]
+    fn a_providers_title_gives_way_only_to_two_prompts_in_a_row() {
+        // Each proposal has its prompt's offset, and that of the last substantial prompt.
+        for (proposals, expected) in [
+            (vec![("Export CSV", 1, 1)], "Fix refunds"),
+            (vec![("Export CSV", 1, 1), ("Export CSV", 2, 1)], "Fix refunds"),
+            (vec![("Export CSV", 1, 1), ("Fix refunds", 2, 2), ("Add docs", 3, 3)], "Fix refunds"),
+            (vec![("Export CSV", 2, 2), ("Add docs", 1, 1)], "Fix refunds"),
+            (vec![("Export CSV", 1, 1), ("Export as CSV", 2, 2)], "Export as CSV"),
+            (vec![("Export CSV", 1, 1), ("Export CSV", 3, 3), ("Add docs", 2, 2)], "Export CSV"),
+        ] {
+            let mut titles = Titles::default();
+            titles.offer(title("Fix refunds", TitleSource::Provider));
+            titles.prompt_offset = 3;
+            for &(text, prompt_offset, substantial_offset) in &proposals {
+                titles
+                    .propose(Redacted::literal(text), Basis { prompt_offset, substantial_offset });
+            }
+            assert_eq!(titles.current().unwrap().text.as_str(), expected, "{proposals:?}");
+        }
     }
 
     #[test]

@@ -64,11 +64,18 @@ pub enum TitleMaterial {
     Digest(Redacted),
 }
 
-pub fn title(so_far: Option<Redacted>, material: TitleMaterial) -> Prompt {
+pub fn title(
+    first_prompt: Option<Redacted>,
+    so_far: Option<Redacted>,
+    material: TitleMaterial,
+) -> Prompt {
     let mut prompt = Prompt::for_one_line(
         "Give this coding session a title of about 7 words that states its overall goal, not its latest step. \
-        If the title so far still fits, repeat it. No quotes and no full stop.",
+        If the title so far still fits, repeat it: an aside or a further step does not change the goal. No quotes and no full stop.",
     );
+    if let Some(first_prompt) = first_prompt {
+        prompt = prompt.with("first_prompt", first_prompt);
+    }
     if let Some(title) = so_far {
         prompt = prompt.with("title_so_far", title);
     }

@@ -12,7 +12,7 @@ use crate::providers::backend::Account;
 use crate::providers::{MODEL_BACKEND, Provider};
 use crate::redact::Redactor;
 use crate::redact::scrubbed::ScrubList;
-use crate::settings::Settings;
+use crate::settings::{Settings, When};
 use crate::sources::{self, Origin, Spec};
 use crate::store::Store;
 use crate::{disk, home};
@@ -146,6 +146,11 @@ impl Policy {
     /// Whether another agent may be told of this block. The user is always shown its state.
     pub fn may_show_to_agents(&self, block: &Block) -> bool {
         block.cwd.as_deref().is_none_or(|folder| self.may_remember_in(folder).is_ok())
+    }
+
+    /// Whether a turn that is recorded as it ends is queued for a summary.
+    pub fn summarises_unasked(&self) -> bool {
+        self.settings.model.enabled && self.settings.tasks.scribe == When::Always
     }
 
     /// Whether text may be kept, in memory or in `state.db`.

@@ -96,9 +96,10 @@ impl Screen {
         None
     }
 
+    /// It also tells the conversation the turn's ids, which only the screen works out.
     fn opens_forgotten_turn(
         &mut self,
-        conversation: &Conversation,
+        conversation: &mut Conversation,
         opener: &Event,
         policy: &Policy,
         store: &Store,
@@ -107,6 +108,8 @@ impl Screen {
         let id = identity::id_of(self.id_prefix, session, opener);
         self.aliases = Aliases::starting_at(opener, &id);
         let first_alias = self.aliases.add(opener);
+        let ids = [id.as_str()].into_iter().chain(first_alias).map(str::to_owned);
+        conversation.recent_turns.open(ids.collect(), opener.offset);
         policy.has_forgotten(&id, first_alias, store)
             || first_alias.is_some_and(|alias| policy.forgotten.contains(alias))
     }

@@ -201,15 +201,14 @@ fn an_unwanted_job_leaves_the_store_though_no_model_is_enabled() {
 #[test]
 fn a_summary_that_waits_for_a_slot_is_not_made_once_its_file_is_deleted() {
     let sandbox = Sandbox::started(
-        "tasks.scribe = 'always'\ntasks.title = 'always'\nmodel.background_slots = 1",
+        "tasks.scribe = 'always'\ntasks.narration = 'always'\nmodel.background_slots = 1",
     );
-    sandbox.script("script.title", "hold");
+    sandbox.script("script.narration", "hold");
     let session = sandbox.hosted("b");
-    // Every third prompt asks for a title.
     session
-        .turn("Look at the other ledger", "OK.")
-        .user("Always round the cents, in every ledger that we have");
-    wait_until("the title", || !sandbox.calls_for("title").is_empty());
+        .user("Always round the cents, in every ledger that we have")
+        .tool("Bash", json!({"command": "make", "run_in_background": true}));
+    wait_until("the narration", || !sandbox.calls_for("narration").is_empty());
     session.finish("Yes.");
     wait_until("the queue", || {
         sandbox.turns().concat().contains("the cents") && sandbox.status()["queue"]["waiting"] == 1

@@ -46,4 +46,5 @@ mod structure;
 mod subagents;
 mod summaries;
 mod tasks;
+mod titles;
 mod vitals;

@@ -14,6 +14,7 @@ fn every_third_substantial_prompt_asks_for_a_title() {
         "ok",
         "Now cover zero fees",
         "yes, go ahead",
+        "Which branch is this?",
         "Export statements as CSV",
     ] {
         assert!(sandbox.calls_for("title").is_empty());
@@ -21,7 +22,9 @@ fn every_third_substantial_prompt_asks_for_a_title() {
         sandbox.sync();
     }
     sandbox.wait_for_block(json!({"title": "Made for title", "title_source": "model"}));
-    assert_has!(sandbox.calls_for("title")[0].prompt, "<new_message>\nExport statements as CSV\n");
+    let prompt = &sandbox.calls_for("title")[0].prompt;
+    assert_has!(prompt, "<first_prompt>\nFix the refund test\n");
+    assert_has!(prompt, "<new_message>\nExport statements as CSV\n");
 }
 
 #[test]
@@ -56,7 +59,7 @@ fn a_title_is_recovered_only_after_growth_and_three_times_at_most() {
 fn a_suggestion_comes_when_a_turn_ends_and_goes_with_the_next_prompt() {
     let sandbox = Sandbox::started("tasks.suggestion = 'always'");
     let session = sandbox.session("s");
-    session.turn("Fix it", "Fixed.");
+    session.turn("Fix the refund test", "Fixed.");
     sandbox.wait_for_block(json!({"suggestion": "Made for suggestion"}));
     assert_eq!(sandbox.call("task.suggest", json!({"block": "s"}))["outcome"], "cached");
     session.user("Commit");

@@ -33,6 +33,8 @@ pub struct WrittenTurn {
     pub title: Redacted,
     /// `plain` or `model`, as in the file.
     pub summary: String,
+    /// What its summary says that the whole session is for.
+    pub goal: Option<Redacted>,
 }
 
 impl WrittenTurn {
@@ -44,6 +46,7 @@ impl WrittenTurn {
             project: field("agent").to_owned(),
             title: memory.redactor().redact(field("title")),
             summary: field("summary").to_owned(),
+            goal: document.get("goal").map(|goal| memory.redactor().redact(goal)),
         }
     }
 }

@@ -8,7 +8,6 @@ use super::mode::Mode;
 use super::worth;
 use crate::conversation::turn::Turn;
 use crate::policy::{Policy, Provenance};
-use crate::settings::When;
 use crate::sources::Spec;
 use crate::transcript::Head;
 
@@ -45,9 +44,8 @@ impl Selection<'_> {
 
     /// The job that summarises a turn, if it is to have a summary.
     pub fn job_for(&self, turn: &Turn) -> Option<Job> {
-        let settings = &self.policy.settings;
         let is_asked_for = match self.mode {
-            Mode::Live { .. } => settings.model.enabled && settings.tasks.scribe == When::Always,
+            Mode::Live { .. } => self.policy.summarises_unasked(),
             Mode::Import { summarize, .. } => summarize,
         };
         if !is_asked_for || !worth::is_worth_a_summary(turn) {

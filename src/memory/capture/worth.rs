@@ -1,9 +1,8 @@
 //! Which turns are worth a call to the model.
 
+use crate::conversation::effort::{Effort, Weight};
 use crate::conversation::turn::Turn;
 
-/// An exchange of this length is worth a summary, whatever it says.
-const SUBSTANTIAL_CHARS: usize = 500;
 const SETTLING_WORDS: &[&str] = &[
     "always ",
     "never ",
@@ -27,10 +26,14 @@ pub fn settles_something(words: &str) -> bool {
 
 /// Whether a turn did real work or settled something.
 pub fn is_worth_a_summary(turn: &Turn) -> bool {
-    if turn.call_count > 0 {
-        return true;
-    }
     let response = turn.response();
-    let is_long = turn.request.chars().count() + response.chars().count() >= SUBSTANTIAL_CHARS;
-    !response.is_empty() && (is_long || settles_something(&turn.request))
+    if turn.call_count == 0 && response.is_empty() {
+        return false;
+    }
+    let mut effort = Effort::default();
+    effort.add_request(&turn.request);
+    effort.response_chars = response.chars().count();
+    effort.calls = turn.call_count;
+    effort.commands = turn.commands.len();
+    effort.weight() == Weight::Work || settles_something(&turn.request)
 }

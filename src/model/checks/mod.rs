@@ -36,6 +36,11 @@ pub fn judge(purpose: Purpose, reply: &str, shown: &str, redactor: &Redactor) ->
     }
 }
 
+/// For a title that came as part of another reply.
+pub fn judge_title(title: &str, shown: &str, redactor: &Redactor) -> TaskResult {
+    judge(Purpose::Title, &format!("ANSWER: {title}"), shown, redactor)
+}
+
 fn rejected(fault: impl Display) -> TaskResult {
     TaskResult::because(Outcome::Rejected, format!("the reply {fault}"))
 }
