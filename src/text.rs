@@ -127,6 +127,12 @@ pub fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     Some(inside)
 }
 
+/// Whether each word of `part` is found in `whole`, in the same order.
+pub fn holds_words_of(whole: &str, part: &str) -> bool {
+    let mut words = part.split_whitespace();
+    words.try_fold(whole, |rest, word| Some(rest.split_once(word)?.1)).is_some()
+}
+
 /// Whether a character is a letter, a digit, or an accent on one.
 pub fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || is_combining_mark(character)

@@ -18,7 +18,9 @@ use crate::policy::Policy;
 use crate::protocol::{RunState, State, WaitingFor};
 use crate::providers::registry::{Activity, Registration};
 use crate::sources::Spec;
-use crate::transcript::{Event, Finality, Kind, Location, Stat, SubagentNews, ToolCall};
+use crate::transcript::{
+    CallStatus, Event, Finality, Kind, Location, Stat, SubagentNews, ToolCall,
+};
 
 const MINUTE: i64 = 60_000;
 const PROCESS: Process = Process { pid: 7, started: None };
@@ -79,7 +81,9 @@ impl World {
                 let question = Some("Which?".into());
                 self.append(Kind::ToolCall(Box::new(ToolCall { question, ..call })));
             }
-            ToolResult => self.append(Kind::ToolResult { call: call.id, failed: false }),
+            ToolResult => {
+                self.append(Kind::ToolResult { call: call.id, status: CallStatus::Succeeded });
+            }
             Interrupt => self.append(Kind::Interrupt),
             Error => self.append(Kind::Error("529".into())),
             Retry => self.append(Kind::Retry("429".into())),

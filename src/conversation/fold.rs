@@ -21,7 +21,7 @@ use super::titles::{self, LONGEST_TITLE, TitleCandidates};
 use super::usage::Meter;
 use crate::protocol::Ending;
 use crate::redact::{Redacted, Redactor};
-use crate::transcript::{Context, Event, Kind, Prompt, SubagentNews, ToolCall};
+use crate::transcript::{CallStatus, Context, Event, Kind, Prompt, SubagentNews, ToolCall};
 
 const OPEN_TOOLS_KEPT: usize = 64;
 const EDITS_KEPT: usize = 64;
@@ -166,12 +166,12 @@ impl Conversation {
             Kind::ToolCall(call) => return self.add_tool_call(*call, redactor),
             Kind::Context(context) => self.context = context.or(std::mem::take(&mut self.context)),
             Kind::Text { text, .. } => self.add_text(&redactor.redact(&text), redactor),
-            Kind::ToolResult { call, failed } => match self.close_tool(&call) {
-                Some(tool) if failed => {
+            Kind::ToolResult { call, status } => match self.close_tool(&call) {
+                Some(tool) if matches!(status, CallStatus::Failed | CallStatus::Refused) => {
                     self.progress.loops.note_failure(tool.likeness, tool.summary);
                 }
-                Some(tool) => self.note_success(tool, at),
-                None => {}
+                Some(tool) if status == CallStatus::Succeeded => self.note_success(tool, at),
+                _ => {}
             },
             Kind::Question(text) => self.digest.end_asking(redactor.preview(&text, PREVIEW_CHARS)),
             Kind::Interrupt => self.digest.add_interrupt(),
@@ -192,7 +192,7 @@ impl Conversation {
             Kind::BackgroundShell(shell) => self.shells.start(shell, at),
             Kind::Cleared => self.clear(),
             Kind::Notification(text) => self.effort.add_request(&text),
-            Kind::UserWords(_) => self.effort.has_remarks = true,
+            Kind::CallNews(news) => self.effort.has_remarks |= news.has_users_words(),
             Kind::Shell(_)
             | Kind::Hidden
             | Kind::TurnEnd { .. }
@@ -227,7 +227,7 @@ impl Conversation {
         self.effort.add_request(&whole);
         self.digest.add_prompt(&whole);
         let preview = match &prompt.own_words {
-            Some(own_words) => redactor.preview(own_words, PREVIEW_CHARS),
+            Some(_) => redactor.preview(prompt.naming_words(), PREVIEW_CHARS),
             None => whole.one_line(PREVIEW_CHARS),
         };
         if preview.is_empty() {

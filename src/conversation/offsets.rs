@@ -70,6 +70,7 @@ pub fn moves_conversation(kind: &Kind) -> bool {
         Kind::Context(_)
             | Kind::Title { .. }
             | Kind::Subagent(_)
+            | Kind::CallNews(_)
             | Kind::BackgroundShell(_)
             | Kind::Request(_)
             | Kind::Usage(_)

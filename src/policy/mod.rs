@@ -14,7 +14,7 @@ mod tests;
 pub use forgotten::{ForgottenTurn, ForgottenTurns};
 pub use open_passage::{WIDEST_WINDOW_BYTES, may_start_in_passage};
 #[allow(unused_imports)]
-pub use project::{UNKNOWN_PROJECT, branch_of, checkout_of};
+pub use project::{UNKNOWN_PROJECT, branch_of, checkout_of, tops_of};
 pub use provenance::{Provenance, project_folder};
 pub use rules::{Policy, Refusal};
 pub use screen::Screen;

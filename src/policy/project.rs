@@ -68,9 +68,22 @@ fn first_line(path: &Path) -> Option<String> {
 }
 
 /// The top of the checkout or worktree that holds `folder`.
-#[allow(dead_code)]
 pub fn checkout_of(folder: &Path) -> Option<PathBuf> {
     folder.ancestors().find(|ancestor| git_directory(ancestor).is_some()).map(Path::to_owned)
+}
+
+/// What the paths of work in `folders` are relative to: the top of the first one's checkout, else that
+/// folder itself, and the tops of the same repository's other worktrees. The deepest comes first.
+pub fn tops_of(folders: &[PathBuf]) -> Vec<PathBuf> {
+    let Some((first, others)) = folders.split_first() else { return Vec::new() };
+    let mut tops = vec![checkout_of(first).unwrap_or_else(|| first.clone())];
+    for top in others.iter().filter_map(|folder| checkout_of(folder)) {
+        if !tops.contains(&top) && identity_of(&top) == identity_of(first) {
+            tops.push(top);
+        }
+    }
+    tops.sort_by_key(|top| std::cmp::Reverse(top.components().count()));
+    tops
 }
 
 /// The branch that is checked out in `folder` now.

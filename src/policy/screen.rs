@@ -11,7 +11,7 @@ use super::Policy;
 use crate::conversation::identity::{self, Aliases};
 use crate::conversation::{self, Conversation, TaskTrigger};
 use crate::store::Store;
-use crate::transcript::{Event, Head, Kind, Prompt, ToolCall, Transcript, hidden};
+use crate::transcript::{CallNews, Event, Head, Kind, Prompt, ToolCall, Transcript, hidden};
 
 /// Stands for something that the agent said, whose absence would change how the turn ends.
 const WITHHELD: &str = "(withheld)";
@@ -123,7 +123,7 @@ fn without_words(kind: Kind) -> Kind {
         }
         Kind::Input(_) => Kind::Input(Vec::new()),
         Kind::Shell(_) => Kind::Shell(String::new()),
-        Kind::UserWords(_) => Kind::UserWords(String::new()),
+        Kind::CallNews(news) => Kind::CallNews(CallNews { facts: Vec::new(), ..news }),
         Kind::Notification(_) => Kind::Notification(String::new()),
         Kind::Error(_) => Kind::Error(WITHHELD.to_owned()),
         Kind::Retry(_) => Kind::Retry(WITHHELD.to_owned()),

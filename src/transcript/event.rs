@@ -1,10 +1,12 @@
 //! What every format decodes into. Text here is as it was written: nothing is redacted yet.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+use super::call::{CallNews, CallStatus, ToolCall};
 use crate::protocol::{RunState, Tokens};
+use crate::redact::private;
 
 /// One thing that happened in a conversation. A record may decode into several, or into none.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,13 +43,11 @@ pub enum Kind {
     ToolResult {
         /// The id of the call that it answers.
         call: String,
-        /// The tool reported an error, or its command exited with one.
-        failed: bool,
+        status: CallStatus,
     },
+    CallNews(CallNews),
     /// The turn ends with the CLI putting this to the user, in a dialog of its own.
     Question(String),
-    /// What the user said in refusing a call or in answering a question. It is no prompt.
-    UserWords(String),
     /// The user stopped the turn.
     Interrupt,
     /// The turn failed, usually because the model's API did.
@@ -161,10 +161,20 @@ impl Usage {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
     pub text: String,
-    /// The text without what was pasted into it, if anything was.
+    /// The text without what was pasted or attached, if anything was. It is empty if all was.
     pub own_words: Option<String>,
     /// It was typed while a turn ran, and joins that turn.
     pub mid_turn: bool,
+}
+
+impl Prompt {
+    /// The part that names it best: what the user typed, or else all of it.
+    pub fn naming_words(&self) -> &str {
+        match &self.own_words {
+            Some(words) if !words.is_empty() && !private::has_tag(&self.text) => words,
+            _ => &self.text,
+        }
+    }
 }
 
 /// Whether an agent's text is the last of its turn.
@@ -174,66 +184,6 @@ pub enum Finality {
     /// The record does not say, so only what comes next can tell.
     Unknown,
     MoreFollows,
-}
-
-/// How a tool call ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum CallStatus {
-    Succeeded,
-    /// The tool reported an error, or its command exited with one.
-    Failed,
-    /// The user, a hook or a rule did not let it run.
-    Refused,
-    /// It has no result, was stopped as it ran, or goes on in the background.
-    Unknown,
-}
-
-/// How the user came to say something in a tool's result.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum RemarkKind {
-    Refusal,
-    Answer,
-}
-
-/// A call of a tool, with the arguments that matter to panewise picked out.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ToolCall {
-    pub id: String,
-    pub name: String,
-    /// All of its arguments, as JSON.
-    pub input: String,
-    /// The shell command that it runs.
-    pub command: Option<String>,
-    /// The files that it reads or changes.
-    pub files: Vec<PathBuf>,
-    /// It changes `files`.
-    pub edits: bool,
-    /// What it asks the user, if it is a tool for asking.
-    pub question: Option<String>,
-    /// What it is about if it has no command or file: a URL, a pattern or a description.
-    pub subject: Option<String>,
-    /// It is a background command with no description.
-    pub unexplained: bool,
-}
-
-impl ToolCall {
-    /// Its files, for a call that was made in `folder`.
-    pub fn full_paths(&self, folder: Option<&Path>) -> impl Iterator<Item = PathBuf> {
-        self.files.iter().map(move |file| folder.unwrap_or(Path::new("")).join(file))
-    }
-
-    /// What a person would be asked to allow or answer.
-    pub fn summary(&self) -> String {
-        if let Some(question) = &self.question {
-            return question.clone();
-        }
-        let file_name = self.files.first().and_then(|path| path.file_name());
-        let file_name = file_name.map(|name| name.to_string_lossy());
-        match self.command.as_deref().or(file_name.as_deref()).or(self.subject.as_deref()) {
-            Some(subject) => format!("{} {subject}", self.name),
-            None => self.name.clone(),
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,6 +3,7 @@
 //! It names no CLI. Each [`Format`] and its decoder come from `providers`.
 
 mod bytes;
+mod call;
 mod decoding;
 mod event;
 pub mod format;
@@ -15,13 +16,14 @@ mod packed;
 mod passages;
 mod reader;
 mod rewinds;
+pub mod shell;
 mod shorten;
 pub mod subagent_files;
 
 pub use bytes::{AppendOnlyLog, DocumentReader, Transcript, Unreadable, is_missing};
+pub use call::{CallFact, CallNews, CallStatus, RemarkKind, ToolCall};
 pub use event::{
-    BackgroundShell, CallStatus, Context, Event, Finality, Kind, Prompt, RemarkKind, Request,
-    SubagentNews, ToolCall, Usage,
+    BackgroundShell, Context, Event, Finality, Kind, Prompt, Request, SubagentNews, Usage,
 };
 pub use format::Format;
 pub use head::{Head, ProviderShown};

@@ -3,8 +3,10 @@
 //! The redactor sees one text at a time. Here, what lies between the two prompts loses its words
 //! and keeps its shape, so turns open and close as they would have.
 
-use super::event::{Event, Kind, Prompt, SubagentNews, ToolCall};
+use super::call::ToolCall;
+use super::event::{Event, Kind, Prompt, SubagentNews};
 use crate::redact::{MASK, private};
+use crate::text;
 
 /// Only the changes since the latest turn opened are asked for. It is even, to forget whole passages.
 const CHANGES_KEPT: usize = 64;
@@ -44,13 +46,12 @@ impl Passages {
             Kind::Text { text, .. }
             | Kind::Shell(text)
             | Kind::Notification(text)
-            | Kind::Question(text)
-            | Kind::UserWords(text) => {
+            | Kind::Question(text) => {
                 MASK.clone_into(text);
             }
             Kind::ToolCall(call) => **call = without_arguments(call),
             Kind::Subagent(news) => *news = SubagentNews { name: None, task: None, ..news.clone() },
-            Kind::Title { custom: false, .. } => return None,
+            Kind::Title { custom: false, .. } | Kind::CallNews(_) => return None,
             _ => {}
         }
         if is_open != was_open {
@@ -67,9 +68,15 @@ fn leaves_passage_open(prompt: &mut Prompt) -> bool {
     if !private::has_tag(&prompt.text) {
         return false;
     }
+    let public = private::drop_passages(&text::printable(&prompt.text));
     // A part of the prompt may lack the tags that are around it.
-    prompt.own_words = None;
-    private::drop_passages(&crate::text::printable(&prompt.text)).is_left_open
+    if let Some(own_words) = &mut prompt.own_words {
+        *own_words = private::drop_passages(&text::printable(own_words)).text;
+        if !text::holds_words_of(&public.text, &own_words.replace(MASK, " ")) {
+            own_words.clear();
+        }
+    }
+    public.is_left_open
 }
 
 fn without_arguments(call: &ToolCall) -> ToolCall {
@@ -77,6 +84,7 @@ fn without_arguments(call: &ToolCall) -> ToolCall {
         id: call.id.clone(),
         name: call.name.clone(),
         question: call.question.as_ref().and(Some(MASK.to_owned())),
+        wraps_calls: call.wraps_calls,
         ..ToolCall::default()
     }
 }
@@ -108,6 +116,19 @@ mod tests {
             shown(&["a <private>b", "c", "d", "e", "f</private>g", "h"]),
             ["a <redacted>", MASK, MASK, MASK, "g", "h"]
         );
+    }
+
+    #[test]
+    fn the_words_around_a_paste_are_kept_only_if_they_are_public() {
+        for (text, typed, expected) in [
+            ("See LOG <private>b</private> c", "See <private>b</private> c", "See  c"),
+            ("See <private>LOG b LOG</private>", "See b", ""),
+        ] {
+            let mut prompt =
+                Prompt { text: text.into(), own_words: Some(typed.into()), mid_turn: false };
+            leaves_passage_open(&mut prompt);
+            assert_eq!(prompt.own_words.as_deref(), Some(expected), "{text}");
+        }
     }
 
     #[test]

@@ -27,6 +27,7 @@ mod locks;
 #[cfg(all(target_os = "linux", debug_assertions))]
 mod macos;
 mod mcp;
+mod outcomes;
 mod panes;
 mod privacy;
 mod providers;

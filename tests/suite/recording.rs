@@ -36,11 +36,11 @@ fn a_turn_is_recorded_in_its_own_words() {
     assert!(record.starts_with("---\nformat: 1\nid: "));
     for part in [
         "provider: claude\nsession: s\nbranch: main\n",
-        "trigger: prompt\ncontinues: null\nending: statement\nfiles: [src/ledger.py]\nsummary: plain\n",
+        "trigger: prompt\ncontinues: null\nending: statement\nfiles: [src/ledger.py]\nchanged: [src/ledger.py]\ncommits: []\nsummary: plain\n",
     ] {
         assert_has!(record, part);
     }
-    let body = "## Request, verbatim\n\n> Fix 退款 rounding\n> # Not a heading\n\n## Response, verbatim\n\n> ## Result\n> It rounds to even.\n\n## Commands run\n\n    pytest -x\n    # comment\n";
+    let body = "## Request, verbatim\n\n> Fix 退款 rounding\n> # Not a heading\n\n## Response, verbatim\n\n> ## Result\n> It rounds to even.\n\n## Commands run\n\nSucceeded:\n\n    pytest -x\n    # comment\n\n## Other calls\n\nSucceeded: 1\n";
     assert!(record.ends_with(body), "{record}");
 }
 

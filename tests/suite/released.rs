@@ -6,20 +6,44 @@ use serde_json::{Value, json};
 
 use crate::assert_has;
 use crate::providers::place;
+use crate::support::session::assistant;
 use crate::support::{
-    BINARY, Sandbox, files_under, in_repository, merged, output_with_input, succeeded, write,
+    BINARY, Sandbox, Session, files_under, in_repository, merged, output_with_input, succeeded,
+    write,
 };
 
-#[test]
-fn a_home_of_version_0_1_opens_whole() {
-    let mut sandbox = Sandbox::new("");
-    let fixture = in_repository("tests/fixtures/home-0.1");
+fn sandbox_with_home(name: &str) -> Sandbox {
+    let sandbox = Sandbox::new("");
+    let fixture = in_repository("tests/fixtures").join(name);
     for file in files_under(&fixture) {
         write(
             &sandbox.path("pw").join(file.strip_prefix(&fixture).unwrap()),
             std::fs::read(&file).unwrap(),
         );
     }
+    sandbox
+}
+
+#[test]
+fn without_its_ledger_a_plain_record_of_version_0_1_is_rewritten_only_if_its_turn_grew() {
+    let more_words = json!({"type": "text", "text": "And linted."});
+    for continuation in [None, Some(more_words)] {
+        let sandbox = sandbox_with_home("plain-0.1");
+        let stored = sandbox.turns();
+        let transcript = sandbox.path("pw/transcript.jsonl");
+        if let Some(block) = &continuation {
+            Session::new("s", &transcript, Path::new("/home/dev/ledger"))
+                .record(assistant(block.clone(), "end_turn"));
+        }
+        sandbox.run(&["memory", "import", transcript.to_str().unwrap()]);
+        assert_eq!(sandbox.turns().len(), 1);
+        assert_eq!(sandbox.turns() == stored, continuation.is_none(), "{continuation:?}");
+    }
+}
+
+#[test]
+fn a_home_of_version_0_1_opens_whole() {
+    let mut sandbox = sandbox_with_home("home-0.1");
     sandbox.set_env("PANEWISE_AGENT", "ledger");
     let stored = sandbox.turns();
     let transcript = sandbox.path("pw/transcript.jsonl");

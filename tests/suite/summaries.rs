@@ -45,8 +45,8 @@ fn a_checked_summary_goes_above_the_plain_record() {
     let calls = sandbox.calls_for("scribe");
     assert_eq!(calls.len(), 1, "small talk is not summarised");
     assert!(
-        calls[0].prompt.contains(&"y".repeat(1900))
-            && !calls[0].prompt.contains(&"y".repeat(2000))
+        calls[0].prompt.contains(&"y".repeat(70))
+            && !calls[0].prompt.contains(&"y".repeat(80))
             && !calls[0].prompt.contains("TOOL OUTPUT")
     );
 }
@@ -99,7 +99,7 @@ fn an_import_is_summarised_only_when_asked_and_says_the_cost() {
     sandbox.run(&["memory", "import"]);
     sandbox.start();
     assert_eq!(sandbox.status()["summaries_waiting"], 0);
-    assert_has!(sandbox.run(&["memory", "import", "--summarize"]), "Queued 1 summaries: about 2");
+    assert_has!(sandbox.run(&["memory", "import", "--summarize"]), "Queued 1 summaries: about 1");
     wait_until("the summary", || is_summarised(&sandbox));
     assert_has!(sandbox.run(&["memory", "import", "--summarize"]), "Queued 0");
 }

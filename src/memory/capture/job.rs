@@ -1,10 +1,11 @@
-//! A turn that waits for its summary, and what the model is shown of it.
+//! A turn that waits for its summary.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::host_envs::{self, HostEnvs};
+use super::shown;
 use crate::conversation::turn::Turn;
 use crate::policy::{Policy, Provenance};
 use crate::redact::{Redacted, Redactor};
@@ -32,24 +33,15 @@ pub struct Job {
 
 impl Job {
     pub(super) fn new(turn: &Turn, provenance: &Provenance, redactor: &Redactor) -> Self {
-        let mut calls = Redacted::join(&turn.calls, "\n");
-        let not_shown = turn.call_count - turn.calls.len();
-        if not_shown > 0 {
-            calls.push(&redactor.redact(&format!("\n({not_shown} more calls are not shown)")));
-        }
-        let mut response = turn.response();
-        if let Some(ending) = turn.ending {
-            response.push(&redactor.redact(&format!("\n\n(The turn's ending: {ending})")));
-        }
         Self {
             extent: turn.extent,
             spec: provenance.spec.clone(),
             env_tag: host_envs::tag_of(provenance.spec),
             table: provenance.table.to_owned(),
             cwd: turn.context.cwd.clone(),
-            request: turn.request.clone(),
-            calls,
-            response,
+            request: shown::request(turn),
+            calls: shown::calls(turn, redactor),
+            response: shown::response(turn, redactor),
         }
     }
 

@@ -2,6 +2,7 @@
 
 pub mod adoption;
 mod batch;
+mod growth;
 mod host_envs;
 mod job;
 pub mod jobs;
@@ -10,6 +11,7 @@ mod pass;
 mod recorder;
 mod runs;
 mod selection;
+mod shown;
 mod worth;
 mod writing;
 

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use crate::conversation::turn::Turn;
 use crate::memory::Memory;
-use crate::memory::files::document::{self, Document};
-use crate::memory::files::record::{self, REQUEST, RESPONSE};
+use crate::memory::files::document::Document;
+use crate::memory::files::plain::PlainRecord;
 use crate::policy::Policy;
 use crate::redact::MASK;
 use crate::store::{RecordedAliases, Store};
@@ -56,13 +56,10 @@ pub fn aliases_to_record(turn: &Turn) -> Option<RecordedAliases> {
 
 /// For a file of which the ledger has no aliases. A turn may have grown since it was written.
 fn is_of_another_run(file: &Document, turn: &Turn) -> bool {
-    let plain = record::plain_part(file).unwrap_or_default();
-    let section = |heading| document::section(plain, heading).map(record::unquoted);
+    let recorded = PlainRecord::of(file);
     let was_finished = matches!(file.get("ending"), Some("statement" | "assistant_asked"));
-    section(REQUEST).is_some_and(|request| begins_otherwise(&request, &turn.request))
-        || (was_finished
-            && section(RESPONSE)
-                .is_some_and(|response| begins_otherwise(&response, &turn.response())))
+    begins_otherwise(&recorded.request, &turn.request)
+        || (was_finished && begins_otherwise(&recorded.response, &turn.response()))
 }
 
 /// Either may have more masked than the other, so each is compared only up to its first mask.

@@ -34,6 +34,7 @@ pub fn is_worth_a_summary(turn: &Turn) -> bool {
     effort.add_request(&turn.request);
     effort.response_chars = response.chars().count();
     effort.calls = turn.call_count;
-    effort.commands = turn.commands.len();
+    effort.commands = turn.calls.kept().iter().filter(|call| call.command.is_some()).count();
+    effort.has_remarks = !turn.remarks.is_empty();
     effort.weight() == Weight::Work || settles_something(&turn.request)
 }

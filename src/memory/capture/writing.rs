@@ -9,6 +9,7 @@ use std::io;
 use anyhow::{Context, Result};
 
 use super::batch::{Batch, WrittenTurn};
+use super::growth;
 use super::job::Job;
 use super::jobs;
 use super::mode::MissingFiles;
@@ -158,7 +159,7 @@ impl BatchWriter<'_> {
         let Destination { memory, project, .. } = self.destination;
         let provider = self.selection.spec.provider_of(self.selection.head);
         let document = record::plain(turn, project, provider, memory.redactor());
-        let file = what_becomes_of(memory, &path, &document, recorded_extent)?;
+        let file = what_becomes_of(memory, &path, &document, turn, recorded_extent)?;
         if file == File::Written {
             self.writer.save(&path, &document, self.durability)?;
             self.batch.written.push(WrittenTurn::new(memory, &path, &document));
@@ -201,6 +202,7 @@ fn what_becomes_of(
     memory: &Memory,
     path: &str,
     new: &Document,
+    turn: &Turn,
     recorded_extent: u32,
 ) -> Result<File> {
     let is_new_to_ledger = recorded_extent == 0;
@@ -217,10 +219,10 @@ fn what_becomes_of(
         return Ok(if_missing);
     }
     let Some(old) = Document::unedited(&bytes) else { return Ok(File::Kept) };
-    let is_same = record::plain_part(&old) == record::plain_part(new);
+    let is_same = growth::has_same_record(&old, new, turn);
     if jobs::lacks_summary(&old) {
         let is_whole = is_same
-            && old.list("files") == new.list("files")
+            && old.list("files").len() == new.list("files").len()
             && old.get("ending") == new.get("ending");
         return Ok(if is_whole { File::AlreadyWritten } else { File::Written });
     }

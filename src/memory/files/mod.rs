@@ -1,5 +1,6 @@
 //! The markdown files: their frontmatter, a turn's plain record, and its summary.
 
+mod call_sections;
 mod claims;
 pub mod document;
 pub mod figures;

@@ -47,8 +47,8 @@ impl PlainRecord {
         let under = |heading| lines_under(&lines[mark..], heading);
         let request = under(REQUEST).map(text_of).unwrap_or_default();
         let own_words = match under(OWN_WORDS) {
-            _ if document.get("trigger") == Some("shell") => String::new(),
             Some(lines) => text_of(lines),
+            None if document.get("trigger") == Some("shell") => String::new(),
             None => request.clone(),
         };
         Self {
@@ -161,7 +161,8 @@ mod tests {
 
     #[test]
     fn a_shell_line_and_a_whole_paste_have_no_words_of_the_users() {
-        assert_eq!(read(&FILE.replace("trigger: prompt", "trigger: shell")).own_words, "");
+        let shell = FILE.replace("trigger: prompt", "trigger: shell").replace(OWN_WORDS, "Other");
+        assert_eq!(read(&shell).own_words, "");
         let pasted = format!("pasted\n\n{}", layout::NOTHING_TYPED);
         assert_eq!(read(&FILE.replace("pasted\n\n> Fix this", &pasted)).own_words, "");
     }

@@ -1,21 +1,24 @@
 //! A turn as a file: its plain record, and later a summary above it.
 
+use super::call_sections;
 pub use super::document::PLAIN_RECORD;
 use super::document::{Document, FORMAT_VERSION, Value};
-use super::layout::{COMMANDS, ERROR, NOTIFICATION, indented, quoted, unquote_line};
+use super::layout::{self, indented, quoted, unquote_line};
 pub use super::layout::{REQUEST, RESPONSE};
 use super::redacted::RedactedDocument;
 use super::summary::Summary;
-use crate::conversation::turn::{Trigger, Turn};
+use crate::conversation::turn::{self, Remark, Trigger, Turn};
 use crate::memory::owner::PROJECTS_FOLDER;
 use crate::protocol::Ending;
 use crate::redact::Redactor;
-use crate::text;
+use crate::{policy, text};
 
 /// What is said of a turn that was taken back, wherever it is shown.
 pub const REWOUND_NOTICE: &str =
     "The developer rewound this turn, so it is not current. Its edits may still stand.";
 const REWOUND: &str = "rewound";
+/// The field for the files that a turn changed. Only a file of version 0.1 lacks it.
+pub const CHANGED: &str = "changed";
 
 const SLUG_BYTES: usize = 60;
 const TITLE_CHARS: usize = 80;
@@ -67,8 +70,25 @@ pub fn plain(turn: &Turn, project: &str, provider: &str, redactor: &Redactor) ->
     document.set_text("continues", turn.continues.as_deref());
     document.set_text("ending", ending.as_deref());
     document.set("files", Value::Many(turn.files.iter().map(ToString::to_string).collect()));
+    document.set(CHANGED, Value::Many(changed_files(turn, redactor)));
+    document.set("commits", Value::Many(turn.commits.iter().map(ToString::to_string).collect()));
     document.set_text("summary", Some("plain"));
     RedactedDocument::from_redacted_parts(document)
+}
+
+/// They are relative to the top of the checkout, so that a file has one name in every worktree.
+fn changed_files(turn: &Turn, redactor: &Redactor) -> Vec<String> {
+    let changed = turn.calls.changed();
+    let tops = if changed.is_empty() { Vec::new() } else { policy::tops_of(&turn.folders) };
+    let mut shown = Vec::new();
+    for path in &changed {
+        let top = tops.iter().find(|top| path.starts_with(top)).cloned().unwrap_or_default();
+        let name = String::from(turn::shown_path(path, &top, redactor));
+        if !name.is_empty() && !shown.contains(&name) {
+            shown.push(name);
+        }
+    }
+    shown
 }
 
 fn trigger_name(trigger: Trigger) -> &'static str {
@@ -83,17 +103,43 @@ fn trigger_name(trigger: Trigger) -> &'static str {
 /// The turn's text is quoted or indented, so that none of it can become a heading of the file.
 fn plain_body(turn: &Turn, title: &str) -> String {
     let mut sections = Vec::new();
-    let opening = if turn.trigger == Trigger::Notification { NOTIFICATION } else { REQUEST };
+    let opening =
+        if turn.trigger == Trigger::Notification { layout::NOTIFICATION } else { REQUEST };
     add_section(&mut sections, opening, &quoted(&turn.request));
+    add_section(&mut sections, layout::OWN_WORDS, &own_words(turn));
+    let remarks: Vec<String> = turn.remarks.iter().map(remark).collect();
+    add_section(&mut sections, layout::REMARKS, &remarks.join("\n\n"));
+    add_section(&mut sections, layout::PLAN, &quoted(turn.plan.as_deref().unwrap_or_default()));
+    let messages: Vec<String> = turn.messages().iter().map(|message| quoted(message)).collect();
+    add_section(&mut sections, layout::MESSAGES, &messages.join("\n\n"));
     add_section(&mut sections, RESPONSE, &quoted(&turn.response()));
     if turn.ending == Some(Ending::Failed)
         && let Some(error) = &turn.error
     {
-        add_section(&mut sections, ERROR, &quoted(error));
+        add_section(&mut sections, layout::ERROR, &quoted(error));
     }
-    let commands: Vec<String> = turn.commands.iter().map(|command| indented(command)).collect();
-    add_section(&mut sections, COMMANDS, &commands.join("\n\n"));
+    add_section(&mut sections, layout::COMMANDS, &call_sections::commands(&turn.calls));
+    add_section(&mut sections, layout::REFUSED_CALLS, &call_sections::refused(&turn.calls));
+    add_section(&mut sections, layout::OTHER_CALLS, &call_sections::others(&turn.calls));
     format!("# {title}\n\n{PLAIN_RECORD}\n\n{}{}", ending_notice(turn), sections.join("\n"))
+}
+
+/// It is empty if it would say nothing new: the user typed all of a prompt, or none of another opener.
+fn own_words(turn: &Turn) -> String {
+    if turn.own_words == turn.request {
+        String::new()
+    } else if turn.own_words.is_empty()
+        && !matches!(turn.trigger, Trigger::Shell | Trigger::Notification)
+    {
+        layout::NOTHING_TYPED.to_owned()
+    } else {
+        quoted(&turn.own_words)
+    }
+}
+
+fn remark(remark: &Remark) -> String {
+    let lead_in = layout::remark_lead_in(remark.kind);
+    format!("{lead_in}\n\n{}\n\n{}", indented(&remark.about), quoted(&remark.words))
 }
 
 fn add_section(sections: &mut Vec<String>, heading: &str, text: &str) {

@@ -4,14 +4,14 @@ use serde_json::{Map, Value, json};
 
 use crate::protocol::Decision;
 use crate::providers::screens::ApprovalKeys;
-use crate::transcript::json::{self, Field};
+use crate::transcript::json;
 
 pub const KEYS: ApprovalKeys = ApprovalKeys { first_option: "Yes", yes: "1" };
 
 /// Claude Code words a refusal in its own dialog so. One from a hook is worded alike, so that
 /// both the model and memory take it for the user's.
-const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
-const BEFORE_USERS_WORDS: &str = "To tell you how to proceed, the user said:\n";
+pub const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
+pub const BEFORE_USERS_WORDS: &str = "To tell you how to proceed, the user said:\n";
 
 /// A subagent's dialog does not show until its hook has ended, and a script has none.
 pub fn shows_dialog_beside_hook(payload: &[u8]) -> bool {
@@ -54,22 +54,4 @@ pub fn hook_output(payload: &[u8], decision: &Decision) -> String {
     };
     json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}})
         .to_string()
-}
-
-/// What the user said, if a call's failure is their refusal.
-pub fn words_in_refusal(result: Field<'_>) -> Option<String> {
-    let result = result.string()?;
-    let (_, words) = result.strip_prefix(REFUSAL)?.split_once(BEFORE_USERS_WORDS)?;
-    Some(format!("Refusing a tool call: {words}"))
-}
-
-/// The answers in the outcome of a call that asked questions.
-pub fn words_in_answers(outcome: Field<'_>) -> Option<String> {
-    let answers: Map<String, Value> = outcome.get("answers").parse()?;
-    outcome.get("questions").raw()?;
-    let line = |(question, answer): (&String, &Value)| {
-        Some(format!("Asked \"{question}\": {}", answer.as_str()?))
-    };
-    let lines: Vec<String> = answers.iter().filter_map(line).collect();
-    if lines.is_empty() { None } else { Some(lines.join("\n")) }
 }

@@ -38,6 +38,11 @@ fields! {
         quota_limits = "quotaLimits",
         outcome = "toolUseResult",
         stream_outcome = "tool_use_result",
+        /// Who or what did not let a call run.
+        denial_kind = "toolDenialKind",
+        call_ended = "toolCallEnded",
+        /// What the user typed in refusing a call.
+        user_feedback = "userFeedback",
 
         // These belong to `attachment` and `queue-operation` records.
         attachment,
@@ -84,7 +89,7 @@ fields! {
 fields! {
     /// One piece of a message: a text, a thought, an image, a tool call or a tool's result.
     ContentBlock {
-        /// Of a tool's result. It is read only to find the user's words in a refusal.
+        /// Of a tool's result. It is read only to find the user's words, a denial or a commit.
         content,
         kind = "type",
         text,
@@ -116,6 +121,14 @@ fields! {
         workflow_run = "runId",
         workflow_task = "taskId",
         workflow_name = "workflowName",
+        stdout,
+        interrupted,
+        git_operation = "gitOperation",
+        /// The plan as it was approved, with the user's edits.
+        plan,
+        questions,
+        answers,
+        annotations,
     }
 }
 

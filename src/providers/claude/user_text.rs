@@ -3,6 +3,7 @@
 //! Older versions flag little of it, so the text itself has to be read. Starting with `<` proves
 //! nothing, since a paste does, and a person may.
 
+use crate::providers::shared::composed;
 use crate::text::tagged;
 use crate::transcript::{Kind, Prompt};
 
@@ -67,7 +68,7 @@ pub fn has_interrupt(texts: &[String]) -> bool {
     texts.iter().any(|text| is_interrupt(text))
 }
 
-fn is_interrupt(text: &str) -> bool {
+pub fn is_interrupt(text: &str) -> bool {
     INTERRUPTS.contains(&text.trim())
 }
 
@@ -90,7 +91,13 @@ pub fn classify(texts: &[String]) -> UserText {
 /// The same for texts that came with an image, which is a prompt even with no words.
 pub fn classify_with_image(texts: &[String]) -> UserText {
     let text = without_scaffolding(texts);
-    classify_text(if text.is_empty() { "[image]".to_owned() } else { text })
+    classify_text(if text.is_empty() { composed::IMAGE_ALONE.to_owned() } else { text })
+}
+
+/// What the user typed of a text in a dialog.
+pub fn typed_part(text: &str) -> String {
+    let prompt = unwrap_pastes(&without_scaffolding_tags(text));
+    prompt.own_words.unwrap_or(prompt.text)
 }
 
 fn classify_text(text: String) -> UserText {
@@ -194,14 +201,12 @@ fn unwrap_pastes(text: &str) -> Prompt {
         has_paste = true;
     }
     whole.push_str(rest);
-    let mut own_words = None;
+    let mut prompt = composed::prompt(whole.trim().to_owned());
     if has_paste {
         around.push_str(rest);
-        if !around.trim().is_empty() {
-            own_words = Some(around.trim().to_owned());
-        }
+        prompt.own_words = Some(around.trim().to_owned());
     }
-    Prompt { text: whole.trim().to_owned(), own_words, mid_turn: false }
+    prompt
 }
 
 struct Paste<'a> {

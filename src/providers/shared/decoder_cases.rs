@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::transcript::format::Output;
-use crate::transcript::{Context, Event, Format, Kind, Prompt, SubagentNews, ToolCall};
+use crate::transcript::{CallStatus, Context, Event, Format, Kind, Prompt, SubagentNews, ToolCall};
 
 /// One row of a table: what it shows, the records, and the lines that they must decode into.
 pub type Case<'a> = (&'a str, &'a [Value], &'a [&'a str]);
@@ -61,14 +61,16 @@ fn line(kind: &Kind) -> String {
         Kind::Hidden => "hidden".to_owned(),
         Kind::Text { text, finality } => format!("text {finality:?}: {text}"),
         Kind::ToolCall(call) => call_line(call),
-        Kind::ToolResult { call, failed: false } => format!("result {call}"),
-        Kind::ToolResult { call, failed: true } => format!("failed {call}"),
+        Kind::ToolResult { call, status: CallStatus::Succeeded } => format!("result {call}"),
+        Kind::ToolResult { call, status } => {
+            format!("{} {call}", format!("{status:?}").to_lowercase())
+        }
         Kind::Question(text) => format!("question: {text}"),
         Kind::Retry(text) => format!("retry: {text}"),
         Kind::BackgroundShell(shell) => format!("background {} {:?}", shell.id, shell.pid),
         Kind::Request(request) => format!("request {request:?}"),
         Kind::Usage(usage) => format!("{usage:?}"),
-        Kind::UserWords(words) => format!("user's words: {words}"),
+        Kind::CallNews(news) => format!("{:?}", news.facts).replace('"', ""),
         Kind::Interrupt => "interrupt".to_owned(),
         Kind::Error(text) => format!("error: {text}"),
         Kind::TurnEnd { sealed: false } => "end".to_owned(),

@@ -1,6 +1,8 @@
 //! Conventions that several CLIs follow. A provider takes what fits it, and owes these nothing.
 
 pub mod agent_files;
+pub mod commits;
+pub mod composed;
 #[cfg(test)]
 pub mod decoder_cases;
 pub mod file_layout;

@@ -5,6 +5,18 @@ use crate::transcript::json::{Field, Fields};
 /// A CLI wraps what it adds to a prompt in these, and may glue that to the front of the same part.
 const CONTEXT_TAGS: [&str; 3] = ["hook_context", "session_context", "system-reminder"];
 
+/// A call's error starts with one of these if the user or a policy did not let it run.
+const DENIAL_STARTS: [&str; 4] = [
+    "[Operation Cancelled] Reason: User denied",
+    "[Operation Cancelled] Reason: User did not allow",
+    "User denied execution",
+    "Tool execution denied by policy",
+];
+
+pub fn is_denial(error: &str) -> bool {
+    DENIAL_STARTS.iter().any(|start| error.starts_with(start))
+}
+
 /// The texts of a string or of a list of parts, without the model's thoughts.
 pub fn texts(content: Field<'_>) -> Vec<String> {
     match content.string() {

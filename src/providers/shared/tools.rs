@@ -1,11 +1,12 @@
 //! Decodes tool calls and their results. CLIs name their tools differently, but their arguments alike.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::protocol::RunState;
 use crate::transcript::format::Output;
 use crate::transcript::json::{Field, Fields};
-use crate::transcript::{Kind, SubagentNews, ToolCall};
+use crate::transcript::shell::Effects;
+use crate::transcript::{CallFact, CallNews, CallStatus, Kind, SubagentNews, ToolCall};
 
 const QUESTION_TOOLS: &[&str] =
     &["AskUserQuestion", "ask_user_question", "ask_user", "request_user_input"];
@@ -15,14 +16,17 @@ const EDITING_TOOLS: &[&str] =
 const SUBAGENT_TOOLS: &[&str] = &["Task", "Agent", "task", "agent", "invoke_agent"];
 
 const FILE_ARGUMENTS: &[&str] = &["file_path", "notebook_path", "absolute_path"];
+/// Where a command is to run, if not in the session's folder.
+const FOLDER_ARGUMENTS: &[&str] = &["workdir", "dir_path", "directory"];
 /// The most telling come first.
 const SUBJECT_ARGUMENTS: &[&str] = &["url", "pattern", "query", "skill", "description", "path"];
 
 /// Picks out what matters from the arguments in `input`.
 pub fn tool_call(id: &str, name: &str, input: Field<'_>) -> ToolCall {
     let arguments: Fields = input.object();
-    let command =
-        command_line(arguments.get("command")).or_else(|| command_line(arguments.get("cmd")));
+    let given = arguments.get(if arguments.get("command").exists() { "command" } else { "cmd" });
+    let command = command_line(given);
+    let folder = arguments.first_string(FOLDER_ARGUMENTS).unwrap_or_default();
     let files = match arguments.first_string(FILE_ARGUMENTS) {
         Some(path) => vec![PathBuf::from(path)],
         None => Vec::new(),
@@ -41,6 +45,9 @@ pub fn tool_call(id: &str, name: &str, input: Field<'_>) -> ToolCall {
         question: question(name, &arguments),
         subject: arguments.first_string(SUBJECT_ARGUMENTS),
         unexplained,
+        effects: effects_of(given, Path::new(&folder)),
+        proposes_plan: PLAN_APPROVAL_TOOLS.contains(&name),
+        wraps_calls: false,
     }
 }
 
@@ -76,7 +83,7 @@ pub fn push_call(id: &str, name: &str, input: Field<'_>, out: &mut Output) {
 /// How a tool call ended.
 pub struct CallResult<'a> {
     pub call: &'a str,
-    pub failed: bool,
+    pub status: CallStatus,
     /// The id of the subagent that the call started, if the result names one.
     pub subagent: Option<String>,
     pub subagent_state: Option<RunState>,
@@ -87,13 +94,29 @@ pub struct CallResult<'a> {
 /// A result does not say which tool it comes from, so the news is given for every call. It is ignored
 /// unless the call introduced a subagent.
 pub fn push_result(result: CallResult<'_>, out: &mut Output) {
-    out.push(Kind::ToolResult { call: result.call.to_owned(), failed: result.failed });
+    out.push(Kind::ToolResult { call: result.call.to_owned(), status: result.status });
     out.push(Kind::Subagent(SubagentNews {
         id: result.subagent,
         alias: Some(result.call.to_owned()),
         state: result.subagent_state,
         ..SubagentNews::default()
     }));
+}
+
+/// Adds what a call's result says beyond its status, if it says anything.
+pub fn push_facts(call: &str, facts: Vec<CallFact>, out: &mut Output) {
+    if !facts.is_empty() {
+        out.push(Kind::CallNews(CallNews { call: Some(call.to_owned()), facts }));
+    }
+}
+
+/// What a command does. In a list of words, a `>` or a `;` is only an argument.
+pub fn effects_of(command: Field<'_>, folder: &Path) -> Effects {
+    let script = command.string().or_else(|| {
+        let words: Vec<String> = command.parse()?;
+        shlex::try_join(words.iter().map(String::as_str)).ok()
+    });
+    script.map(|script| Effects::of(&script, folder)).unwrap_or_default()
 }
 
 /// The number that comes straight after `words`, as a pid does in a tool's report.

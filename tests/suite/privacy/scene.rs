@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::json;
 
 use super::marks::Kind;
-use crate::support::session::unique;
-use crate::support::{Sandbox, Seeded, Session, read, succeeded, wait_until};
+use crate::support::session::{unique, user};
+use crate::support::{Sandbox, Seeded, Session, merged, read, succeeded, wait_until};
 
 const SETTINGS: &str = "
 log.level = 'trace'
@@ -33,6 +33,24 @@ pub struct Scene {
 /// What a user or a host might hand to panewise directly.
 pub fn mixed_text() -> String {
     format!("ledger zqpub <private>{}</private> zqscr {SPACED}", Kind::Private.mark())
+}
+
+/// Puts `text` in each place that a record takes from calls and their results. `name` names a file.
+fn write_outcomes(session: &Session, text: &str, name: &str) {
+    let finding = format!("It has {text}. {}", "The ledger rounds down. ".repeat(8));
+    session.say(&finding).tool("Bash", json!({"command": format!("touch {name}.log")}));
+    session.tool("Write", json!({"file_path": format!("{name}.md"), "content": text}));
+    session.tool("mcp__ledger", json!({"note": text}));
+    let plan = json!({"plan": format!("Plan for {text}")});
+    session.result(&session.call("ExitPlanMode", plan.clone()), plan);
+    let question = format!("Keep {text}?");
+    let asked = json!({"questions": [{"question": question}], "answers": {&question: text}});
+    session.result(&session.call("AskUserQuestion", asked.clone()), asked);
+    for fields in [json!({"userFeedback": format!("Never {text}")}), json!({})] {
+        let call = session.call("Grep", json!({"pattern": format!("{text} {}", unique("n"))}));
+        let error = json!({"type": "tool_result", "tool_use_id": call, "is_error": true});
+        session.record(merged(&user(json!([error])), &fields));
+    }
 }
 
 impl Scene {
@@ -90,6 +108,9 @@ impl Scene {
             _ => kind.mark().to_owned(),
         };
         let mut prompt = format!("Fix the ledger {text} {}", unique("case "));
+        if kind != Kind::Hidden && self.random.below(2) == 0 {
+            prompt += &format!(" <pasted_content id=1>{text}</pasted_content>");
+        }
         if kind == Kind::Excluded {
             session = session.with("cwd", self.sandbox.path("vault"));
         } else if kind == Kind::Hidden && index == 0 {
@@ -115,6 +136,7 @@ impl Scene {
             "Edit",
             json!({"file_path": format!("src/{name}.py"), "new_string": "y".repeat(3000)}),
         );
+        write_outcomes(&session, &text, name);
         let id = unique("a");
         let call = session.call("Agent", json!({"description": format!("Check {text}"), "prompt": format!("Check the ledger {text}")}));
         session

@@ -1,12 +1,12 @@
 //! Decodes the records that make up a turn: what the user sent, and what the agent answered.
 
 use super::queue::InputQueue;
-use super::tasks;
 use super::vitals::Requests;
-use crate::providers::claude::answers;
+use super::{results, tasks};
 use crate::providers::claude::records::{Attachment, Content, Message, Record};
 use crate::providers::claude::user_text::{self, UserText};
-use crate::providers::shared::{relayed, tools};
+use crate::providers::shared::commits::CommittingCalls;
+use crate::providers::shared::{composed, relayed, tools};
 use crate::transcript::format::Output;
 use crate::transcript::{Event, Finality, Kind, Prompt};
 
@@ -22,6 +22,7 @@ pub struct Messages {
     /// The turn's error or interrupt has been decoded, and the stream's `result` would repeat it.
     has_reported_failure: bool,
     queue: InputQueue,
+    committing: CommittingCalls,
     pub requests: Requests,
 }
 
@@ -39,15 +40,10 @@ impl Messages {
         self.requests.note_user_record(out.at);
         let content = record.message_content();
         for block in content.blocks_of_type("tool_result") {
-            tasks::push_result(block, &record.tool_outcome().object(), out);
-            let words = if block.is_error.is_true() {
-                answers::words_in_refusal(block.content)
-            } else {
-                answers::words_in_answers(record.tool_outcome())
-            };
-            if let Some(words) = words {
-                out.push(Kind::UserWords(words));
-            }
+            let outcome = record.tool_outcome().object();
+            let ending = results::ending(record, block, &outcome, &self.committing);
+            tasks::push_result(block, &outcome, ending.status, out);
+            tools::push_facts(block.tool_use_id.word(), ending.facts, out);
         }
         let is_summary = record.is_compaction_summary.is_true();
         if !content.texts.is_empty() && !is_summary {
@@ -97,6 +93,7 @@ impl Messages {
         for call in content.blocks_of_type("tool_use") {
             tools::push_call(call.id.word(), call.name.word(), call.input, out);
         }
+        self.committing.note(&out.events);
     }
 
     /// The stream ends each turn with a `result`. A failed one may still have the subtype `success`.
@@ -172,6 +169,7 @@ impl Messages {
         match text {
             UserText::Prompt(prompt) => {
                 out.push(Kind::Prompt(Prompt { mid_turn: arrival.is_mid_turn, ..prompt }));
+                composed::push_approved_plan(out);
             }
             UserText::Command(line) => {
                 if arrival.is_from_person {

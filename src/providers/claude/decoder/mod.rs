@@ -3,6 +3,7 @@
 mod lineage;
 mod messages;
 mod queue;
+mod results;
 mod tasks;
 #[cfg(test)]
 mod tests;

@@ -7,16 +7,16 @@ use crate::providers::claude::records::{ContentBlock, Outcome, Record};
 use crate::providers::shared::tools::{self, CallResult};
 use crate::text::tagged;
 use crate::transcript::format::Output;
-use crate::transcript::{BackgroundShell, Kind, SubagentNews};
+use crate::transcript::{BackgroundShell, CallStatus, Kind, SubagentNews};
 
 const NOTIFICATION_TAG: &str = "<task-notification>";
 
 /// Adds a tool's result, and what it says of the subagent or workflow that the call started.
-pub fn push_result(block: &ContentBlock, outcome: &Outcome, out: &mut Output) {
+pub fn push_result(block: &ContentBlock, outcome: &Outcome, status: CallStatus, out: &mut Output) {
     let call = block.tool_use_id.string().unwrap_or_default();
     let failed = block.is_error.is_true();
     if outcome.workflow_run.exists() && outcome.workflow_task.exists() {
-        out.push(Kind::ToolResult { call, failed });
+        out.push(Kind::ToolResult { call, status });
         out.push(Kind::Subagent(launched_workflow(outcome)));
         return;
     }
@@ -32,7 +32,7 @@ pub fn push_result(block: &ContentBlock, outcome: &Outcome, out: &mut Output) {
         tools::run_state(outcome.status.word())
     };
     let subagent = outcome.subagent.string();
-    tools::push_result(CallResult { call: &call, failed, subagent, subagent_state }, out);
+    tools::push_result(CallResult { call: &call, status, subagent, subagent_state }, out);
 }
 
 /// A workflow's files go by the id of its run, and its notification by the id of its task.

@@ -67,7 +67,7 @@ fn scaffolding_is_taken_off_a_prompt_and_quoted_tags_are_not() {
             "See <pasted_content id=\"1\">log</pasted_content id=\"1\">",
             "prompt: See log own_words=See",
         ),
-        ("<pasted_content>log</pasted_content>", "prompt: log"),
+        ("<pasted_content>log</pasted_content>", "prompt: log own_words="),
         ("<bash-input>ls</bash-input>", "shell: ls"),
     ];
     for (text, event) in rows {
@@ -103,7 +103,11 @@ fn a_prompt_is_known_by_its_blocks_and_its_origin() {
         SESSION,
         &[
             ("after an editor's", &[user_blocks(&[editor, text_block("Fix")])], &["prompt: Fix"]),
-            ("only an image", &[user_blocks(&[json!({"type": "image"})])], &["prompt: [image]"]),
+            (
+                "only an image",
+                &[user_blocks(&[json!({"type": "image"})])],
+                &["prompt: [image] own_words="],
+            ),
             ("from a peer", &[from_peer], &["notification: Hello"]),
             ("from the system", &[from_system], &["notification: Wake up"]),
             (
@@ -233,7 +237,7 @@ fn subagents_start_with_a_call_and_end_with_a_result_or_a_notification() {
             (
                 "in the background",
                 &[result(json!({"agentId": "a1", "status": "async_launched"}))],
-                &["result c1", "subagent id=a1 alias=c1"],
+                &["unknown c1", "subagent id=a1 alias=c1"],
             ),
             ("failed", &[user_blocks(&[failure])], &["failed c1", "subagent alias=c1 Failed"]),
             (
@@ -274,7 +278,7 @@ fn context_comes_when_it_changes_and_input_keeps_its_scaffolding() {
             (
                 "input",
                 &[user("<pasted_content>Hi</pasted_content><bash-stdout>x</bash-stdout>")],
-                &["input: Hi<bash-stdout>x</bash-stdout>", "prompt: Hi"],
+                &["input: Hi<bash-stdout>x</bash-stdout>", "prompt: Hi own_words="],
             ),
         ],
     );

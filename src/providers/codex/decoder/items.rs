@@ -2,7 +2,7 @@
 //!
 //! Newer models call every tool through a piece of JavaScript, so only an item shows the real command.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -12,7 +12,7 @@ use crate::protocol::RunState;
 use crate::providers::shared::tools;
 use crate::transcript::format::Output;
 use crate::transcript::json::{Field, Fields};
-use crate::transcript::{Kind, SubagentNews, ToolCall};
+use crate::transcript::{CallStatus, Kind, SubagentNews, ToolCall};
 
 pub fn decode(item: &Fields, turn: &mut TurnState, out: &mut Output) {
     // A rollout spells the types in CamelCase, and the stream in snake_case.
@@ -62,12 +62,17 @@ fn tool_use(kind: &str, item: &Fields, turn: &mut TurnState, out: &mut Output) {
     let id = item.get("id").word();
     if turn.note_call(id) {
         out.push(Kind::ToolCall(Box::new(tool_call(kind, item))));
+        turn.outputs.committing.note(&out.events);
     }
-    let status = item.get("status").word();
-    if status != "in_progress" {
-        let failed = matches!(status, "failed" | "declined");
-        out.push(Kind::ToolResult { call: id.to_owned(), failed });
-    }
+    let has_failed = item.get("exit_code").parse::<i64>().is_some_and(|code| code != 0);
+    let status = match item.get("status").word() {
+        "in_progress" => return,
+        "declined" => CallStatus::Refused,
+        word if has_failed || word == "failed" => CallStatus::Failed,
+        _ => CallStatus::Succeeded,
+    };
+    out.push(Kind::ToolResult { call: id.to_owned(), status });
+    tools::push_facts(id, turn.outputs.committing.made_by(id, item.get("aggregated_output")), out);
 }
 
 /// Gives an item the name and the arguments of the tool that the model would call for it.
@@ -82,6 +87,10 @@ fn tool_call(kind: &str, item: &Fields) -> ToolCall {
     };
     match kind {
         "commandexecution" => {
+            let folder = item.get("cwd").word().trim_start_matches("file://");
+            // A URL with escapes in it is no path, and the session's folder is the better guess.
+            let folder = if folder.contains('%') { "" } else { folder };
+            call.effects = tools::effects_of(item.get("command"), Path::new(folder));
             call.name = "exec_command".to_owned();
             call.input = json!({"cmd": call.command}).to_string();
         }

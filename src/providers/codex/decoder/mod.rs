@@ -6,6 +6,7 @@
 mod events;
 mod goal;
 mod items;
+mod outputs;
 mod records;
 mod responses;
 mod shells;

@@ -2,24 +2,17 @@
 
 use std::path::PathBuf;
 
-use serde_json::Value;
-
 use super::goal;
 use super::records::{ResponseItem, text_of};
 use super::turn::TurnState;
 use crate::providers::shared::tools;
 use crate::transcript::format::Output;
 use crate::transcript::json::Field;
+use crate::transcript::shell::PATCH_HEADERS;
 use crate::transcript::{Kind, ToolCall};
 
-/// In a patch, a path follows each of these.
-const PATCH_HEADERS: [&str; 4] =
-    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-/// An output has no flag for failure, so only its text can tell.
-const FAILED_OUTPUT_STARTS: [&str; 3] =
-    ["aborted", "apply_patch verification failed", "patch rejected"];
-/// A command's exit code follows one of these, in the lines above its own output.
-const BEFORE_EXIT_CODE: [&str; 2] = ["Exit code: ", "Process exited with code "];
+/// Its input is JavaScript that calls other tools.
+const SCRIPT_TOOL: &str = "exec";
 
 /// Decodes the tool calls and their outputs. Messages are left to the events, which repeat them.
 pub fn decode(item: &ResponseItem, turn: &mut TurnState, out: &mut Output) {
@@ -31,20 +24,15 @@ pub fn decode(item: &ResponseItem, turn: &mut TurnState, out: &mut Output) {
         }
         "function_call" | "custom_tool_call" | "local_shell_call" => {
             turn.note_call(item.call_id.word());
-            let call = tool_call(item);
-            if call.question.is_some() {
-                turn.question_call = Some(call.id.clone());
-            }
+            let mut call = tool_call(item);
+            // Only a paginated rollout has an item for each call that a script makes.
+            call.wraps_calls = call.name == SCRIPT_TOOL && turn.shells.is_some();
+            turn.outputs.note_call(&call);
             out.push(Kind::ToolCall(Box::new(call)));
+            turn.outputs.committing.note(&out.events);
         }
         "function_call_output" | "custom_tool_call_output" => {
-            let failed = has_failed(item.output.word());
-            out.push(Kind::ToolResult { call: item.call_id.word().to_owned(), failed });
-            if turn.question_call.take_if(|call| call == item.call_id.word()).is_some()
-                && let Some(words) = item.output.string().and_then(|json| words_in_answers(&json))
-            {
-                out.push(Kind::UserWords(words));
-            }
+            turn.outputs.push(item, out);
             if let Some(shells) = &mut turn.shells {
                 shells.note_output(item.output, out);
             }
@@ -66,25 +54,6 @@ pub fn decode_bare_message(item: &ResponseItem, turn: &mut TurnState, out: &mut 
         "assistant" => turn.push_text(text_of(item.content), out),
         _ => {}
     }
-}
-
-/// What the user chose or wrote, under the id of each question.
-fn words_in_answers(output: &str) -> Option<String> {
-    let output: Value = serde_json::from_str(output).ok()?;
-    let mut lines = Vec::new();
-    for (question, answer) in output["answers"].as_object()? {
-        let chosen: Vec<&str> =
-            answer["answers"].as_array()?.iter().filter_map(Value::as_str).collect();
-        lines.push(format!("Asked \"{question}\": {}", chosen.join(", ")));
-    }
-    if lines.is_empty() { None } else { Some(lines.join("\n")) }
-}
-
-fn has_failed(output: &str) -> bool {
-    let header = output.split("Output:").next().unwrap_or_default();
-    let exit_code = BEFORE_EXIT_CODE.iter().find_map(|words| tools::number_after(header, words));
-    exit_code.is_some_and(|code| code != 0)
-        || FAILED_OUTPUT_STARTS.iter().any(|start| output.starts_with(start))
 }
 
 fn tool_call(item: &ResponseItem) -> ToolCall {

@@ -1,5 +1,6 @@
 //! Commands that outlive their call. Only a paginated rollout records their ends.
 
+use super::outputs::BEFORE_SESSION;
 use crate::protocol::RunState;
 use crate::providers::shared::recent_ids::RecentIds;
 use crate::providers::shared::tools;
@@ -8,7 +9,7 @@ use crate::transcript::json::Field;
 use crate::transcript::{BackgroundShell, Kind, SubagentNews};
 
 /// A command's number follows the first in a tool's own output, and the second in what JavaScript prints.
-const BEFORE_NUMBER: [&str; 2] = ["Process running with session ID ", r#"\"session_id\":"#];
+const BEFORE_NUMBER: [&str; 2] = [BEFORE_SESSION, r#"\"session_id\":"#];
 
 #[derive(Default)]
 pub struct Shells {

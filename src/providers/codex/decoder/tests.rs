@@ -52,7 +52,7 @@ fn prompts_are_told_from_context_and_notifications() {
             ("legacy", &[start("t1"), repeated, user("Hi")], &["prompt: Hi"]),
             ("paginated", &[start("t1"), paginated], &["prompt: Hi"]),
             ("from an editor", &[user("# Tabs\n## My request for Codex:\nHi")], &["prompt: Hi"]),
-            ("only an image", &[user("")], &["prompt: [image]"]),
+            ("only an image", &[user("")], &["prompt: [image] own_words="]),
             (
                 "during a turn",
                 &[start("t1"), user("Hi"), user("Also")],
@@ -354,7 +354,7 @@ fn a_command_that_outlives_its_call_runs_until_its_item_comes() {
     let running = || output("Process running with session ID 71\nOutput:");
     let printed = output(r#"{"wall_time_seconds":1.0,"session_id":71}"#);
     let ended = || item("CommandExecution", json!({"process_id": "71"}));
-    let started = ["prompt: Hi", "result c1", "background 71 None"];
+    let started = ["prompt: Hi", "unknown c1", "background 71 None"];
     check(
         ROLLOUT,
         &[
@@ -362,7 +362,7 @@ fn a_command_that_outlives_its_call_runs_until_its_item_comes() {
             (
                 "through JavaScript",
                 &[hi(), printed, ended()],
-                &[&started[..], &["subagent id=71 Completed"]].concat(),
+                &["prompt: Hi", "result c1", "background 71 None", "subagent id=71 Completed"],
             ),
             ("ended first", &[hi(), ended(), running()], &started[..2]),
             ("legacy", &[user("Hi"), running()], &started[..2]),

@@ -1,9 +1,10 @@
 //! Keeps track of the turn that is being decoded, whichever form of record tells of it.
 
+use super::outputs::Outputs;
 use super::shells::Shells;
 use super::vitals::Limits;
 use crate::providers::shared::recent_ids::RecentIds;
-use crate::providers::shared::relayed;
+use crate::providers::shared::{composed, relayed};
 use crate::transcript::format::Output;
 use crate::transcript::{Event, Finality, Kind, Prompt};
 
@@ -14,8 +15,7 @@ const SHORT_REQUEST_HEADING: &str = "\n## My request:";
 
 #[derive(Default)]
 pub struct TurnState {
-    /// The call that has put questions to the user. No other call's output is the user's words.
-    pub question_call: Option<String>,
+    pub outputs: Outputs,
     /// The rollout is a subagent's, whose task looks just like a typed prompt.
     pub is_subagent: bool,
     /// `None` until a record shows that the rollout is a paginated one.
@@ -100,11 +100,12 @@ impl TurnState {
             Some(Kind::Notification(text))
         } else {
             let mid_turn = self.is_running && !self.awaits_opener();
-            relayed::opener(Prompt { text, own_words: None, mid_turn })
+            relayed::opener(Prompt { mid_turn, ..composed::prompt(text) })
         };
         out.events.push(self.stamp_as_start(Kind::Input(vec![message]), out));
         if let Some(opener) = opener {
             self.push_opener(opener, out);
+            composed::push_approved_plan(out);
         }
     }
 
@@ -160,5 +161,5 @@ fn typed_text(message: &str) -> &str {
         Some((_, request)) => request.trim(),
         None => message.trim(),
     };
-    if request.is_empty() { "[image]" } else { request }
+    if request.is_empty() { composed::IMAGE_ALONE } else { request }
 }

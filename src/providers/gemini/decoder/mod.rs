@@ -2,6 +2,7 @@
 
 mod compression;
 mod records;
+mod results;
 mod session_log;
 mod stream;
 #[cfg(test)]

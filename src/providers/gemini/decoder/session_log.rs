@@ -5,25 +5,17 @@
 
 use super::compression::{Compression, MessageForm};
 use super::records::{Call, Record};
+use super::results::Results;
 use super::user_text::{self, Sender};
 use super::vitals;
 use crate::providers::shared::parts;
 use crate::providers::shared::recent_ids::RecentIds;
 use crate::providers::shared::record_history::RecordHistory;
-use crate::providers::shared::tools::{self, CallResult};
+use crate::providers::shared::tools;
 use crate::providers::shared::usage::{self, CountedReplies};
 use crate::transcript::format::Output;
 use crate::transcript::json::Field;
-use crate::transcript::{BackgroundShell, Finality, Kind};
-
-/// A subagent hands in its report by calling this tool.
-const REPORT_TOOL: &str = "complete_task";
-const SHELL_TOOL: &str = "run_shell_command";
-/// A command that fails is a `success` with this line, as JSON spells it.
-const BEFORE_EXIT_CODE: &str = r"\nExit Code: ";
-/// The two ways in which it reports a command that goes on.
-const BEFORE_PID: [&str; 2] =
-    ["Command is running in background. PID: ", "Command moved to background (PID: "];
+use crate::transcript::{Finality, Kind};
 
 #[derive(Default)]
 pub struct SessionLog {
@@ -32,6 +24,7 @@ pub struct SessionLog {
     history: RecordHistory,
     compression: Compression,
     replies: CountedReplies,
+    results: Results,
     has_prompt: bool,
     /// The latest event of a message was an interrupt.
     was_cancelled: bool,
@@ -64,6 +57,7 @@ impl SessionLog {
         let is_after_restart = self.compression.take_restart();
         if added.iter().any(|event| matches!(event.kind, Kind::Prompt(_))) {
             self.has_prompt = true;
+            self.results.drafted_plan = None;
             self.history.note_prompt(id);
             if is_after_restart {
                 self.compression.hold(out.events.split_off(events_before));
@@ -166,10 +160,11 @@ impl SessionLog {
         let key = format!("{message_id} {}", call.id.word());
         if self.decoded.insert(&key) {
             tools::push_call(call.id.word(), call.name.word(), call.args, out);
+            self.results.committing.note(&out.events);
         }
         let is_finished = matches!(call.status.word(), "success" | "error" | "cancelled");
         if is_finished && self.decoded.insert(&format!("{key} done")) {
-            push_result(call, out);
+            self.results.push(call, out);
         }
     }
 }
@@ -178,29 +173,4 @@ fn push_user_message(message: &Record, texts: Vec<String>, sender: Sender, out: 
     let shown = parts::typed_text(&parts::texts(message.shown_content));
     let typed = shown.or_else(|| parts::typed_text(&texts));
     user_text::push_message(texts, typed, sender, out);
-}
-
-fn push_result(call: &Call, out: &mut Output) {
-    let status = call.status.word();
-    let report = call.result.raw().unwrap_or_default();
-    let has_exit_code = call.name.word() == SHELL_TOOL
-        && tools::number_after(report, BEFORE_EXIT_CODE).is_some_and(|code| code != 0);
-    let result = CallResult {
-        call: call.id.word(),
-        failed: status != "success" || has_exit_code,
-        subagent: call.subagent.string(),
-        subagent_state: tools::run_state(status),
-    };
-    tools::push_result(result, out);
-    if call.name.word() == SHELL_TOOL
-        && let Some(pid) = BEFORE_PID.iter().find_map(|words| tools::number_after(report, words))
-    {
-        let shell = BackgroundShell { id: pid.to_string(), pid: Some(pid), wakes_agent: false };
-        out.push(Kind::BackgroundShell(shell));
-    }
-    if call.name.word() == REPORT_TOOL
-        && let Some(text) = call.args.get("result").get("response").string()
-    {
-        out.push(Kind::Text { text, finality: Finality::Final });
-    }
 }

@@ -2,7 +2,7 @@
 
 use super::records::Record;
 use super::user_text::{self, Sender};
-use super::vitals;
+use super::{results, vitals};
 use crate::providers::shared::tools::{self, CallResult};
 use crate::providers::shared::{parts, usage};
 use crate::transcript::format::Output;
@@ -79,7 +79,9 @@ fn tool_result(record: &Record, out: &mut Output) {
     let status = record.status.word();
     let result = CallResult {
         call: record.tool_id.word(),
-        failed: status != "success",
+        status: results::status_of(status, || {
+            record.error.get("message").string().unwrap_or_default()
+        }),
         subagent: None,
         subagent_state: tools::run_state(status),
     };

@@ -1,6 +1,6 @@
 //! Tells a typed prompt from the other things that Gemini CLI writes as the user.
 
-use crate::providers::shared::relayed;
+use crate::providers::shared::{composed, relayed};
 use crate::transcript::Kind;
 use crate::transcript::format::Output;
 
@@ -33,6 +33,6 @@ pub fn push_message(texts: Vec<String>, typed: Option<String>, sender: Sender, o
         let command = text.lines().nth(LINES_BEFORE_SHELL_COMMAND).unwrap_or_default();
         out.push(Kind::Shell(command.to_owned()));
     } else {
-        out.push(Kind::prompt(text));
+        out.push(Kind::Prompt(composed::prompt(text)));
     }
 }

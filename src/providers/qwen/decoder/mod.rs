@@ -1,6 +1,7 @@
 //! Decodes Qwen Code's session files. Its stream is in Claude Code's format, and is not decoded here.
 
 mod records;
+mod results;
 #[cfg(test)]
 mod tests;
 
@@ -9,13 +10,13 @@ use std::path::PathBuf;
 use records::Record;
 
 use crate::protocol::Tokens;
+use crate::providers::shared::commits::CommittingCalls;
 use crate::providers::shared::recent_ids::RecentIds;
 use crate::providers::shared::record_history::RecordHistory;
-use crate::providers::shared::tools::{self, CallResult};
-use crate::providers::shared::{parts, relayed, usage};
+use crate::providers::shared::{composed, parts, relayed, tools, usage};
 use crate::transcript::format::{Decoder, Output};
 use crate::transcript::json::{self, Field, Fields};
-use crate::transcript::{BackgroundShell, Context, Finality, Kind, Prompt, Usage};
+use crate::transcript::{Context, Finality, Kind, Prompt, Usage};
 
 /// The id of a user's prompt is the session's id and a number, with this between them.
 const PROMPT_ID_SEPARATOR: &str = "########";
@@ -30,6 +31,7 @@ pub struct QwenDecoder {
     record_ids: RecentIds,
     history: RecordHistory,
     context: Context,
+    committing: CommittingCalls,
 }
 
 impl Decoder for QwenDecoder {
@@ -57,8 +59,9 @@ impl QwenDecoder {
             "assistant" if content.exists() => {
                 push_usage(record, out);
                 assistant(content, out);
+                self.committing.note(&out.events);
             }
-            "tool_result" => tool_results(record, content, out),
+            "tool_result" => results::push(record, content, &self.committing, out),
             "system" => self.system(record, out),
             _ => out.is_unrecognised = true,
         }
@@ -116,7 +119,7 @@ fn user(record: &Record, content: Field<'_>, out: &mut Output) {
     out.push(Kind::Input(texts));
     if !may_be_typed {
         out.push(Kind::Notification(text));
-    } else if let Some(opener) = relayed::opener(Prompt { text, own_words: None, mid_turn }) {
+    } else if let Some(opener) = relayed::opener(Prompt { mid_turn, ..composed::prompt(text) }) {
         out.push(opener);
     }
 }
@@ -151,40 +154,6 @@ fn push_usage(record: &Record, out: &mut Output) {
     };
     let usage = Usage::of_reply(record.model.string(), tokens, tokens);
     out.push(Kind::Usage(Usage { context_window: record.context_window.parse(), ..usage }));
-}
-
-fn tool_results(record: &Record, content: Field<'_>, out: &mut Output) {
-    let outcome: Fields = record.outcome.object();
-    let status = outcome.get("status").word();
-    // A subagent in the background is still running when its call succeeds, as its display says.
-    let shown_status = outcome.get("resultDisplay").get("status");
-    let subagent_status = if shown_status.exists() { shown_status.word() } else { status };
-    let exit_code: Option<i64> = outcome.get("resultDisplay").get("exitCode").parse();
-    let display = outcome.get("resultDisplay").word();
-    if display.starts_with("Background shell ")
-        && let Some(pid) = tools::number_after(display, " started (pid ")
-    {
-        let shell = BackgroundShell { id: pid.to_string(), pid: Some(pid), wakes_agent: true };
-        out.push(Kind::BackgroundShell(shell));
-    }
-    for part in content.items() {
-        let response = part.get("functionResponse");
-        if !response.exists() {
-            continue;
-        }
-        let result = CallResult {
-            call: response.get("id").word(),
-            failed: matches!(status, "error" | "cancelled")
-                || exit_code.is_some_and(|code| code != 0),
-            subagent: None,
-            subagent_state: tools::run_state(subagent_status),
-        };
-        tools::push_result(result, out);
-    }
-    // A cancelled call is the only trace that an interrupt leaves.
-    if status == "cancelled" {
-        out.push(Kind::Interrupt);
-    }
 }
 
 /// An error of the model's API is written only as telemetry.

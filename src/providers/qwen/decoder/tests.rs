@@ -93,7 +93,7 @@ fn a_reply_is_final_unless_it_calls_a_tool() {
             (
                 "cancelled",
                 &[result(json!({"status": "cancelled"}))],
-                &["failed c1", "subagent alias=c1 Abandoned", "interrupt"],
+                &["unknown c1", "subagent alias=c1 Abandoned", "interrupt"],
             ),
         ],
     );
