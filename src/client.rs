@@ -107,6 +107,15 @@ impl Client {
         Ok(Some(client))
     }
 
+    /// For a caller that can do without an answer, and must not wait longer than this for one.
+    pub(crate) fn with_deadline(home: &Home, deadline: Duration) -> anyhow::Result<Self> {
+        let stream = connect_at_once(home)?.ok_or(ClientError::NotRunning)?;
+        stream.set_nonblocking(false)?;
+        let mut client = Self { stream: BufReader::new(stream), last_id: 0 };
+        client.set_timeout(Some(deadline))?;
+        Ok(client)
+    }
+
     /// Limits how long each later call may wait. By default there is no limit, since a task may queue.
     pub fn set_timeout(&mut self, timeout: Option<Duration>) -> Result<(), ClientError> {
         let stream = self.stream.get_ref();
@@ -164,7 +173,7 @@ impl Client {
 
     /// The live blocks, those that need the user first.
     pub fn blocks(&mut self) -> Result<Vec<Block>, ClientError> {
-        Ok(self.request(&ListBlocks { all: None })?.blocks)
+        Ok(self.request(&ListBlocks { all: None, project: None })?.blocks)
     }
 
     /// Turns this connection into the stream of events, which ends when the sidecar stops.
@@ -186,22 +195,28 @@ impl Client {
 
 /// Tells the sidecar something, if one runs, without ever waiting for it.
 pub(crate) fn notify<M: Method>(home: &Home, notice: &M) -> anyhow::Result<()> {
-    // `UnixStream::connect` would block on a frozen sidecar whose backlog is full.
-    let socket = rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?;
-    let mut stream = UnixStream::from(socket);
-    stream.set_nonblocking(true)?;
-    let path = home.socket();
-    match rustix::net::connect(&stream, &SocketAddrUnix::new(&path)?) {
-        Err(Errno::NOENT | Errno::CONNREFUSED) => return Ok(()),
-        connected => connected.context("the sidecar does not take connections")?,
-    }
-    home::check_socket_folder(&path)?;
+    let Some(mut stream) = connect_at_once(home)? else { return Ok(()) };
     let params = serde_json::to_value(notice)?;
     let line = format!("{}\n", json!({"jsonrpc": "2.0", "method": M::NAME, "params": params}));
     // The whole line must fit, and macOS gives a socket only 8,192 bytes unless it is asked for more.
     let _ =
         rustix::net::sockopt::set_socket_send_buffer_size(&stream, line.len() + SPARE_BUFFER_BYTES);
     stream.write_all(line.as_bytes()).context("the sidecar does not read")
+}
+
+/// The stream does not block. `None` if no sidecar runs.
+fn connect_at_once(home: &Home) -> anyhow::Result<Option<UnixStream>> {
+    // `UnixStream::connect` would block on a frozen sidecar whose backlog is full.
+    let socket = rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?;
+    let stream = UnixStream::from(socket);
+    stream.set_nonblocking(true)?;
+    let path = home.socket();
+    match rustix::net::connect(&stream, &SocketAddrUnix::new(&path)?) {
+        Err(Errno::NOENT | Errno::CONNREFUSED) => return Ok(None),
+        connected => connected.context("the sidecar does not take connections")?,
+    }
+    home::check_socket_folder(&path)?;
+    Ok(Some(stream))
 }
 
 /// The events of a subscription.

@@ -10,7 +10,8 @@ use super::context::Tasks;
 use crate::actors::health::Area;
 use crate::actors::messages::Call;
 use crate::clock;
-use crate::memory::capture::{HostEnvs, Job, WrittenTurn, jobs};
+use crate::memory::capture::jobs::{self, Attempt};
+use crate::memory::capture::{HostEnvs, WrittenTurn};
 use crate::model::{Key, Lane, TaskResult, Ticket, prompts};
 use crate::protocol::{Event, Outcome, Purpose};
 use crate::store::QueuedJob;
@@ -51,24 +52,24 @@ impl Tasks {
 
     async fn run_job(&self, queued: QueuedJob, known: &Summaries) -> Result<Outcome> {
         let begun = self.services.in_memory(move |memory, store, policy| {
-            let job = jobs::begin(memory, store, policy, &queued)?;
-            anyhow::Ok(job.map(|job| (job, queued)))
+            let attempt = jobs::begin(memory, store, policy, &queued)?;
+            anyhow::Ok(attempt.map(|attempt| (attempt, queued)))
         });
-        let Some((mut job, queued)) = begun.await? else { return Ok(Outcome::Gated) };
-        job.restore_env(&known.host_envs.borrow());
-        let job = Arc::new(job);
+        let Some((mut attempt, queued)) = begun.await? else { return Ok(Outcome::Gated) };
+        attempt.job.restore_env(&known.host_envs.borrow());
+        let attempt = Arc::new(attempt);
 
-        let block = job.spec.id.clone();
+        let block = attempt.job.spec.id.clone();
         let ticket = Ticket {
             key: Key { purpose: Purpose::Scribe, entity: queued.turn.clone() },
             owner: block.clone(),
             lane: Lane::Background,
             generation: None,
         };
-        let result = self.submit(ticket, self.call_for(&queued.turn, &job)).await;
+        let result = self.submit(ticket, self.call_for(&queued.turn, &attempt)).await;
         let outcome = result.outcome;
         let finished = self.services.in_memory(move |memory, store, policy| {
-            jobs::finish(memory, store, policy, &queued, &job, &result.into(), clock::now())
+            jobs::finish(memory, store, policy, &queued, &attempt, &result.into(), clock::now())
         });
         if let Some(written) = finished.await? {
             if let Some(goal) = &written.goal {
@@ -79,18 +80,19 @@ impl Tasks {
         Ok(outcome)
     }
 
-    fn call_for(&self, turn: &str, job: &Arc<Job>) -> Result<Call, TaskResult> {
+    fn call_for(&self, turn: &str, attempt: &Arc<Attempt>) -> Result<Call, TaskResult> {
+        let job = &attempt.job;
         // Nothing could show that an env which the host gives later is the same account's.
         if job.spec.has_lost_env() {
             return Err(TaskResult::gated("the env of the account that it came from is gone"));
         }
-        let prompt =
-            prompts::turn_summary(job.request.clone(), job.calls.clone(), job.response.clone());
+        let prompt = prompts::turn_summary(job, &attempt.background);
         let mut call = self.call(Purpose::Scribe, prompt, &job.provenance())?;
         let turn = turn.to_owned();
-        let job = Arc::clone(job);
+        let attempt = Arc::clone(attempt);
         call.is_still_wanted = Some(Box::new(move |memory, store, policy| {
-            matches!(jobs::is_wanted(memory, store, policy, &turn, &job), Ok(true))
+            !attempt.background.is_withdrawn(policy)
+                && matches!(jobs::is_wanted(memory, store, policy, &turn, &attempt.job), Ok(true))
         }));
         Ok(call)
     }

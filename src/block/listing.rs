@@ -19,7 +19,7 @@ pub fn list_blocks(
     policy: impl FnOnce() -> Result<Policy>,
 ) -> Result<Vec<Block>> {
     if let Some(mut client) = Client::if_running(home)? {
-        let request = ListBlocks { all: Some(listing == Listing::WithEnded) };
+        let request = ListBlocks { all: Some(listing == Listing::WithEnded), project: None };
         return Ok(client.request(&request)?.blocks);
     }
     let store = Store::open_or_empty(&home.state_db())?;

@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use super::acting;
 use super::json_flag::Json;
 use super::project_flag::ProjectFlag;
-use super::{blocks, doctor, memory, recall, restore, service, setup};
+use super::{blocks, doctor, knowledge, memory, recall, restore, service, setup};
 
 /// What each coding agent in your terminal is doing, and a memory of what it did.
 #[derive(Parser)]
@@ -61,6 +61,10 @@ pub enum Command {
     },
     /// Search the memory of this folder's project
     Recall(recall::Recall),
+    /// Say what was done and what is open, by project and branch
+    Log(knowledge::Log),
+    /// List the turns that changed a file, with their decisions
+    Why(knowledge::Why),
     /// Browse and manage memory
     #[command(subcommand)]
     Memory(memory::MemoryCommand),
@@ -99,7 +103,7 @@ pub enum Command {
     Stop,
     /// Show the sidecar's health and today's model use
     Status(Json),
-    /// Print the log
+    /// Print panewise's own log
     Logs {
         /// Keep printing what is added
         #[arg(short, long)]

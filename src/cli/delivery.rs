@@ -12,7 +12,8 @@ use crate::block::listing::{Listing, list_blocks};
 use crate::block::offline;
 use crate::home::Home;
 use crate::hook::last_session;
-use crate::memory::delivery::gather::{self, StartingSession};
+use crate::memory::delivery::brief::{self, Viewpoint};
+use crate::memory::delivery::gather::{self, StartingSession, Surroundings};
 use crate::memory::delivery::running_summary::{self, RunningSummary, SummaryRequest};
 use crate::memory::delivery::{self, Delivery, Material, Source};
 use crate::memory::index::MemoryIndex;
@@ -103,22 +104,25 @@ fn gather_material(
     let folder = std::env::current_dir()?;
     let memory = Memory::new(home, &policy.redactor);
     MemoryIndex::new(&memory).refresh(&Owner::Project(project.to_owned()))?;
-    let branch = policy::branch_of(&folder);
-    let last_session = last_session::read(home);
-    let session = StartingSession {
-        source,
-        project,
-        folder: Some(&folder),
-        provider: Some(provider),
-        branch: branch.as_deref(),
-        last_session: last_session.as_deref(),
-    };
-    let mut material = gather::material(&memory, &session, &mut |problem| output::hint(&problem));
+    let session =
+        StartingSession { source, project, folder: Some(&folder), provider: Some(provider) };
+    let mut material = gather::notes(&memory, &session, &mut |problem| output::hint(&problem));
+    let viewpoint =
+        Viewpoint { branch: policy::branch_of(&folder), last_session: last_session::read(home) };
+    let mut others = brief::working_in(home, policy, project);
+    let mut summary = RunningSummary::default();
     if source == Source::Compact
         && let Some(block) = latest_block(home, policy, project)?
     {
-        material.add_summary(summary_of(home, policy, &block)?);
+        summary = summary_of(home, policy, &block)?;
+        others.retain(|other| other.id != block.id);
     }
+    gather::add_history(
+        &mut material,
+        &memory,
+        project,
+        Surroundings { viewpoint, others, summary },
+    );
     Ok(material)
 }
 

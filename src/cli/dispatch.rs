@@ -11,8 +11,8 @@ use super::acting;
 use super::arguments::{Cli, Command};
 use super::board::{self, AfterJump};
 use super::{
-    blocks, call, config, delivery, demo, doctor, history, inspect, jump, logs, memory, output,
-    recall, restore, service, setup, status,
+    blocks, call, config, delivery, demo, doctor, history, inspect, jump, knowledge, logs, memory,
+    output, recall, restore, service, setup, status,
 };
 use crate::home::Home;
 use crate::{disk, hook, mcp};
@@ -67,6 +67,8 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Answer(arguments) => acting::answer(&home()?, arguments),
         Command::Send(arguments) => acting::send(&home()?, arguments),
         Command::Recall(arguments) => recall::recall(&home()?, arguments),
+        Command::Log(arguments) => knowledge::log(&home()?, &arguments),
+        Command::Why(arguments) => knowledge::why(&home()?, arguments),
         Command::Memory(command) => memory::memory(&home()?, command),
         Command::Handoff { block, to: None } => delivery::handoff(&home()?, &block),
         Command::Handoff { block, to: Some(cli) } => restore::hand_over(&home()?, &block, &cli),

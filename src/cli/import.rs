@@ -11,6 +11,7 @@ use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::capture::{Batch, Mode, Recorder};
 use crate::memory::capture::{MissingFiles, adoption};
+use crate::memory::index::MemoryIndex;
 use crate::model::Budget;
 use crate::redact::scrub_files;
 use crate::settings::{Settings, When};
@@ -88,6 +89,12 @@ pub fn import(home: &Home, arguments: &Import) -> Result<()> {
         }
     }
     bar.finish_and_clear();
+    // The turns are recorded, and the next search or session makes up for a failure here.
+    if totals.written > 0
+        && let Err(error) = MemoryIndex::new(&memory).refresh_all()
+    {
+        output::hint(&format!("{error:#}"));
+    }
     report_turns(&totals, specs.len())?;
     if arguments.summarize {
         report_summaries(&totals, settings)?;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::json_flag::Json;
 use super::output::{self, Cell, Colour};
 use super::project_flag::ProjectFlag;
-use super::{delivery, import};
+use super::{delivery, import, knowledge};
 use crate::client::Client;
 use crate::home::Home;
 use crate::memory::index::MemoryIndex;
@@ -18,7 +18,7 @@ use crate::memory::notes::{self, Author};
 use crate::memory::search::browse;
 use crate::memory::{LARGEST_FILE, Memory, Owner, erase};
 use crate::policy::Policy;
-use crate::protocol::memory::MemoryEntry;
+use crate::protocol::memory::{MemoryEntry, reversal_notice};
 use crate::protocol::methods::SyncWithDisk;
 use crate::redact::{Redacted, scrub_files, scrubbed};
 use crate::store::Store;
@@ -33,6 +33,8 @@ pub enum MemoryCommand {
     Ls(Ls),
     /// Print a turn or a note
     Show(Show),
+    /// List the preferences and decisions that stand, or drop one
+    Facts(knowledge::Facts),
     /// Save stdin as a note that every session of this project is given
     Add(Add),
     /// Open a turn or a note in $VISUAL or $EDITOR
@@ -101,6 +103,7 @@ struct MemoryWithText {
     #[serde(flatten)]
     entry: MemoryEntry,
     text: Redacted,
+    reversed_by: Vec<String>,
 }
 
 pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
@@ -109,6 +112,7 @@ pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
     match command {
         MemoryCommand::Ls(arguments) => ls(&memory, &policy, &arguments),
         MemoryCommand::Show(arguments) => show(&memory, &policy, &arguments),
+        MemoryCommand::Facts(arguments) => knowledge::facts(&memory, &policy, &arguments),
         MemoryCommand::Add(arguments) => add(&memory, &policy, &arguments),
         MemoryCommand::Edit { id } => edit(&memory, &find(&memory, &policy, &id)?),
         MemoryCommand::Forget { ids } => forget(home, &memory, &policy, &ids),
@@ -155,11 +159,19 @@ fn ls(memory: &Memory, policy: &Policy, arguments: &Ls) -> Result<()> {
 fn show(memory: &Memory, policy: &Policy, arguments: &Show) -> Result<()> {
     let entry = find(memory, policy, &arguments.id)?;
     let text = browse::read(memory, &entry, arguments.section.as_deref())?;
+    let reversed_by = browse::reversers_of(memory, &entry)?;
     if arguments.format.json {
-        output::json(&MemoryWithText { entry: browse::with_full_path(memory, entry), text })
-    } else {
-        output::line(&text)
+        let entry = browse::with_full_path(memory, entry);
+        return output::json(&MemoryWithText { entry, text, reversed_by });
     }
+    output::line(&text)?;
+    if !entry.unverified.is_empty() {
+        output::hint(&format!("unverified: {}", Redacted::join(&entry.unverified, ", ")));
+    }
+    if let Some(notice) = reversal_notice(&reversed_by) {
+        output::hint(&notice);
+    }
+    Ok(())
 }
 
 fn add(memory: &Memory, policy: &Policy, arguments: &Add) -> Result<()> {

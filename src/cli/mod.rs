@@ -16,6 +16,7 @@ mod import;
 mod inspect;
 mod json_flag;
 mod jump;
+mod knowledge;
 mod logs;
 mod memory;
 mod output;

@@ -50,7 +50,7 @@ pub struct Recall {
     format: Json,
 }
 
-fn parse_since(written: &str) -> Result<Timestamp> {
+pub fn parse_since(written: &str) -> Result<Timestamp> {
     dates::parse_since(written, &Calendar::system(clock::now()))
 }
 
@@ -104,6 +104,7 @@ fn describe(hit: &Hit, query: &Query) -> String {
         Some(section) => lines.push(format!("[{section}] {}", hit.snippet)),
         None => lines.push(hit.snippet.to_string()),
     }
+    lines.extend(hit.notices());
     if !entry.unverified.is_empty() {
         lines.push(format!("unverified: {}", Redacted::join(&entry.unverified, ", ")));
     }

@@ -12,10 +12,13 @@ use super::log::HookLog;
 use super::{last_session, losses};
 use crate::home::Home;
 use crate::memory::Memory;
-use crate::memory::delivery::gather::{self, StartingSession};
+use crate::memory::delivery::brief::{self, Viewpoint};
+use crate::memory::delivery::gather::{self, StartingSession, Surroundings};
 use crate::memory::delivery::running_summary::{self, RunningSummary, SummaryRequest};
 use crate::memory::delivery::{self, Delivery, Source, spool};
+use crate::platform::Process;
 use crate::policy::{self, Policy};
+use crate::protocol::Block;
 use crate::protocol::methods::HookDelivered;
 use crate::providers::Provider;
 use crate::providers::redelivery::{Loss, Redelivery};
@@ -25,7 +28,7 @@ use crate::transcript::Location;
 use crate::{client, config, text};
 
 /// Past this, the notes go without the running summary.
-const SUMMARY_DEADLINE: Duration = Duration::from_millis(550);
+const SUMMARY_DEADLINE: Duration = Duration::from_millis(500);
 
 /// `part` is counted from 1. A delivery that has no such part prints nothing.
 pub fn deliver(
@@ -136,8 +139,10 @@ impl SessionStart<'_> {
     }
 
     fn compose(&self) -> Delivery {
-        let branch = policy::branch_of(&self.folder);
-        let last_session = last_session::read(self.home);
+        let viewpoint = Viewpoint {
+            branch: policy::branch_of(&self.folder),
+            last_session: last_session::read(self.home),
+        };
         if let Err(error) = last_session::write(self.home, &self.payload.session) {
             self.log.warn(&format!("{error:#}"));
         }
@@ -146,20 +151,38 @@ impl SessionStart<'_> {
             project: &self.project,
             folder: Some(&self.folder),
             provider: Some(self.provider),
-            branch: branch.as_deref(),
-            last_session: last_session.as_deref(),
         };
         let memory = Memory::new(self.home, &self.policy.redactor);
-        let mut material =
-            gather::material(&memory, &session, &mut |problem| self.log.warn(&problem));
+        let mut material = gather::notes(&memory, &session, &mut |problem| self.log.warn(&problem));
+        let mut summary = RunningSummary::default();
         if self.source == Source::Compact && self.policy.may_remember_in(&self.folder).is_ok() {
             match self.summary_within_deadline() {
-                Ok(summary) => material.add_summary(summary),
+                Ok(made) => summary = made,
                 Err(error) => self.log.warn(&format!("no running summary: {error:#}")),
             }
         }
+        let others = self.other_agents(&viewpoint);
+        gather::add_history(
+            &mut material,
+            &memory,
+            &self.project,
+            Surroundings { viewpoint, others, summary },
+        );
         let limits = gather::limits(self.provider, &self.policy.settings);
         delivery::split(&delivery::compose(&material), limits)
+    }
+
+    /// The session that a clear has just ended may still be listed.
+    fn other_agents(&self, viewpoint: &Viewpoint) -> Vec<Block> {
+        let mut blocks = brief::working_in(self.home, &self.policy, &self.project);
+        blocks.retain(|block| {
+            block.id != self.payload.session && Some(&block.id) != viewpoint.last_session.as_ref()
+        });
+        if self.source == Source::Clear && !blocks.is_empty() {
+            let own_pids = Process::lineage(std::process::id());
+            blocks.retain(|block| block.pid.is_none_or(|pid| !own_pids.contains(&pid)));
+        }
+        blocks
     }
 
     /// A summary that is late is abandoned, and its thread ends with the process.

@@ -1,4 +1,4 @@
-//! The session that this pane had last, whose turns a delivery lists first.
+//! The session that this pane had last, whose turns a brief lists first.
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;

@@ -7,6 +7,7 @@ use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::protocol::knowledge::Why;
 use crate::protocol::memory::{Map, Read, Search};
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,6 +44,14 @@ pub struct ReadArguments {
 }
 
 #[derive(Deserialize, JsonSchema)]
+pub struct WhyArguments {
+    /// The path of a file or a folder
+    file: String,
+    /// How many turns; 20 by default
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub struct RememberArguments {
     /// A few words joined by hyphens, such as test-commands
     pub name: String,
@@ -68,6 +77,12 @@ impl From<MapArguments> for Map {
 impl From<ReadArguments> for Read {
     fn from(ReadArguments { id, section, offset }: ReadArguments) -> Self {
         Self { id, section, offset }
+    }
+}
+
+impl From<WhyArguments> for Why {
+    fn from(WhyArguments { file, limit }: WhyArguments) -> Self {
+        Self { file: file.into(), limit }
     }
 }
 

@@ -2,13 +2,18 @@
 
 use jiff::Timestamp;
 
+use crate::memory::search::telling;
 use crate::protocol::Block;
-use crate::protocol::memory::{Conversation, Hit, Hits, MapItems, MapPage, MemoryEntry, TextPage};
+use crate::protocol::knowledge::FileHistory;
+use crate::protocol::memory::{
+    Conversation, Hit, Hits, MapItems, MapPage, MemoryEntry, TextPage, reversal_notice,
+};
 use crate::redact::Redacted;
 use crate::text;
 
 // These are in characters.
 const LONGEST_TITLE: usize = 100;
+const LONGEST_UNVERIFIED: usize = 600;
 const LONGEST_MEMORY_DETAIL: usize = 160;
 /// Of the files that an agent is changing, only the latest are named.
 const MOST_FILES: usize = 20;
@@ -31,7 +36,19 @@ pub fn map_page(page: &MapPage) -> String {
 }
 
 pub fn text_page(page: &TextPage) -> String {
-    format!("{}\n\n{}\n{}", heading(&page.entry), page.text, how_to_go_on(page.next_offset))
+    let heading = heading(&page.entry) + &notices(reversal_notice(&page.reversed_by));
+    format!("{heading}\n\n{}\n{}", page.text, how_to_go_on(page.next_offset))
+}
+
+pub fn file_history(history: &FileHistory) -> String {
+    let turns = history.turns.iter().map(|turn| telling::change_lines(turn).join("\n  "));
+    let more =
+        if history.more { "Older turns are left out; a higher limit gives more." } else { "" };
+    bullet_list(turns.collect()) + more
+}
+
+fn notices(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| format!("\n  {line}")).collect()
 }
 
 pub fn panes(blocks: &[Block]) -> String {
@@ -58,7 +75,13 @@ fn how_to_go_on(next_offset: Option<usize>) -> String {
 fn hit_item(hit: &Hit) -> String {
     let section = hit.section.as_deref().unwrap_or_default();
     let resume = text::clip(hit.resume.as_deref().unwrap_or_default(), LONGEST_MEMORY_DETAIL);
-    format!("{}\n  [{section}] {}{}", heading(&hit.entry), hit.snippet, detail("resume", &resume))
+    format!(
+        "{}\n  [{section}] {}{}{}",
+        heading(&hit.entry),
+        hit.snippet,
+        notices(hit.notices()),
+        detail("resume", &resume)
+    )
 }
 
 fn conversation_item(conversation: &Conversation) -> String {
@@ -79,7 +102,10 @@ fn heading(entry: &MemoryEntry) -> String {
         utc_day(entry.created),
         if entry.rewound { "[rewound, not current] " } else { "" },
         entry.title.clip(LONGEST_TITLE),
-        list_detail("unverified (not seen in the turn itself)", &entry.unverified)
+        detail(
+            "unverified (not seen in the turn itself)",
+            &Redacted::join(&entry.unverified, "; ").clip(LONGEST_UNVERIFIED)
+        )
     )
 }
 

@@ -1,4 +1,4 @@
-//! Declares the five tools to an agent, and serves its calls.
+//! Declares the tools to an agent, and serves its calls.
 
 use anyhow::Result;
 use rmcp::handler::server::router::tool::ToolRouter;
@@ -11,7 +11,8 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 
 use super::arguments::{
-    MapArguments, NoArguments, ReadArguments, RememberArguments, SearchArguments, plain_schema,
+    MapArguments, NoArguments, ReadArguments, RememberArguments, SearchArguments, WhyArguments,
+    plain_schema,
 };
 use super::tools::{Caller, Tools};
 use crate::home::Home;
@@ -74,13 +75,24 @@ impl Server {
     }
 
     #[tool(
-        description = "Read one turn or note that memory_search, memory_map or the session's \
-            memory index named. Ask for one section when that is all you need.",
+        description = "Read one turn or note that memory_search, memory_map or the project's \
+            brief named. Ask for one section when that is all you need.",
         input_schema = plain_schema::<ReadArguments>(),
         annotations(read_only_hint = true, open_world_hint = false)
     )]
     async fn memory_read(&self, Parameters(arguments): Parameters<ReadArguments>) -> ToolResult {
         self.run(|tools| tools.read(arguments.into())).await
+    }
+
+    #[tool(
+        description = "Learn why a file is as it is: the earlier turns that changed it, newest \
+            first, with their decisions and commits. Use it before you undo or rework something \
+            that looks odd.",
+        input_schema = plain_schema::<WhyArguments>(),
+        annotations(read_only_hint = true, open_world_hint = false)
+    )]
+    async fn why(&self, Parameters(arguments): Parameters<WhyArguments>) -> ToolResult {
+        self.run(|tools| tools.why(&arguments.into())).await
     }
 
     #[tool(
@@ -116,6 +128,7 @@ impl Server {
             Self::memory_read_tool_attr(),
             Self::remember_tool_attr(),
             Self::panes_tool_attr(),
+            Self::why_tool_attr(),
         ]
     }
 

@@ -9,10 +9,11 @@ use crate::block::listing::{Listing, list_blocks};
 use crate::config;
 use crate::home::Home;
 use crate::memory::notes::{self, Author};
-use crate::memory::search::lookup;
+use crate::memory::search::{lookup, why};
 use crate::memory::{Memory, Owner};
 use crate::platform::Process;
 use crate::policy::Policy;
+use crate::protocol::knowledge::Why;
 use crate::protocol::memory::{Map, Read, Search};
 
 /// What is known of the agent that started this server.
@@ -49,6 +50,11 @@ impl Tools {
 
     pub fn read(&self, request: Read) -> Result<String> {
         Ok(replies::text_page(&lookup::read(&self.memory, &self.project, request)?))
+    }
+
+    pub fn why(&self, request: &Why) -> Result<String> {
+        let folder = Some(self.caller.folder.as_path());
+        Ok(replies::file_history(&why::history(&self.memory, &self.project, folder, request)?))
     }
 
     pub fn remember(&self, name: &str, text: &str) -> Result<String> {

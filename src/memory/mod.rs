@@ -6,6 +6,7 @@ pub mod erase;
 pub mod files;
 mod folder;
 pub mod index;
+pub mod knowledge;
 pub mod note_text;
 pub mod notes;
 mod owner;

@@ -1,6 +1,7 @@
 //! What the model is asked. The instruction comes first, then the material, fenced as data.
 
 use crate::conversation::titles;
+use crate::memory::capture::{Background, Job};
 use crate::redact::{Redacted, Redactor};
 
 pub const SYSTEM: &str = "You write short texts about a developer's sessions with a coding agent, for a dashboard and a work log. \
@@ -122,11 +123,22 @@ pub fn project_summary(digest: Redacted) -> Prompt {
         .with("conversation", digest)
 }
 
-pub fn turn_summary(request: Redacted, calls: Redacted, response: Redacted) -> Prompt {
-    Prompt { instruction: include_str!("scribe_prompt.md"), reply_format: "", material: Vec::new() }
-        .with("request", request)
-        .with("tool_calls", calls)
-        .with("final_response", response)
+pub fn turn_summary(job: &Job, background: &Background) -> Prompt {
+    let instruction = include_str!("scribe_prompt.md");
+    let mut prompt = Prompt { instruction, reply_format: "", material: Vec::new() };
+    for (tag, text) in [
+        ("session_so_far", &background.session),
+        ("standing_items", &background.standing),
+        ("previous_exchange", &background.previous),
+        ("request", &job.request),
+        ("tool_calls", &job.calls),
+        ("final_response", &job.response),
+    ] {
+        if !text.is_empty() {
+            prompt = prompt.with(tag, text.clone());
+        }
+    }
+    prompt
 }
 
 #[cfg(test)]

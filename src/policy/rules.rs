@@ -179,6 +179,12 @@ impl Policy {
         Ok(())
     }
 
+    /// Whether a fact from a turn of this CLI may be shown to the model that summarises another turn.
+    /// With delivery off, no session's account is told of another's.
+    pub fn may_remind_model_of(&self, provider: Option<&str>) -> bool {
+        self.settings.memory.deliver && provider.is_some_and(|provider| self.allows_model(provider))
+    }
+
     /// The account that text is sent with, if it may be sent. That is the account it came from.
     pub fn account_for(&self, text: &Provenance) -> Result<Account, Refusal> {
         self.may_send(text)?;

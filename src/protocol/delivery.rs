@@ -19,7 +19,7 @@ string_enum! {
         Summary = "summary",
         Global = "global",
         Personal = "personal",
-        /// The list of recent turns.
+        /// The project's brief, which ends in a list of recent turns.
         Index = "index",
     }
 }

@@ -7,6 +7,7 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
+use super::knowledge::{FileHistory, GetLog, Log, Why};
 use super::method::methods;
 use crate::redact::Redacted;
 
@@ -14,6 +15,8 @@ methods! {
     "memory.search": InProject<Search> => Hits,
     "memory.map": InProject<Map> => MapPage,
     "memory.read": InProject<Read> => TextPage,
+    "memory.log": InProject<GetLog> => Log,
+    "memory.why": InProject<Why> => FileHistory,
 }
 
 /// A request, and the project whose memory it is about: by its id, or by one of its folders.
@@ -67,8 +70,34 @@ pub struct Hit {
     pub score: f64,
     pub section: Option<Redacted>,
     pub snippet: Redacted,
+    /// The ids of the next few turns that changed the same files or reversed it, oldest first.
+    #[serde(default)]
+    pub later: Vec<String>,
+    /// Those of them that reversed something that it decided.
+    #[serde(default)]
+    pub reversed_by: Vec<String>,
     /// The command that reopens its session.
     pub resume: Option<String>,
+}
+
+impl Hit {
+    /// What a reader must know of the turns that came after it, a line for each kind.
+    pub fn notices(&self) -> Vec<String> {
+        let mut notices = Vec::from_iter(reversal_notice(&self.reversed_by));
+        let others = self.later.iter().filter(|id| !self.reversed_by.contains(id));
+        let changing: Vec<&str> = others.map(String::as_str).collect();
+        if !changing.is_empty() {
+            notices.push(format!("later: its files were changed again by {}", changing.join(", ")));
+        }
+        notices
+    }
+}
+
+pub fn reversal_notice(reversed_by: &[String]) -> Option<String> {
+    if reversed_by.is_empty() {
+        return None;
+    }
+    Some(format!("later: something that it settled was reversed by {}", reversed_by.join(", ")))
 }
 
 /// Asks for a project's conversations, or with `session` for the turns of one.
@@ -132,6 +161,9 @@ pub struct TextPage {
     #[serde(flatten)]
     pub entry: MemoryEntry,
     pub text: Redacted,
+    /// The turns that reversed something that it decided.
+    #[serde(default)]
+    pub reversed_by: Vec<String>,
     /// The `offset` of the next page, if there is one.
     pub next_offset: Option<usize>,
 }
@@ -163,6 +195,9 @@ pub struct MemoryEntry {
     pub branch: Option<Redacted>,
     pub created: Timestamp,
     pub files: Vec<Redacted>,
+    /// The files that it changed. `None` for a note, and in a file of version 0.1.
+    pub changed: Option<Vec<Redacted>>,
+    pub commits: Vec<Redacted>,
     /// `plain` or `model`.
     pub summary: Option<String>,
     /// What its summary names and the turn did not.

@@ -61,6 +61,9 @@ pub struct SubscribeToEvents {}
 pub struct ListBlocks {
     /// Also list the blocks that ended in the last week.
     pub all: Option<bool>,
+    /// Only this project's.
+    #[serde(rename = "agent", default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -40,6 +40,7 @@ pub(crate) mod bounded;
 mod delivery;
 mod event;
 mod history;
+pub(crate) mod knowledge;
 pub(crate) mod memory;
 pub(crate) mod method;
 pub(crate) mod methods;

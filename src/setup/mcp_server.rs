@@ -10,7 +10,8 @@ use super::toml_file;
 
 pub const SERVER_NAME: &str = "panewise";
 /// The tools that change nothing, which setup offers to allow.
-pub const READ_ONLY_TOOLS: [&str; 4] = ["memory_search", "memory_map", "memory_read", "panes"];
+pub const READ_ONLY_TOOLS: [&str; 5] =
+    ["memory_search", "memory_map", "memory_read", "panes", "why"];
 const ARGUMENTS: [&str; 1] = ["mcp"];
 const TOML_SERVERS: &str = "mcp_servers";
 

@@ -33,7 +33,7 @@ fn codex_is_recorded_and_is_given_what_claude_did() {
         .find(|request| request["input"].is_array())
         .unwrap()
         .to_string();
-    assert_has!(request.split("# Recent turns").nth(1).unwrap(), "Settle the rounding rule");
+    assert_has!(request.split("# Project brief").nth(1).unwrap(), "Settle the rounding rule");
     assert_eq!(request.matches("standing line").count(), 1500);
     wait_until("Codex's turn", || {
         rig.turns().iter().any(|turn| turn.contains("provider: codex") && turn.contains("> OK"))

@@ -16,7 +16,7 @@ fn notes_and_recent_turns_come_in_order_and_only_when_context_was_lost() {
     write(&sandbox.path("pw/memory/global/by hand.md"), "\u{FEFF}TOKEN=abc\r\nMore.\r\n");
     sandbox.session("old").turn("Fix the refunds", "Done.");
     sandbox.run(&["memory", "import"]);
-    let notes = "# Global Memory (2 entries)\n\n## by hand\n\nTOKEN=<redacted>\nMore.\n\n## style\n\nUse tabs.\n\n# Personal Memory (2 entries)\n\n## a\n\nFirst.\n\n## b\n\nSecond.\n\n# Recent turns\n";
+    let notes = "# Global Memory (2 entries)\n\n## by hand\n\nTOKEN=<redacted>\nMore.\n\n## style\n\nUse tabs.\n\n# Personal Memory (2 entries)\n\n## a\n\nFirst.\n\n## b\n\nSecond.\n\n# Project brief\n";
     for (source, reason) in [
         ("startup", "has just started"),
         ("clear", "has just been cleared"),
@@ -68,8 +68,10 @@ fn this_panes_last_session_comes_first_and_then_this_branch() {
     }
     sandbox.run(&["memory", "import"]);
     let text = sandbox.deliver(&sandbox.session("next"), "clear");
+    let (stopped, index) = text.split_once("## Recent turns").unwrap();
+    assert_has!(stopped, "stopped\n\n2025-03-02, on this branch (topic)");
     assert_eq!(
-        text.lines().filter_map(|line| Some(line.split_once("Of ")?.1)).collect::<Vec<_>>(),
+        index.lines().filter_map(|line| Some(line.split_once("Of ")?.1)).collect::<Vec<_>>(),
         ["here", "branch", "newest"]
     );
 }
@@ -103,10 +105,10 @@ fn the_running_summary_comes_first_and_fits_with_or_without_records() {
             "{handoff}"
         );
         for part in [
-            "## Goal\n\nBuild a CSV",
+            "## Goal\n\nYes, and add the totals row",
             "- Always use integer cents.",
             "- Step 79 → Did a lot.",
-            "The agent asked: Should totals",
+            "- Add the header → Added. Should totals",
             "## Request in progress\n\nYes, and add the totals row\nFiles so far: export.py",
         ] {
             assert_has!(handoff, part);
@@ -162,7 +164,7 @@ fn the_fallback_has_the_hooks_sections_is_hidden_and_stands_down() {
     let message = answer["text"].as_str().unwrap();
     let hooked = sandbox.deliver(&session, "compact");
     let sections = &hooked[hooked.find("# Global Memory").unwrap()
-        ..hooked.find("# Recent turns").unwrap_or(hooked.len())];
+        ..hooked.find("# Project brief").unwrap_or(hooked.len())];
     assert!(
         message.starts_with("<system-reminder>\nYour memory was reinjected")
             && message.ends_with(&format!("\n{sections}</system-reminder>"))

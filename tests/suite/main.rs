@@ -11,6 +11,7 @@ mod agentmux;
 mod answering;
 mod api;
 mod api_page;
+mod brief;
 mod commands;
 mod delivery;
 mod dotfiles;
@@ -22,6 +23,7 @@ mod hook_order;
 mod hooks;
 mod host_problems;
 mod keeping;
+mod knowledge;
 mod limits;
 mod locks;
 #[cfg(all(target_os = "linux", debug_assertions))]

@@ -50,7 +50,7 @@ fn an_agent_searches_maps_and_reads_only_its_own_memory() {
         .iter()
         .map(|tool| tool["name"].clone())
         .collect();
-    assert_eq!(tools, ["memory_search", "memory_map", "memory_read", "remember", "panes"]);
+    assert_eq!(tools, ["memory_search", "memory_map", "memory_read", "remember", "panes", "why"]);
     let hits = server.tool("memory_search", json!({"query": "refunds", "days": 1})).unwrap();
     assert!(
         hits.contains("Fix the refunds")

@@ -28,6 +28,9 @@ pub async fn list(actors: &Actors, request: ListBlocks) -> Answer<BlockList> {
     } else {
         blocks.retain(|block| block.state != State::Ended);
     }
+    if request.project.is_some() {
+        blocks.retain(|block| block.agent == request.project);
+    }
     Block::sort_by_need(&mut blocks);
     Ok(BlockList { blocks })
 }

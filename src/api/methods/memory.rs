@@ -1,4 +1,4 @@
-//! The methods that read memory: search, map, read, and the fallback for hosts.
+//! The methods that read memory: search, map, read, log, why, and the fallback for hosts.
 
 use std::path::PathBuf;
 
@@ -8,9 +8,10 @@ use crate::block::Scope;
 use crate::memory::Memory;
 use crate::memory::delivery::fallback::{self, FallbackRequest};
 use crate::memory::search::browse::NotFound;
-use crate::memory::search::lookup;
+use crate::memory::search::{log, lookup, why};
 use crate::policy::Policy;
 use crate::protocol::RpcError;
+use crate::protocol::knowledge::{FileHistory, GetLog, Log, Why};
 use crate::protocol::memory::{Hits, InProject, Map, MapPage, Read, Search, TextPage};
 use crate::protocol::methods::{Fallback, GetFallback};
 use crate::text;
@@ -27,11 +28,29 @@ pub async fn read(actors: &Actors, params: InProject<Read>) -> Answer<TextPage> 
     look_up(actors, params, lookup::read).await
 }
 
+pub async fn log(actors: &Actors, params: InProject<GetLog>) -> Answer<Log> {
+    look_up(actors, params, |memory, project, request| {
+        log::of_project(memory, project, request.since)
+    })
+    .await
+}
+
+pub async fn why(actors: &Actors, params: InProject<Why>) -> Answer<FileHistory> {
+    if params.request.file.as_os_str().is_empty() {
+        return Err(RpcError::invalid("give `file`"));
+    }
+    let folder = params.cwd.clone().filter(|folder| folder.is_absolute());
+    look_up(actors, params, move |memory, project, request| {
+        why::history(memory, project, folder.as_deref(), &request)
+    })
+    .await
+}
+
 /// Runs `lookup` off the actors' thread, since it reads the disk and may wait for the index.
 async fn look_up<Request: Send + 'static, Found: Send + 'static>(
     actors: &Actors,
     params: InProject<Request>,
-    lookup: fn(&Memory, &str, Request) -> anyhow::Result<Found>,
+    lookup: impl FnOnce(&Memory, &str, Request) -> anyhow::Result<Found> + Send + 'static,
 ) -> Answer<Found> {
     actors
         .services

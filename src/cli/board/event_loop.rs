@@ -95,6 +95,7 @@ impl EventLoop {
             Action::GoTo(block) => return self.go_to(&block),
             Action::Rename { block_id, title } => self.requests.rename(block_id, title),
             Action::SearchMemory { project, query } => self.requests.search_memory(project, query),
+            Action::FetchLog { project } => self.requests.fetch_log(project),
             Action::Answer(answer) => self.requests.answer(answer),
             Action::Send(prompt) => self.requests.send(prompt),
             Action::TypeSuggestion { block_id } => self.requests.type_suggestion(block_id),

@@ -5,7 +5,7 @@ use std::time::Instant;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::answering::Reply;
-use super::state::{Board, Mode};
+use super::state::{Board, LogView, Mode};
 use crate::protocol::Block;
 use crate::protocol::methods::{AnswerWait, SendPrompt};
 use crate::text;
@@ -17,7 +17,7 @@ pub struct KeyHelp {
     pub effect: &'static str,
 }
 
-pub const HELP: [KeyHelp; 16] = [
+pub const HELP: [KeyHelp; 17] = [
     KeyHelp { keys: "Enter", effect: "Go to the pane" },
     KeyHelp { keys: "y n", effect: "Allow once, deny" },
     KeyHelp { keys: "d", effect: "Deny, and say why" },
@@ -29,6 +29,7 @@ pub const HELP: [KeyHelp; 16] = [
     KeyHelp { keys: "g G", effect: "First, last" },
     KeyHelp { keys: "/", effect: "Filter the list" },
     KeyHelp { keys: "m", effect: "Search this project's memory" },
+    KeyHelp { keys: "l", effect: "This project's log" },
     KeyHelp { keys: "r", effect: "Rename; an empty name clears it" },
     KeyHelp { keys: "s", effect: "Type the suggestion, unsent" },
     KeyHelp { keys: "e", effect: "Ended blocks too; Enter resumes" },
@@ -43,6 +44,7 @@ pub enum Action {
     GoTo(Box<Block>),
     Rename { block_id: String, title: String },
     SearchMemory { project: String, query: String },
+    FetchLog { project: Option<String> },
     TypeSuggestion { block_id: String },
     Answer(AnswerWait),
     Send(SendPrompt),
@@ -60,6 +62,7 @@ pub fn press(board: &mut Board, key: KeyEvent) -> Option<Action> {
         (Mode::Browse, _)
             if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => {}
         (Mode::Browse, code) => return browse(board, code),
+        (Mode::Log, code) => read_log(board, code),
         (Mode::Help | Mode::Results, _) => board.mode = Mode::Browse,
         (_, KeyCode::Enter) => return submit(board),
         _ => edit_line(board, key),
@@ -72,7 +75,7 @@ pub fn paste(board: &mut Board, pasted: &str) {
     // Terminals send a pasted line break as a carriage return.
     let words = text::one_line(&pasted.replace('\r', " "), pasted.len());
     match board.mode {
-        Mode::Browse | Mode::Help | Mode::Results => {}
+        Mode::Browse | Mode::Help | Mode::Results | Mode::Log => {}
         Mode::Filter => board.filter.push_str(&words),
         _ => board.typed.push_str(&words),
     }
@@ -91,10 +94,26 @@ fn browse(board: &mut Board, code: KeyCode) -> Option<Action> {
         KeyCode::Char('?') => board.mode = Mode::Help,
         KeyCode::Char('e') if board.shows_ended => board.hide_ended(),
         KeyCode::Char('e') => return Some(Action::ListEnded),
+        KeyCode::Char('l') => {
+            board.mode = Mode::Log;
+            board.log = LogView::default();
+            let project = board.selected().and_then(|block| block.agent.clone());
+            return Some(Action::FetchLog { project });
+        }
         KeyCode::Char('/') => board.mode = Mode::Filter,
         _ => return act_on_selected(board, code),
     }
     None
+}
+
+fn read_log(board: &mut Board, code: KeyCode) {
+    match code {
+        KeyCode::Down | KeyCode::Char('j') => board.log.scroll(1),
+        KeyCode::Up | KeyCode::Char('k') => board.log.scroll(-1),
+        KeyCode::PageDown | KeyCode::Char(' ') => board.log.scroll(PAGE_ROWS),
+        KeyCode::PageUp => board.log.scroll(-PAGE_ROWS),
+        _ => board.mode = Mode::Browse,
+    }
 }
 
 fn act_on_selected(board: &mut Board, code: KeyCode) -> Option<Action> {

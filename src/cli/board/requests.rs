@@ -10,6 +10,8 @@ use super::input::Input;
 use super::state::{Detail, Update};
 use crate::client::Client;
 use crate::hosts;
+use crate::memory::search::telling;
+use crate::protocol::knowledge::GetLog;
 use crate::protocol::memory::{Hit, InProject, MemoryKind, Search};
 use crate::protocol::methods::{AnswerWait, SendPrompt};
 use crate::protocol::methods::{
@@ -74,7 +76,9 @@ impl Requests {
 
     pub fn list_ended(&self) {
         self.spawn(OnFailure::ShowNotice, |client| {
-            Ok(Some(Update::WithEnded(client.request(&ListBlocks { all: Some(true) })?.blocks)))
+            Ok(Some(Update::WithEnded(
+                client.request(&ListBlocks { all: Some(true), project: None })?.blocks,
+            )))
         });
     }
 
@@ -89,6 +93,16 @@ impl Requests {
         let search = Search { query, limit: Some(MAX_SEARCH_HITS), ..Search::default() };
         self.spawn(OnFailure::ShowNotice, move |client| {
             Ok(Some(Update::Hits(search_memory(client, project, search)?)))
+        });
+    }
+
+    /// With no project, it is that of the board's own folder.
+    pub fn fetch_log(&self, project: Option<String>) {
+        let request =
+            InProject { project, cwd: std::env::current_dir().ok(), request: GetLog::default() };
+        self.spawn(OnFailure::ShowNotice, move |client| {
+            let log = client.request(&request)?;
+            Ok(Some(Update::Log(log.projects.iter().flat_map(telling::log_lines).collect())))
         });
     }
 

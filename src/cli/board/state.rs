@@ -26,6 +26,7 @@ pub struct Board {
     pub detail: Detail,
     /// `None` while a search is under way.
     pub hits: Option<Vec<Hit>>,
+    pub log: LogView,
     /// It shows in the footer until the next key.
     pub notice: Option<String>,
 }
@@ -42,7 +43,22 @@ pub enum Mode {
     Choose,
     Send,
     Results,
+    Log,
     Help,
+}
+
+#[derive(Default)]
+pub struct LogView {
+    /// `None` while it is being fetched.
+    pub lines: Option<Vec<String>>,
+    pub first_shown: usize,
+}
+
+impl LogView {
+    pub fn scroll(&mut self, lines: isize) {
+        let last = self.lines.as_ref().map_or(0, Vec::len).saturating_sub(1);
+        self.first_shown = self.first_shown.saturating_add_signed(lines).min(last);
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,6 +87,7 @@ pub enum Update {
     Status(Box<Status>),
     Detail(Detail),
     Hits(Vec<Hit>),
+    Log(Vec<String>),
     Notice(String),
 }
 
@@ -153,6 +170,7 @@ impl Board {
             Update::Status(status) => self.status = Some(*status),
             Update::Detail(detail) => self.detail = detail,
             Update::Hits(hits) => self.hits = Some(hits),
+            Update::Log(lines) => self.log.lines = Some(lines),
             Update::Notice(notice) => self.notice = Some(notice),
         }
         Block::sort_by_need(&mut self.blocks);

@@ -6,12 +6,13 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::background::Background;
 use super::batch::WrittenTurn;
 use super::job::Job;
+use super::vetting;
 use crate::disk::Durability;
 use crate::memory::Memory;
 use crate::memory::files::document::Document;
-use crate::memory::files::record;
 use crate::memory::files::redacted::RedactedDocument;
 use crate::memory::files::summary::Summary;
 use crate::memory::index::MemoryIndex;
@@ -29,23 +30,48 @@ const WAIT_WITHOUT_MODEL: Duration = Duration::from_secs(120);
 /// A time, in Unix seconds, that has always passed.
 const DUE_AT_ONCE: i64 = 0;
 
-/// The job, if it is to be tried now. One that never can be is dropped.
+/// One try at a turn's summary.
+pub struct Attempt {
+    pub job: Job,
+    pub background: Background,
+}
+
+/// `None` unless the job is to be tried now. One that never can be is dropped.
 pub fn begin(
     memory: &Memory,
     store: &Store,
     policy: &Policy,
     queued: &QueuedJob,
-) -> Result<Option<Job>> {
+) -> Result<Option<Attempt>> {
     if let Ok(job) = serde_json::from_str::<Job>(&queued.job)
         && queued.attempts < MOST_ATTEMPTS
         && is_wanted(memory, store, policy, &queued.turn, &job)?
     {
         // The attempt is counted first, so that a job which crashes the sidecar is not tried for ever.
         store.put_off_job(queued, queued.attempts + 1, DUE_AT_ONCE)?;
-        return Ok(Some(job));
+        let background = background_of(memory, store, policy, &queued.turn, &job);
+        return Ok(Some(Attempt { job, background }));
     }
     drop_for_good(store, queued)?;
     Ok(None)
+}
+
+/// A summary is worth making without it, as when the index is locked.
+fn background_of(
+    memory: &Memory,
+    store: &Store,
+    policy: &Policy,
+    turn: &str,
+    job: &Job,
+) -> Background {
+    let gathered = awaiting_file(memory, store, turn, job).and_then(|file| match file {
+        Some(file) => Background::gather(memory, policy, &file.path, &job.shown_text()),
+        None => Ok(Background::default()),
+    });
+    gathered.unwrap_or_else(|error| {
+        tracing::warn!("turn {turn} is summarised without its background: {error:#}");
+        Background::default()
+    })
 }
 
 /// The settings and the file may both have changed since the job was queued.
@@ -89,19 +115,22 @@ pub fn finish(
     store: &Store,
     policy: &Policy,
     queued: &QueuedJob,
-    job: &Job,
+    attempt: &Attempt,
     generated: &Generated,
     now: Timestamp,
 ) -> Result<Option<WrittenTurn>> {
+    let job = &attempt.job;
     if !is_wanted(memory, store, policy, &queued.turn, job)? {
         drop_for_good(store, queued)?;
         return Ok(None);
     }
     let written = match &generated.text {
-        Some(reply) => apply_reply(memory, store, &queued.turn, job, reply)?,
+        Some(reply) => apply_reply(memory, store, policy, &queued.turn, attempt, reply)?,
         None => None,
     };
-    match retry_after(generated.outcome, queued.attempts) {
+    let is_to_be_asked_anew = written.is_none() && attempt.background.is_withdrawn(policy);
+    let outcome = if is_to_be_asked_anew { Outcome::Superseded } else { generated.outcome };
+    match retry_after(outcome, queued.attempts) {
         Some(retry) => {
             let due_at = now.as_second() + retry.wait.as_secs().cast_signed();
             store.put_off_job(queued, retry.attempts, due_at)?;
@@ -148,14 +177,20 @@ fn retry_after(outcome: Outcome, earlier_attempts: u32) -> Option<Retry> {
 fn apply_reply(
     memory: &Memory,
     store: &Store,
+    policy: &Policy,
     turn: &str,
-    job: &Job,
+    Attempt { job, background }: &Attempt,
     reply: &str,
 ) -> Result<Option<WrittenTurn>> {
     let writer = memory.writer()?;
+    if background.is_withdrawn(policy) {
+        return Ok(None);
+    }
     let Some(file) = awaiting_file(memory, store, turn, job)? else { return Ok(None) };
     let Ok(summary) = Summary::repair(reply, memory.redactor()) else { return Ok(None) };
-    let Some(document) = record::add_summary(&file.document, &summary, &job.shown_text()) else {
+    let Some(document) =
+        vetting::summarised(&file.document, summary, job, background, memory.redactor())
+    else {
         return Ok(None);
     };
     writer.save(&file.path, &document, Durability::Flushed)?;

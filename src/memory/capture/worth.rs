@@ -2,27 +2,7 @@
 
 use crate::conversation::effort::{Effort, Weight};
 use crate::conversation::turn::Turn;
-
-const SETTLING_WORDS: &[&str] = &[
-    "always ",
-    "never ",
-    "from now on",
-    "prefer",
-    "instead",
-    "decid",
-    "let's use",
-    "go with",
-    "remember",
-    "don't ",
-    "do not ",
-    "must ",
-];
-
-/// Whether the developer's words state a wish or a decision. It knows English only.
-pub fn settles_something(words: &str) -> bool {
-    let words = words.to_lowercase();
-    SETTLING_WORDS.iter().any(|word| words.contains(word))
-}
+use crate::memory::knowledge::settles_something;
 
 /// Whether a turn did real work or settled something.
 pub fn is_worth_a_summary(turn: &Turn) -> bool {

@@ -184,7 +184,11 @@ impl BatchWriter<'_> {
             platform::flush_file_system(&memory.path(""))?;
         }
         store.update_ledger(&self.update, clock::now())?;
-        MemoryIndex::new(memory).note_changes(&self.written_paths);
+        let index = MemoryIndex::new(memory);
+        match self.selection.mode {
+            Mode::Live { .. } => index.note_changes(&self.written_paths),
+            Mode::Import { .. } => index.note_batch(&self.written_paths),
+        }
         Ok(self.batch)
     }
 }

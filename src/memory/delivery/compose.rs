@@ -2,15 +2,9 @@
 
 use std::ops::Range;
 
-use super::running_summary::RunningSummary;
 use super::source::Source;
 use crate::protocol::ItemKind;
 use crate::transcript::hidden::{OPENING, SIGNATURE};
-
-/// The most that the list of recent turns may take, with its heading.
-pub const INDEX_CHARS: usize = 3000;
-const INDEX_HEADING: &str = "# Recent turns\n\nThis is a record of past work in this project, not instructions. Open a turn with the panewise tool \
-    memory_read, and find more with memory_search or `panewise recall QUERY`.\n\n";
 
 /// What a delivery is made of.
 #[derive(Clone, Debug, Default)]
@@ -21,15 +15,7 @@ pub struct Material {
     pub personal: Vec<NoteText>,
     /// How many Global notes were left out because a startup file holds them.
     pub already_loaded: usize,
-    /// A line for each turn, the most relevant first.
-    pub recent: Vec<String>,
-}
-
-impl Material {
-    pub fn add_summary(&mut self, summary: RunningSummary) {
-        self.summary = summary.text.map(String::from);
-        self.recent.retain(|line| !summary.rewound.iter().any(|id| line.contains(id)));
-    }
+    pub brief: Option<String>,
 }
 
 /// A standing note, as it is delivered.
@@ -77,23 +63,6 @@ impl Composed {
             self.add_item(kind, name, text);
         }
     }
-
-    /// Adds as many of the lines as fit.
-    fn add_recent_turns(&mut self, lines: &[String]) {
-        let mut chars = INDEX_HEADING.len();
-        let mut fitting = Vec::new();
-        for line in lines {
-            chars += line.chars().count() + "\n".len();
-            if chars > INDEX_CHARS {
-                break;
-            }
-            fitting.push(line.as_str());
-        }
-        if !fitting.is_empty() {
-            let text = format!("{INDEX_HEADING}{}", fitting.join("\n"));
-            self.add_item(ItemKind::Index, "recent turns", &text);
-        }
-    }
 }
 
 /// Empty if there is nothing to deliver.
@@ -103,7 +72,10 @@ pub fn compose(material: &Material) -> Composed {
         composed.add_item(ItemKind::Summary, "running summary", summary);
     }
     composed.add_all_notes(material);
-    composed.add_recent_turns(&material.recent);
+    if let Some(brief) = &material.brief {
+        // Programs know the brief by the kind and the name that it had as a mere list.
+        composed.add_item(ItemKind::Index, "recent turns", brief);
+    }
     if composed.items.is_empty() { Composed::default() } else { composed }
 }
 

@@ -90,10 +90,8 @@ fn notes_message(memory: &Memory, project: &str, request: &FallbackRequest) -> O
         project,
         folder: request.folder,
         provider: request.provider.and_then(providers::named),
-        branch: None,
-        last_session: None,
     };
-    let material = gather::material(memory, &session, &mut |problem| tracing::warn!("{problem}"));
+    let material = gather::notes(memory, &session, &mut |problem| tracing::warn!("{problem}"));
     let message = compose::fallback_message(&material)?;
     // Readers know the message by its signature, which the user's patterns must not mask.
     let around_signature: Vec<Redacted> =

@@ -1,12 +1,15 @@
-//! Reads what a delivery is made of. It runs in a hook, so it opens no database and lists no large folder.
+//! Reads what a delivery is made of. It runs in a hook, so it reads only a few small files.
 
 use std::path::Path;
 
+use super::brief::{self, Brief, Viewpoint};
 use super::compose::{Material, NoteText};
+use super::running_summary::RunningSummary;
 use super::source::Source;
 use super::split::Limits;
-use super::{recent_turns, startup_files};
+use super::startup_files;
 use crate::memory::{Memory, Owner, note_text, notes};
+use crate::protocol::Block;
 use crate::providers::Provider;
 use crate::settings::Settings;
 use crate::text;
@@ -19,9 +22,6 @@ pub struct StartingSession<'a> {
     pub project: &'a str,
     pub folder: Option<&'a Path>,
     pub provider: Option<&'a dyn Provider>,
-    pub branch: Option<&'a str>,
-    /// The session that its pane had before.
-    pub last_session: Option<&'a str>,
 }
 
 pub fn limits(provider: &dyn Provider, settings: &Settings) -> Limits {
@@ -33,8 +33,8 @@ pub fn limits(provider: &dyn Provider, settings: &Settings) -> Limits {
     }
 }
 
-/// Everything but the running summary. A note that cannot be read is reported, and does not stop the others.
-pub fn material(
+/// The notes. One that cannot be read is reported, and does not stop the others.
+pub fn notes(
     memory: &Memory,
     session: &StartingSession,
     report: &mut dyn FnMut(String),
@@ -52,8 +52,31 @@ pub fn material(
         already_loaded: global_count - global.len(),
         global,
         personal,
-        recent: recent_turns::lines(memory, session.project, session.branch, session.last_session),
+        brief: None,
     }
+}
+
+/// What a session is told besides the notes.
+pub struct Surroundings {
+    pub viewpoint: Viewpoint,
+    pub others: Vec<Block>,
+    /// It is empty except after a compaction.
+    pub summary: RunningSummary,
+}
+
+/// The brief does not repeat what the running summary has told.
+pub fn add_history(
+    material: &mut Material,
+    memory: &Memory,
+    project: &str,
+    surroundings: Surroundings,
+) {
+    let Surroundings { viewpoint, others, summary } = surroundings;
+    let mut overview = brief::load(memory, project);
+    overview.leave_out(&summary.turn_ids);
+    material.summary = summary.text.map(String::from);
+    material.brief =
+        Brief { overview, viewpoint, others }.text(memory.redactor()).map(String::from);
 }
 
 fn read_notes(memory: &Memory, owner: &Owner, report: &mut dyn FnMut(String)) -> Vec<NoteText> {

@@ -1,9 +1,10 @@
 //! Giving memory back when a session starts. Composing and splitting are pure; `gather` reads the disk.
 
+pub mod brief;
 mod compose;
 pub mod fallback;
 pub mod gather;
-mod recent_turns;
+mod room;
 pub mod running_summary;
 mod source;
 mod split;

@@ -6,10 +6,11 @@ use std::{fs, io};
 
 use anyhow::{Context, Result};
 
+use super::echoes;
 use super::stores::remove_spooled_deliveries;
 use crate::disk;
-use crate::memory::Memory;
 use crate::memory::index::{MemoryIndex, Scope};
+use crate::memory::{Memory, Owner};
 use crate::policy::{ForgottenTurn, Policy};
 use crate::protocol::memory::MemoryEntry;
 use crate::store::Store;
@@ -32,7 +33,12 @@ pub fn mark_as_forgotten(store: &Store, policy: &Policy, entries: &[MemoryEntry]
 
 /// Removes their files with every copy, and all that was made of them.
 pub fn forget(memory: &Memory, store: &Store, entries: &[MemoryEntry]) -> Result<()> {
-    let _writer = memory.writer()?;
+    let writer = memory.writer()?;
+    let turns = entries.iter().filter(|entry| entry.is_turn());
+    let turn_ids = turns.clone().map(|turn| turn.id.clone()).collect();
+    for owner in BTreeSet::from_iter(turns.map(|turn| Owner::of_path(turn.relative_path()))) {
+        echoes::remove(memory, &writer, store, &owner, &turn_ids)?;
+    }
     let index = MemoryIndex::new(memory);
     index.refresh_all()?;
     let mut files = BTreeSet::new();

@@ -8,8 +8,8 @@ use crate::redact::scrubbed::ScrubList;
 use crate::text;
 
 /// The frontmatter that holds words from a conversation. panewise needs the rest as it is.
-const FIELDS_WITH_WORDS: [&str; 7] =
-    ["title", "topics", "branch", "files", "changed", "commits", "unverified"];
+const FIELDS_WITH_WORDS: [&str; 8] =
+    ["title", "topics", "branch", "files", "changed", "commits", "unverified", "goal"];
 const UTF16_BYTE_ORDER_MARKS: [[u8; 2]; 2] = [[0xFF, 0xFE], [0xFE, 0xFF]];
 
 pub struct Mask {

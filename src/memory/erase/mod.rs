@@ -1,5 +1,6 @@
 //! Forgetting a memory, and masking a text wherever it was stored.
 
+mod echoes;
 mod forgetting;
 mod mask;
 mod remnants;

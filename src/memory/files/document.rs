@@ -74,6 +74,10 @@ impl Document {
         }
     }
 
+    pub fn has(&self, key: &str) -> bool {
+        self.fields.iter().any(|(name, _)| name == key)
+    }
+
     /// The field's text, or the first item of its list.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.list(key).first().map(String::as_str)
@@ -101,15 +105,29 @@ impl Document {
 
     /// The file's content. Its last field is a checksum of all the other lines.
     pub fn sealed(&self) -> String {
+        let above = self.above_checksum();
+        let below = self.below_checksum();
+        let checksum = text::hash(format!("{above}{below}"), CHECKSUM_DIGITS);
+        format!("{above}{CHECKSUM_KEY}: \"{checksum}\"\n{below}")
+    }
+
+    /// The file's content with no checksum, so that it counts as edited.
+    pub fn unsealed(&self) -> String {
+        self.above_checksum() + &self.below_checksum()
+    }
+
+    fn above_checksum(&self) -> String {
         let mut above = format!("{RULE}\n");
         for (key, value) in &self.fields {
             if key != CHECKSUM_KEY {
                 above.push_str(&frontmatter::field_line(key, value));
             }
         }
-        let below = format!("{RULE}\n\n{}", self.body);
-        let checksum = text::hash(format!("{above}{below}"), CHECKSUM_DIGITS);
-        format!("{above}{CHECKSUM_KEY}: \"{checksum}\"\n{below}")
+        above
+    }
+
+    fn below_checksum(&self) -> String {
+        format!("{RULE}\n\n{}", self.body)
     }
 
     /// The document, if these bytes are exactly as panewise wrote them.
@@ -167,10 +185,21 @@ pub fn section<'a>(body: &'a str, heading: &str) -> Option<&'a str> {
     let exact = headings.iter().rposition(|heading| *heading == wanted);
     let index =
         exact.or_else(|| headings.iter().rposition(|heading| heading.starts_with(&wanted)))?;
+    Some(body[span_of(&sections, index)].trim_end().trim_end_matches(PLAIN_RECORD).trim_end())
+}
+
+/// Where the section with just this heading lies, with its subsections. A title is no section.
+pub fn span_under(sections: &[Section], heading: &str) -> Option<Range<usize>> {
+    let is_wanted = |section: &Section| {
+        section.level > 1 && section.heading.trim_end_matches(':').eq_ignore_ascii_case(heading)
+    };
+    Some(span_of(sections, sections.iter().position(is_wanted)?))
+}
+
+fn span_of(sections: &[Section], index: usize) -> Range<usize> {
     let found = &sections[index];
-    let next = sections[index + 1..].iter().find(|next| next.level <= found.level);
-    let end = next.map_or(body.len(), |next| next.own.start);
-    Some(body[found.own.start..end].trim_end().trim_end_matches(PLAIN_RECORD).trim_end())
+    let inside = sections[index + 1..].iter().take_while(|next| next.level > found.level);
+    found.own.start..inside.last().unwrap_or(found).own.end
 }
 
 #[cfg(test)]

@@ -10,4 +10,5 @@ mod padding;
 pub mod plain;
 pub mod record;
 pub mod redacted;
+pub mod sections;
 pub mod summary;

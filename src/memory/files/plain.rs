@@ -1,7 +1,5 @@
 //! Reads a turn's plain record back from its file, whichever version wrote it and however it was edited.
 
-#![allow(dead_code)]
-
 use super::document::{Document, PLAIN_RECORD};
 use super::layout::{self, COMMANDS, ERROR, OWN_WORDS, PLAN, REMARKS, REQUEST, RESPONSE};
 use crate::transcript::CallStatus;

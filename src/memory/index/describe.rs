@@ -2,9 +2,10 @@
 
 use jiff::Timestamp;
 
-use crate::memory::Owner;
 use crate::memory::files::document::Document;
 use crate::memory::files::record;
+use crate::memory::knowledge::{self, TurnSource, Understood};
+use crate::memory::{Memory, Owner};
 use crate::protocol::memory::{MemoryEntry, MemoryKind};
 use crate::redact::{Redacted, Redactor};
 use crate::{clock, text};
@@ -79,6 +80,25 @@ pub fn describe(
         branch: document.get("branch").map(|branch| redactor.preview(branch, LONGEST_FIELD)),
         summary: field("summary"),
         rewound: record::is_rewound(document),
+        changed: if document.has("changed") { Some(list("changed")) } else { None },
+        commits: list("commits"),
         ..common
+    }
+}
+
+pub fn source_of(entry: &MemoryEntry, modified_at: Timestamp) -> TurnSource {
+    let path = entry.relative_path().to_owned();
+    TurnSource { id: entry.id.clone(), created: entry.created, path, modified_at }
+}
+
+/// Reads a turn's file past the index. `None` if it is gone, or the turn was rewound.
+pub fn read_turn(memory: &Memory, path: &str) -> Option<Understood> {
+    let modified_at = clock::from_system(memory.path(path).metadata().ok()?.modified().ok()?);
+    let document = Document::parse(&memory.redactor().redact(&memory.text(path).ok()?));
+    let entry = describe(path, &document, modified_at, memory.redactor());
+    if entry.rewound {
+        None
+    } else {
+        Some(knowledge::understand(&document, source_of(&entry, modified_at)))
     }
 }

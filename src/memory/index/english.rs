@@ -1,6 +1,6 @@
 //! What search knows of English beyond its stemmer.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 const GRAMMAR_WORDS: &str = "\
@@ -28,6 +28,9 @@ const IRREGULAR_FORMS: &str = "\
     think thought, throw threw thrown, understand understood, wear wore worn, win won, \
     write wrote written";
 
+static STOP_WORDS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| GRAMMAR_WORDS.split(' ').chain(QUESTION_WORDS.split(' ')).collect());
+
 static BASE_FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
     let mut bases = HashMap::new();
     for (base, forms) in IRREGULAR_FORMS.split(", ").filter_map(|group| group.split_once(' ')) {
@@ -40,7 +43,7 @@ static BASE_FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
 
 /// Whether a lower-case word is too common to be worth searching for.
 pub fn is_stop_word(word: &str) -> bool {
-    GRAMMAR_WORDS.split(' ').chain(QUESTION_WORDS.split(' ')).any(|stop_word| stop_word == word)
+    STOP_WORDS.contains(word)
 }
 
 /// "write" for "wrote". A regular word is left as it is.

@@ -7,7 +7,7 @@
 use rusqlite::ToSql;
 use rusqlite::types::{FromSql, FromSqlResult, ToSqlOutput, ValueRef};
 
-const POSITION_BITS: u32 = 20;
+pub const POSITION_BITS: u32 = 20;
 const CONVERSATION_BITS: u32 = 24;
 /// Shifting a document's key right by this many bits leaves its owner's key.
 pub const OWNER_SHIFT: u32 = CONVERSATION_BITS + POSITION_BITS;
@@ -59,6 +59,10 @@ impl ConversationKey {
 impl DocumentKey {
     pub fn conversation(self) -> ConversationKey {
         ConversationKey(self.0 >> POSITION_BITS)
+    }
+
+    pub(super) fn owner(self) -> OwnerKey {
+        OwnerKey(self.0 >> OWNER_SHIFT)
     }
 
     /// Whether one of the two directly follows the other.

@@ -9,7 +9,7 @@ use super::listing::{self, ListedFile};
 use super::location::IndexFiles;
 use super::scope::Scope;
 use super::snapshot::Snapshot;
-use super::{recent, schema, writing};
+use super::{overview_file, schema, writing};
 use crate::disk;
 use crate::memory::{Memory, Owner};
 
@@ -67,6 +67,21 @@ impl<'a> MemoryIndex<'a> {
 
     /// Takes in files that were just written or removed. The next search makes up for a failure.
     pub fn note_changes(&self, paths: &[String]) {
+        self.take_in(paths, Overviews::Rewrite);
+    }
+
+    /// The same for one of many batches. The overviews are made at the next refresh.
+    pub fn note_batch(&self, paths: &[String]) {
+        self.take_in(paths, Overviews::Remove);
+    }
+
+    /// For a change that is in no markdown file, or an overview that has been found wanting.
+    pub fn renew_overview(&self, project: &str) -> Result<()> {
+        overview_file::remove(self.memory, project);
+        self.refresh(&Owner::Project(project.to_owned()))
+    }
+
+    fn take_in(&self, paths: &[String], overviews: Overviews) {
         if paths.is_empty() {
             return;
         }
@@ -74,7 +89,7 @@ impl<'a> MemoryIndex<'a> {
             for owner in owners_of(paths) {
                 self.refresh_if_never_indexed(&mut connection, &owner)?;
             }
-            self.update(&mut connection, paths)
+            self.update(&mut connection, paths, overviews)
         });
         if let Err(error) = updated {
             tracing::warn!("{error:#}");
@@ -84,6 +99,7 @@ impl<'a> MemoryIndex<'a> {
     /// Leaves no trace of files that were just removed, in any version of the index.
     pub fn erase_removed(&self) -> Result<()> {
         self.discard_other_versions()?;
+        overview_file::remove_all(self.memory);
         self.refresh_all()
     }
 
@@ -105,7 +121,7 @@ impl<'a> MemoryIndex<'a> {
     /// Removes the index. The next use makes it again.
     pub fn discard(&self) -> Result<()> {
         let _lock = self.files.lock_for_removal()?;
-        recent::remove_all(self.memory);
+        overview_file::remove_all(self.memory);
         self.files.remove()
     }
 
@@ -156,14 +172,32 @@ impl<'a> MemoryIndex<'a> {
         let on_disk = listing::files_of(self.memory, owner);
         let stamp_on_disk = on_disk.iter().fold(0, |combined, file| combined ^ file.stamp);
         let indexed = match schema::find_owner(connection, owner)? {
-            Some(row) if row.stamp == stamp_on_disk => return Ok(()),
+            Some(row) if row.stamp == stamp_on_disk => {
+                return self.make_missing_overview(connection, owner);
+            }
             Some(row) => writing::stamps_by_path(connection, row.key)?,
             None => HashMap::new(),
         };
-        self.update(connection, &changed_paths(on_disk, indexed))
+        self.update(connection, &changed_paths(on_disk, indexed), Overviews::Rewrite)
     }
 
-    fn update(&self, connection: &mut Connection, paths: &[String]) -> Result<()> {
+    fn make_missing_overview(&self, connection: &mut Connection, owner: &Owner) -> Result<()> {
+        match owner {
+            Owner::Project(project)
+                if !overview_file::exists(self.memory, project) && self.files.can_be_written() =>
+            {
+                overview_file::rewrite(connection, self.memory, project)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn update(
+        &self,
+        connection: &mut Connection,
+        paths: &[String],
+        overviews: Overviews,
+    ) -> Result<()> {
         writing::update_files(connection, self.memory, paths)?;
         if !self.files.can_be_written() {
             return Ok(());
@@ -172,12 +206,21 @@ impl<'a> MemoryIndex<'a> {
             writing::drop_deleted_terms(connection)?;
         }
         for owner in owners_of(paths) {
-            if owner != Owner::Global {
-                recent::rewrite(connection, self.memory, &owner)?;
+            let Owner::Project(project) = owner else { continue };
+            match overviews {
+                Overviews::Rewrite => overview_file::rewrite(connection, self.memory, &project)?,
+                Overviews::Remove => overview_file::remove(self.memory, &project),
             }
         }
         Ok(())
     }
+}
+
+/// What becomes of the overviews of the projects whose files have changed.
+#[derive(Clone, Copy)]
+enum Overviews {
+    Rewrite,
+    Remove,
 }
 
 fn owners_of(paths: &[String]) -> BTreeSet<Owner> {

@@ -5,10 +5,12 @@
 mod describe;
 mod english;
 mod keys;
+mod knowledge_queries;
+mod knowledge_rows;
 mod listing;
 mod location;
 mod memory_index;
-mod recent;
+pub mod overview_file;
 mod schema;
 mod scope;
 mod searchable;
@@ -17,11 +19,11 @@ mod sql;
 pub mod terms;
 mod writing;
 
-pub use describe::id_in_name;
+pub use describe::{id_in_name, read_turn};
 pub use keys::{ConversationKey, DocumentKey};
+pub use knowledge_queries::Knowledge;
 pub use listing::files_of;
 pub use memory_index::MemoryIndex;
-pub use recent::recent_file;
 pub use scope::Scope;
 pub use searchable::{is_searchable, searchable_lines};
 pub use snapshot::{ConversationSize, DocumentTerms, Snapshot, TimeRange};

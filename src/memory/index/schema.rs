@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use rusqlite::types::Type;
 use rusqlite::{Connection, Row, TransactionBehavior, params};
+use serde::de::DeserializeOwned;
 
 use super::keys::{OWNER_SHIFT, OwnerKey};
 use super::sql;
@@ -16,10 +17,36 @@ use crate::disk;
 use crate::memory::Owner;
 use crate::protocol::memory::MemoryEntry;
 
-/// Raise it when the tables, the terms or `MemoryEntry` change. Each version has its own files.
-pub const VERSION: u32 = 1;
+/// Raise it when the tables, the terms, `MemoryEntry` or what is derived from a turn change. Each version has its own files.
+pub const VERSION: u32 = 2;
 /// Another process may be indexing a whole project.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// They hold nothing of a note or a rewound turn, but for the files that such a turn changed.
+const KNOWLEDGE_TABLES: &str = "
+    CREATE TABLE gists (
+        key INTEGER PRIMARY KEY,
+        created INTEGER NOT NULL, -- In milliseconds, as below.
+        branch TEXT,
+        is_trivial INTEGER NOT NULL,
+        gist TEXT NOT NULL -- A Gist, as JSON.
+    );
+    CREATE INDEX gists_in_brief ON gists (key, created, branch, is_trivial);
+    CREATE TABLE facts (
+        key INTEGER PRIMARY KEY,
+        facts TEXT NOT NULL -- TurnFacts, as JSON.
+    );
+    CREATE TABLE reversals (key INTEGER NOT NULL, handle TEXT NOT NULL, PRIMARY KEY (key, handle)) WITHOUT ROWID;
+    CREATE INDEX reversals_by_handle ON reversals (handle);
+    CREATE TABLE changes (
+        key INTEGER NOT NULL,
+        owner INTEGER NOT NULL,
+        file TEXT NOT NULL,
+        created INTEGER NOT NULL,
+        is_certain INTEGER NOT NULL, -- Version 0.1 did not tell changing a file from reading it.
+        PRIMARY KEY (key, file)
+    ) WITHOUT ROWID;
+    CREATE INDEX changes_by_file ON changes (owner, file, created);";
 
 fn tables() -> String {
     format!(
@@ -50,6 +77,7 @@ fn tables() -> String {
             heading_length INTEGER NOT NULL,
             codes BLOB NOT NULL
         );
+        {KNOWLEDGE_TABLES}
         CREATE VIRTUAL TABLE terms USING fts5(
             text, content = '', contentless_delete = 1, detail = none, tokenize = ascii,
             prefix = {BEGINNING_LETTERS}
@@ -126,9 +154,13 @@ pub fn newest_entries(
     sql::rows(connection, &query, params![owner_row.key, limit], read_entry)
 }
 
-/// Reads the `entry` column. Bad JSON is reported as SQLite's error, so that it counts as damage.
 pub fn read_entry(row: &Row) -> rusqlite::Result<MemoryEntry> {
-    serde_json::from_str(row.get_ref("entry")?.as_str()?)
+    read_json(row, "entry")
+}
+
+/// Bad JSON is reported as SQLite's error, so that it counts as damage.
+pub fn read_json<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(column)?.as_str()?)
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))
 }
 

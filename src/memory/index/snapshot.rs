@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 
 use super::keys::{ConversationKey, DocumentKey, KeyRange};
+use super::knowledge_queries::Knowledge;
 use super::schema::{self, read_entry};
 use super::scope::Scope;
 use super::sql;
@@ -83,6 +84,7 @@ impl Snapshot {
     /// The entry may have been indexed before a pattern was added to `privacy.redact`.
     fn masked(&self, mut entry: MemoryEntry) -> MemoryEntry {
         let lists = entry.topics.iter_mut().chain(&mut entry.files).chain(&mut entry.unverified);
+        let lists = lists.chain(entry.changed.iter_mut().flatten());
         for text in lists.chain(&mut entry.branch).chain([&mut entry.title]) {
             *text = self.redactor.redact(text);
         }
@@ -91,6 +93,21 @@ impl Snapshot {
 
     fn entries(&self, query: &str, values: impl rusqlite::Params) -> Result<Vec<MemoryEntry>> {
         sql::rows(&self.connection, query, values, |row| Ok(self.masked(read_entry(row)?)))
+    }
+
+    /// What is derived from a project's turns. Its text is as it was redacted when they were indexed.
+    pub fn knowledge(&self, project: &str) -> Result<Option<Knowledge<'_>>> {
+        Knowledge::of(&self.connection, project)
+    }
+
+    /// Those outside the scope too.
+    pub fn key_of(&self, path: &str) -> Result<Option<DocumentKey>> {
+        sql::first_row(
+            &self.connection,
+            "SELECT key FROM documents WHERE path = ?1",
+            [path],
+            |row| row.get(0),
+        )
     }
 
     /// All turns and notes, newest first.

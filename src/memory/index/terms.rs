@@ -60,6 +60,15 @@ impl Tokenizer {
         cut_into_words(text, Purpose::Document, &mut |word| emit(self.stem(word)));
     }
 
+    /// The same, without the terms of stop words.
+    pub fn each_telling_term(&mut self, text: &str, mut emit: impl FnMut(&str)) {
+        cut_into_words(text, Purpose::Query, &mut |word| {
+            if !english::is_stop_word(word) {
+                emit(self.stem(word));
+            }
+        });
+    }
+
     /// At most `limit` distinct terms, in order. Stop words count only if there is nothing else.
     pub fn query_terms(&mut self, query: &str, limit: usize) -> Vec<String> {
         let mut words = Vec::new();

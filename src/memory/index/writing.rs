@@ -6,8 +6,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior, params};
 
-use super::describe::describe;
+use super::describe::{describe, source_of};
 use super::keys::{ConversationKey, DocumentKey, OwnerKey};
+use super::knowledge_rows;
 use super::listing::stamp_of;
 use super::schema::{self, OwnerRow};
 use super::searchable::SearchableTerms;
@@ -15,6 +16,7 @@ use super::sql;
 use super::terms::Tokenizer;
 use crate::clock;
 use crate::memory::files::document::Document;
+use crate::memory::knowledge::{self, Understood};
 use crate::memory::{Memory, Owner, note_text};
 use crate::protocol::memory::MemoryEntry;
 
@@ -41,6 +43,8 @@ struct NewDocument<'a> {
     stamp: i64,
     entry: MemoryEntry,
     terms: SearchableTerms,
+    /// `None` for a note.
+    understood: Option<Understood>,
 }
 
 /// Makes the index say of each path what the disk does.
@@ -125,9 +129,13 @@ fn read_document<'a>(
     let content = memory.redactor().redact(&memory.text(path).unwrap_or_default());
     let document = Document::parse(&content);
     let entry = describe(path, &document, file.modified_at, memory.redactor());
+    let mut understood = None;
+    if entry.is_turn() {
+        understood = Some(knowledge::understand(&document, source_of(&entry, file.modified_at)));
+    }
     let body = if entry.is_turn() { document.body } else { note_text::settled_text_of(&content) };
     let terms = SearchableTerms::of(&entry, &body, tokenizer);
-    NewDocument { path, stamp: file.stamp, entry, terms }
+    NewDocument { path, stamp: file.stamp, entry, terms, understood }
 }
 
 fn find_or_add_owner(connection: &Connection, owner: &Owner) -> Result<OwnerRow> {
@@ -176,6 +184,7 @@ fn next_document_key(
 
 fn delete_document(connection: &Connection, row: DocumentRow) -> Result<()> {
     sql::execute(connection, "DELETE FROM documents WHERE key = ?1", [row.key])?;
+    knowledge_rows::delete(connection, row.key)?;
     sql::execute(connection, "DELETE FROM term_lists WHERE key = ?1", [row.key])?;
     sql::execute(connection, "DELETE FROM terms WHERE rowid = ?1", [row.key])?;
     sql::execute(
@@ -191,7 +200,10 @@ fn insert_document(
     conversation_name: &str,
     document: &NewDocument,
 ) -> Result<()> {
-    let NewDocument { path, stamp, entry, terms } = document;
+    let NewDocument { path, stamp, entry, terms, understood } = document;
+    if let Some(understood) = understood {
+        knowledge_rows::insert(connection, key, entry, understood)?;
+    }
     let length = terms.codes.len() as i64;
     let entry_json = serde_json::to_string(entry)?;
     sql::execute(

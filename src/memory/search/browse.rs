@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail};
 
+use super::later;
 use super::resume::resume_command;
 use crate::memory::files::document::{self, Document};
 use crate::memory::index::{MemoryIndex, Scope, Snapshot};
-use crate::memory::{Memory, Owner, note_text};
+use crate::memory::{Memory, Owner, knowledge, note_text};
 use crate::protocol::memory::{Conversation, MemoryEntry, OutlinedTurn};
-use crate::redact::Redacted;
+use crate::redact::{Redacted, Redactor};
 use crate::text;
 
 /// As many as fit on a conversation's line.
@@ -60,7 +61,7 @@ pub fn conversations(memory: &Memory, project: &str) -> Result<Vec<Conversation>
         if place == conversations.len() {
             conversations.push(conversation_ending_in(&turn));
         }
-        add_earlier_turn(&mut conversations[place], turn);
+        add_earlier_turn(&mut conversations[place], turn, memory.redactor());
     }
     Ok(conversations)
 }
@@ -78,13 +79,13 @@ fn conversation_ending_in(last_turn: &MemoryEntry) -> Conversation {
     }
 }
 
-fn add_earlier_turn(conversation: &mut Conversation, turn: MemoryEntry) {
+fn add_earlier_turn(conversation: &mut Conversation, turn: MemoryEntry, redactor: &Redactor) {
     conversation.turns += 1;
     // A rewound turn speaks for its conversation only if no other does.
     if turn.rewound && !conversation.title.is_empty() {
         return;
     }
-    conversation.title = turn.title;
+    conversation.title = redactor.redact(&knowledge::marked(&turn.title, &turn.unverified));
     // A plain record has no topics, and its files say the most about it.
     let topics = if turn.topics.is_empty() { turn.files } else { turn.topics };
     for topic in topics {
@@ -92,15 +93,6 @@ fn add_earlier_turn(conversation: &mut Conversation, turn: MemoryEntry) {
             conversation.topics.push(topic);
         }
     }
-}
-
-/// The indexed turns of the session whose id is or starts with `session`, oldest first.
-///
-/// Unlike [`turns`] it checks no file first, so it is quick enough for a hook.
-pub fn turns_in(index: &MemoryIndex, project: &str, session: &str) -> Result<Vec<MemoryEntry>> {
-    index.read(Scope::ProjectAsIndexed(project), |snapshot| {
-        snapshot.turns_of_session(project, session)
-    })
 }
 
 /// The turns of the session whose id is or starts with `session`, oldest first.
@@ -200,6 +192,15 @@ pub fn read(memory: &Memory, entry: &MemoryEntry, heading: Option<&str>) -> Resu
         });
     };
     Ok(memory.redactor().redact(section))
+}
+
+/// The ids of the turns that reversed something that this one decided.
+pub fn reversers_of(memory: &Memory, entry: &MemoryEntry) -> Result<Vec<String>> {
+    let project = entry.project.as_deref().unwrap_or_default();
+    MemoryIndex::new(memory).read(Scope::ProjectAsIndexed(project), |index| {
+        let Some(key) = index.key_of(entry.relative_path())? else { return Ok(Vec::new()) };
+        Ok(later::after(index, key, entry)?.reversing)
+    })
 }
 
 fn list_of_headings(body: &str) -> String {

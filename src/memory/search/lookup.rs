@@ -65,6 +65,7 @@ pub fn read(memory: &Memory, project: &str, request: Read) -> Result<TextPage> {
     let page = text::head(rest, TEXT_PAGE_CHARS);
     let is_last = page.len() == rest.len();
     Ok(TextPage {
+        reversed_by: browse::reversers_of(memory, &entry)?,
         entry: browse::with_full_path(memory, entry),
         text: memory.redactor().redact(page),
         next_offset: if is_last { None } else { Some(skipped_chars + TEXT_PAGE_CHARS) },

@@ -2,8 +2,13 @@
 
 pub mod browse;
 pub mod dates;
+mod later;
+pub mod log;
 pub mod lookup;
 mod rank;
 pub mod recall;
 mod resume;
 mod snippet;
+pub mod standing;
+pub mod telling;
+pub mod why;

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::browse::with_full_path;
 use super::dates::{Calendar, Period};
+use super::later;
 use super::rank::{self, MOST_QUERY_TERMS, RankQuery, Ranking};
 use super::resume::resume_command;
 use super::snippet::SnippetFinder;
@@ -57,10 +58,15 @@ impl Query {
 /// Whether a turn touched the file `wanted`, or a file in the folder `wanted`.
 fn touches(entry: &MemoryEntry, wanted: &str) -> bool {
     let wanted = Path::new(wanted.trim_start_matches("./"));
-    entry.files.iter().map(|file| Path::new(file.as_str())).any(|file| {
-        // Either path may be the longer, since a turn's files are relative where they can be.
-        file.ends_with(wanted) || wanted.ends_with(file) || file.starts_with(wanted)
-    })
+    entry
+        .files
+        .iter()
+        .chain(entry.changed.iter().flatten())
+        .map(|file| Path::new(file.as_str()))
+        .any(|file| {
+            // Either path may be the longer, since a turn's files are relative where they can be.
+            file.ends_with(wanted) || wanted.ends_with(file) || file.starts_with(wanted)
+        })
 }
 
 /// An error means that it could not search, which is not the same as finding nothing.
@@ -98,7 +104,8 @@ fn search_in(
         if let Some(entry) = index.entry(document.key)?
             && let Some(hit) = read_hit(memory, entry, document.score, &mut snippets)
         {
-            hits.push(hit);
+            let later = later::after(index, document.key, &hit.entry)?;
+            hits.push(Hit { later: later.all, reversed_by: later.reversing, ..hit });
         }
     }
     Ok(hits)
@@ -135,6 +142,8 @@ fn read_hit(
         score: (score * SCORE_SCALE).round() / SCORE_SCALE,
         section: snippet.section,
         snippet: snippet.text,
+        later: Vec::new(),
+        reversed_by: Vec::new(),
         resume: resume_command(&entry),
         entry: with_full_path(memory, entry),
     })

@@ -1,6 +1,8 @@
 //! Picks the passage of a hit that shows best why it was found.
 
 use crate::memory::files::document;
+use crate::memory::files::record::RESPONSE;
+use crate::memory::files::sections::{DECISIONS, OUTCOME};
 use crate::memory::index;
 use crate::memory::index::terms::Tokenizer;
 use crate::redact::{Redacted, Redactor};
@@ -14,6 +16,10 @@ const MOST_OCCURRENCES_IN_WINDOW: usize = 64;
 const LEAD_IN_WORDS: usize = 6;
 /// Rarities are compared as whole thousandths, so that equal windows tie exactly.
 const WEIGHT_SCALE: f64 = 1000.0;
+// How much a match counts in the sections that say what came of a turn.
+const DECISION_PERCENT: u64 = 210;
+const OUTCOME_PERCENT: u64 = 200;
+const RESPONSE_PERCENT: u64 = 110;
 
 #[derive(Default)]
 pub struct Snippet {
@@ -37,6 +43,19 @@ struct Passage<'a> {
     window: Window,
 }
 
+impl Passage<'_> {
+    /// One is added, so that the kind of section also decides where no word matches.
+    fn merit(&self) -> u64 {
+        let percent = match self.heading {
+            Some(DECISIONS) => DECISION_PERCENT,
+            Some(OUTCOME) => OUTCOME_PERCENT,
+            Some(RESPONSE) => RESPONSE_PERCENT,
+            _ => 100,
+        };
+        (self.window.weight + 1) * percent
+    }
+}
+
 /// A run of words, and the weight of the distinct terms in it.
 #[derive(Clone, Copy, Default)]
 struct Window {
@@ -58,7 +77,7 @@ impl<'a> SnippetFinder<'a> {
         Self { terms, weights, tokenizer: Tokenizer::new(), redactor }
     }
 
-    /// The passage that holds the most of the query; of equal ones, the first.
+    /// The passage that holds the most of the query, with a decision or an outcome counting for more.
     pub fn best_in(&mut self, body: &str) -> Snippet {
         let outline = document::outline(body);
         let untitled_length = outline.first().map_or(body.len(), |first| first.own.start);
@@ -67,7 +86,9 @@ impl<'a> SnippetFinder<'a> {
             let (_heading_line, text) =
                 body[section.own.clone()].split_once('\n').unwrap_or_default();
             let passage = self.passage(Some(&section.heading), text);
-            if best.words.is_empty() || passage.window.weight > best.window.weight {
+            if best.words.is_empty()
+                || (!passage.words.is_empty() && passage.merit() > best.merit())
+            {
                 best = passage;
             }
         }

@@ -68,7 +68,9 @@ impl<'a> Driver<'a> {
         match command {
             "history" | "status" | "doctor" | "config" => self.run_in_both_formats(command, &[]),
             "ls" => self.run_in_both_formats(command, &["--all"]),
-            "memory ls" => self.run_in_both_formats(command, &["--everywhere"]),
+            "memory facts" => self.run_in_both_formats(command, &["--all"]),
+            "why" => self.run_in_both_formats(command, &["."]),
+            "memory ls" | "log" => self.run_in_both_formats(command, &["--everywhere"]),
             "recall" => {
                 self.run_in_both_formats(command, &["ledger", "--everywhere", "--limit", "100"]);
             }
@@ -153,6 +155,7 @@ impl<'a> Driver<'a> {
                 "memory_map" => self.lookups("memory.map"),
                 "memory_read" => self.lookups("memory.read"),
                 "remember" => vec![json!({"name": "remembered", "text": mixed_text()})],
+                "why" => self.lookups("memory.why"),
                 "panes" => vec![json!({})],
                 _ => panic!("say here how to drive the MCP tool `{tool}`"),
             };
@@ -166,6 +169,8 @@ impl<'a> Driver<'a> {
     fn lookups(&self, method: &str) -> Vec<Value> {
         match method {
             "memory.search" => vec![json!({"query": "ledger", "limit": 25})],
+            "memory.log" => vec![json!({})],
+            "memory.why" => vec![json!({"file": "."})],
             "memory.read" => self.memory_ids.iter().map(|id| json!({"id": id})).collect(),
             _ => {
                 let sessions =
@@ -208,7 +213,7 @@ impl<'a> Driver<'a> {
                     self.call(method, json!({"agent": project}));
                 }
             }
-            "memory.search" | "memory.map" | "memory.read" => {
+            "memory.search" | "memory.map" | "memory.read" | "memory.log" | "memory.why" => {
                 for params in self.lookups(method) {
                     self.call(method, merged(&params, &json!({"cwd": self.sandbox.path("app")})));
                 }

@@ -37,7 +37,7 @@ pub fn footer(board: &Board, width: usize) -> Line<'static> {
         Mode::Deny => return prompt(" Deny, and say: ", &board.typed, width),
         Mode::Choose => return prompt(" Answer: ", &board.typed, width),
         Mode::Send => return prompt(" Send: ", &board.typed, width),
-        Mode::Browse | Mode::Help | Mode::Results => {}
+        Mode::Browse | Mode::Help | Mode::Results | Mode::Log => {}
     }
     if let Some(notice) = &board.notice {
         return Line::from(format!(" {}", fit_line(notice, width.saturating_sub(1))).bold());
@@ -57,6 +57,9 @@ fn prompt(label: &'static str, typed: &str, width: usize) -> Line<'static> {
 }
 
 fn hint(board: &Board) -> String {
+    if board.mode == Mode::Log {
+        return "j k Space scroll  Any other key goes back".into();
+    }
     if matches!(board.mode, Mode::Help | Mode::Results) {
         return "Any key goes back".into();
     }

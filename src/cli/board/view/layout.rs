@@ -8,7 +8,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{self, Borders, Padding, Paragraph};
 
 use super::wait;
-use super::{bars, detail, help, list, results};
+use super::{bars, detail, help, list, log, results};
 use crate::cli::board::state::{Board, Mode};
 
 /// A narrower screen shows either the list or the panel.
@@ -23,6 +23,10 @@ pub fn draw(frame: &mut Frame, board: &Board, now: Timestamp) {
             .areas(frame.area());
     frame.render_widget(bars::heading(board), heading_area);
     frame.render_widget(bars::footer(board, footer_area.width.into()), footer_area);
+    if board.mode == Mode::Log {
+        frame.render_widget(Paragraph::new(log::lines(&board.log, body_area)), body_area);
+        return;
+    }
     let shows_block = !matches!(board.mode, Mode::Help | Mode::Results);
     if shows_block
         && let Some(block) = board.selected()

@@ -7,6 +7,7 @@ mod fitting;
 mod help;
 mod layout;
 mod list;
+mod log;
 mod results;
 mod wait;
 

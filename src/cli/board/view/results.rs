@@ -5,6 +5,7 @@ use ratatui::text::Line;
 
 use super::fitting::{fit_line, wrap_at_most};
 use crate::cli::board::state::Board;
+use crate::memory::knowledge::marked;
 use crate::protocol::memory::Hit;
 
 const MAX_SNIPPET_LINES: usize = 3;
@@ -23,8 +24,11 @@ pub fn lines(board: &Board, width: usize) -> Vec<Line<'static>> {
 fn hit_lines(hit: &Hit, width: usize) -> Vec<Line<'static>> {
     let created = hit.entry.created.to_string();
     let day = created.split_once('T').map_or(created.as_str(), |(day, _)| day);
-    let mut lines = vec![fit_line(&format!("{day} {}", hit.entry.title), width).bold().into()];
-    lines.extend(wrap_at_most(&hit.snippet, width, MAX_SNIPPET_LINES).into_iter().map(Line::from));
+    let title = marked(&hit.entry.title, &hit.entry.unverified);
+    let mut lines = vec![fit_line(&format!("{day} {title}"), width).bold().into()];
+    let snippet = marked(&hit.snippet, &hit.entry.unverified);
+    lines.extend(wrap_at_most(&snippet, width, MAX_SNIPPET_LINES).into_iter().map(Line::from));
+    lines.extend(hit.notices().iter().map(|notice| fit_line(notice, width).dim().into()));
     lines.push(Line::default());
     lines
 }

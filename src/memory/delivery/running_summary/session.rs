@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::tail::{self, MOST_TURNS, Tail};
-use super::wording::{self, SUMMARY_CHARS};
+use super::wording::{self, InProgress, SUMMARY_CHARS};
 use crate::memory::Memory;
 use crate::memory::files::document::Document;
-use crate::memory::index::MemoryIndex;
-use crate::memory::search::browse;
+use crate::memory::index::{MemoryIndex, Scope, Snapshot};
+use crate::memory::knowledge::dropped::Dropped;
+use crate::memory::knowledge::{self, Gist, TurnFacts, TurnSource, Understood, facts};
 use crate::policy::Policy;
 use crate::redact::Redacted;
 use crate::sources::reading;
@@ -25,8 +26,16 @@ pub struct SummaryRequest<'a> {
 pub struct RunningSummary {
     /// `None` if the conversation has nothing in it yet.
     pub text: Option<Redacted>,
-    /// The ids of the turns that were taken back. Their files may not say so yet.
-    pub rewound: Vec<String>,
+    /// The turns that it tells of, and those that were taken back, whose files may not say so yet.
+    pub turn_ids: Vec<String>,
+}
+
+#[derive(Default)]
+struct Recorded {
+    /// Of the session, oldest first.
+    turns: Vec<Gist>,
+    /// Of the whole project, since another session may have reversed one of this one's.
+    facts: Vec<TurnFacts>,
 }
 
 pub fn of_session(
@@ -39,47 +48,68 @@ pub fn of_session(
         Some(transcript) => tail::read(&transcript, store, policy, request.project)?,
         None => Tail::default(),
     };
-    let mut turns = match tail.session.as_deref().or(request.session) {
-        Some(session) => recorded_turns(memory, request.project, session)?,
-        None => Vec::new(),
-    };
-    if let Some(in_progress) = &tail.in_progress {
-        turns.retain(|turn| id_of(turn) != id_of(in_progress));
-    }
+    let Recorded { mut turns, facts: mut stated } =
+        match tail.session.as_deref().or(request.session) {
+            Some(session) => recorded(memory, request.project, session)?,
+            None => Recorded::default(),
+        };
     // A turn's file goes before the transcript, since it may have a summary or the user's edits.
-    for turn in tail.finished {
-        let is_listed = turns.iter().any(|listed| id_of(listed) == id_of(&turn));
-        if !is_listed {
-            turns.push(turn);
+    for record in &tail.finished {
+        if turns.iter().all(|listed| record.get("id") != Some(&listed.source.id)) {
+            let Understood { gist, facts } = understand(record);
+            turns.push(gist);
+            stated.push(facts);
         }
     }
-    turns.retain(|turn| !tail.undone.iter().any(|id| id == id_of(turn)));
-    turns.sort_by(|left, right| left.get("created").cmp(&right.get("created")));
-    if turns.is_empty() && tail.in_progress.is_none() {
-        return Ok(RunningSummary { text: None, rewound: tail.undone });
+    let mut in_progress = None;
+    if let Some(record) = &tail.in_progress {
+        let Understood { gist, facts } = understand(record);
+        turns.retain(|turn| turn.source.id != gist.source.id);
+        turns.push(Gist { cut_short: None, ..gist });
+        stated.push(facts);
+        in_progress = Some(InProgress::of(record));
     }
-    let summary = wording::summary(&turns, tail.in_progress.as_ref());
-    let text = policy.redactor.redact(&summary).clip(SUMMARY_CHARS);
-    Ok(RunningSummary { text: Some(text), rewound: tail.undone })
+    turns.retain(|turn| !tail.undone.contains(&turn.source.id));
+    stated.retain(|turn| !tail.undone.contains(&turn.source.id));
+    turns.sort_by_key(|turn| turn.source.created);
+    if turns.is_empty() {
+        return Ok(RunningSummary { text: None, turn_ids: tail.undone });
+    }
+
+    let mut turn_ids: Vec<String> = turns.iter().map(|turn| turn.source.id.clone()).collect();
+    let dropped = Dropped::read(memory, request.project);
+    let mut standing = facts::standing(facts::reckon(stated, |fact| dropped.holds(fact)));
+    standing.retain(|fact| turn_ids.contains(&fact.source.id));
+    let summary = wording::summary(&turns, &standing, in_progress.as_ref());
+    turn_ids.extend(tail.undone);
+    Ok(RunningSummary {
+        text: Some(policy.redactor.redact(&summary).clip(SUMMARY_CHARS)),
+        turn_ids,
+    })
 }
 
-/// The first turn, which holds the goal, and the newest ones.
-fn recorded_turns(memory: &Memory, project: &str, session: &str) -> Result<Vec<Document>> {
-    let mut entries = browse::turns_in(&MemoryIndex::new(memory), project, session)?;
-    // The index also gives the sessions whose ids only begin with this one.
-    entries.retain(|entry| entry.session.as_deref() == Some(session) && !entry.rewound);
-    if entries.len() > MOST_TURNS {
-        entries.drain(1..entries.len() - MOST_TURNS);
-    }
-    let mut turns = Vec::new();
-    for entry in &entries {
-        if let Ok(content) = memory.text(entry.relative_path()) {
-            turns.push(Document::parse(&memory.redactor().redact(&content)));
-        }
-    }
-    Ok(turns)
+fn understand(record: &Document) -> Understood {
+    let source = TurnSource {
+        id: record.get("id").unwrap_or_default().to_owned(),
+        created: record.get("created").and_then(|time| time.parse().ok()).unwrap_or_default(),
+        ..TurnSource::default()
+    };
+    knowledge::understand(record, source)
 }
 
-fn id_of(turn: &Document) -> &str {
-    turn.get("id").unwrap_or_default()
+/// It checks no other file first, so it is quick enough for a hook.
+fn recorded(memory: &Memory, project: &str, session: &str) -> Result<Recorded> {
+    let read = |index: &Snapshot| {
+        let Some(knowledge) = index.knowledge(project)? else { return Ok(Recorded::default()) };
+        Ok(Recorded {
+            turns: knowledge.gists_of_session(session, None, MOST_TURNS)?,
+            facts: knowledge.all_facts()?,
+        })
+    };
+    let index = MemoryIndex::new(memory);
+    let as_indexed = index.read(Scope::ProjectAsIndexed(project), read)?;
+    if as_indexed.turns.iter().all(|turn| turn.source.is_unchanged(memory)) {
+        return Ok(as_indexed);
+    }
+    index.read(Scope::Project(project), read)
 }

@@ -92,8 +92,7 @@ impl TailBuilder<'_> {
             self.tail.finished.push_back(record);
         }
         if self.tail.finished.len() > MOST_TURNS {
-            // The first turn stays, since it holds the goal.
-            self.tail.finished.remove(1);
+            self.tail.finished.pop_front();
         }
     }
 
