@@ -45,6 +45,8 @@ pub struct DiscoveryRequest {
     pub changed_paths: HashSet<PathBuf>,
     /// What the open blocks have.
     pub processes: HashSet<Process>,
+    /// Processes that have taken up another session, by a hook's account.
+    pub moved_processes: HashSet<Process>,
     pub titles: Arc<Titles>,
     /// A mere pulse goes without, since listing them costs more than the rest of it.
     pub routed: Option<RoutedPaths>,
@@ -187,7 +189,7 @@ impl Discovery {
         for path in &request.changed_paths {
             scan.add_path(&self.roots, path);
         }
-        self.writers.forget_dead();
+        self.writers.forget_dead_and(&request.moved_processes);
         self.writers.update(&scan, &self.roots);
         if self.served.could_have_missed(&self.roots, &request.titles) {
             self.writers.look(&self.roots);

@@ -299,6 +299,7 @@ impl BlockSet {
                     open.handle.signal(Signal::ProcessEnded);
                 }
             }
+            self.plan_discovery(Depth::Registries).moved_processes.insert(moved);
         }
         let is_end = matches!(hook.signal, Signal::ProcessEnded);
         match self.block_showing(&hook.session) {

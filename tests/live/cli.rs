@@ -17,6 +17,8 @@ pub struct Cli {
     pub yes: &'static str,
     pub resume: &'static str,
     pub quit: &'static str,
+    /// What its screen has once it has understood that. Until then Enter may run another command.
+    pub quit_understood: &'static str,
 }
 
 pub const CLAUDE: Cli = Cli {
@@ -27,6 +29,7 @@ pub const CLAUDE: Cli = Cli {
     yes: "1",
     resume: "claude --resume",
     quit: "/exit",
+    quit_understood: "/exit",
 };
 
 pub const CODEX: Cli = Cli {
@@ -37,6 +40,7 @@ pub const CODEX: Cli = Cli {
     yes: "y",
     resume: "codex resume",
     quit: "/quit",
+    quit_understood: "/quit",
 };
 
 pub const GEMINI: Cli = Cli {
@@ -47,6 +51,7 @@ pub const GEMINI: Cli = Cli {
     yes: "1",
     resume: "gemini --resume",
     quit: "/quit",
+    quit_understood: "Exit the cli",
 };
 
 pub const QWEN: Cli = Cli {
@@ -57,6 +62,7 @@ pub const QWEN: Cli = Cli {
     yes: "1",
     resume: "qwen --resume",
     quit: "/quit",
+    quit_understood: "/quit",
 };
 
 impl Rig {
@@ -139,11 +145,16 @@ impl Rig {
 
     #[track_caller]
     pub fn enter(&self, pane: &str, text: &str, has_worked: impl Fn() -> bool) {
+        self.paste(pane, text);
+        self.press_until(pane, "Enter", has_worked);
+    }
+
+    #[track_caller]
+    fn paste(&self, pane: &str, text: &str) {
         let shown = self.screen(pane).matches(text).count();
         let paste =
             || drop(self.tmux(&["set-buffer", text, ";", "paste-buffer", "-p", "-t", pane]));
         repeat_until(text, paste, || self.screen(pane).matches(text).count() > shown);
-        self.press_until(pane, "Enter", has_worked);
     }
 
     /// Sends a prompt, and waits until the model has been asked it.
@@ -155,7 +166,9 @@ impl Rig {
     pub fn quit(&self, cli: &Cli, pane: &str) {
         let running =
             || self.tmux(&["display-message", "-p", "-t", pane, "#{pane_current_command}"]);
-        self.enter(pane, cli.quit, || running() == "bash");
+        self.paste(pane, cli.quit);
+        self.wait_for_screen(pane, cli.quit_understood);
+        self.press_until(pane, "Enter", || running() == "bash");
     }
 }
 

@@ -1,5 +1,6 @@
 //! The right pane and state, by what hooks, registries and titles say.
 
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
@@ -185,4 +186,26 @@ fn a_script_can_run_its_own_sidecar_after_setup() {
         sandbox.try_call("status", json!({})).is_ok_and(|status| status["pid"] == sandbox.pid())
     });
     assert_has!(sandbox.fail(&["run"]), "already running");
+}
+
+#[test]
+fn a_cleared_session_ends_though_its_process_was_once_seen_writing_it() {
+    let mut sandbox = Sandbox::new("");
+    let path = sandbox.path(".gemini/tmp/app/chats/session-s.jsonl");
+    write(&path, read(in_repository("tests/fixtures/gemini/tui-awaiting-approval.jsonl")));
+    let id = sandbox.inspect(&path)["session"].as_str().unwrap().to_owned();
+    let script = "exec 3>>\"$0\"; : >open; read -r _; exec 3>&-; : >closed; read -r _";
+    let mut agent = stand_in(&sandbox, "gemini", &["-c", script, path.to_str().unwrap()]);
+    wait_until("the file to be open", || sandbox.path("app/open").exists());
+    sandbox.start();
+    sandbox.wait_for_block(json!({"id": id, "pid": agent.pid()}));
+    writeln!(agent.0.stdin.as_mut().unwrap()).unwrap();
+    wait_until("the file to be closed", || sandbox.path("app/closed").exists());
+
+    let next = Session::new("next", &path.with_file_name("session-next.jsonl"), &sandbox.home);
+    let cleared = json!({"event": "SessionStart", "source": "clear"});
+    hook(&sandbox, "gemini", &next, agent.pid(), &cleared);
+    sandbox.wait_for_end(&id);
+    sandbox.sync();
+    assert!(sandbox.blocks().iter().all(|block| block["id"] != id));
 }

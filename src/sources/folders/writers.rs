@@ -59,8 +59,9 @@ impl TranscriptWriters {
         }
     }
 
-    pub fn forget_dead(&mut self) {
-        self.by_transcript.retain(|_, known| known.is_alive());
+    /// A process that opens its transcript only to append may never be seen with its next one.
+    pub fn forget_dead_and(&mut self, moved: &HashSet<Process>) {
+        self.by_transcript.retain(|_, known| !moved.contains(known) && known.is_alive());
     }
 
     /// Returns how many there are: roots that are new, where an agent may have been quiet for long,
