@@ -135,6 +135,7 @@ fn the_brief_keeps_to_its_size_and_to_every_section() {
         let long = format!("ёжик{number} ").repeat(30);
         let session =
             sandbox.session(&format!("s{number}")).with("gitBranch", format!("b{number}"));
+        let session = session.with("timestamp", format!("2025-03-01T00:{number:02}:00Z"));
         edit(session.user(format!("Build {long}. Always keep {long}")), &long);
         session.tool("Bash", json!({"command": format!("make test-{number}")}));
         session.finish(&format!(

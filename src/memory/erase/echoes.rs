@@ -26,10 +26,6 @@ impl TurnFile {
     fn is_one_of(&self, ids: &BTreeSet<String>) -> bool {
         self.document.get("id").is_some_and(|id| ids.contains(id))
     }
-
-    fn saw_any_of(&self, ids: &BTreeSet<String>) -> bool {
-        self.document.list(SAW_FIELD).iter().any(|id| ids.contains(id))
-    }
 }
 
 /// A line goes if it has a word that only the forgotten turns hold. Their files must still be there.
@@ -41,17 +37,13 @@ pub fn remove(
     forgotten: &BTreeSet<String>,
 ) -> Result<()> {
     let files = read_oldest_first(memory, owner);
-    if !files.iter().any(|file| file.saw_any_of(forgotten)) {
+    let exposed = exposed_to_what_is_gone(&files, forgotten);
+    if exposed.is_empty() {
         return Ok(());
     }
     let mut tokenizer = Tokenizer::new();
     let own_words = words_only_of(forgotten, &files, &mut tokenizer);
-    // What one summary repeats, the model of the next was shown.
-    let mut repeating = forgotten.clone();
-    for file in files.iter().filter(|file| !file.is_one_of(forgotten)) {
-        if !file.saw_any_of(&repeating) {
-            continue;
-        }
+    for file in exposed {
         let title = text::one_line(&PlainRecord::of(&file.document).request, TITLE_CHARS);
         let is_echo = |line: &str| Words::of(line, &mut tokenizer).overlaps(&own_words);
         let cleaned = sections::without_lines(file.document.clone(), &title, is_echo);
@@ -62,12 +54,29 @@ pub fn remove(
         let is_edited = Document::unedited(file.content.as_bytes()).is_none();
         let content = if is_edited { cleaned.unsealed() } else { cleaned.sealed() };
         writer.save_amended(&file.path, content.as_bytes())?;
-        repeating.extend(cleaned.get("id").map(str::to_owned));
         if let Some(session) = cleaned.get("session") {
             store.drop_words_of_session(session)?;
         }
     }
     Ok(())
+}
+
+/// The turns whose model was shown a turn that is gone, or the summary of one whose model was.
+/// One that was forgotten before counts too, since it may have had the same words as these.
+fn exposed_to_what_is_gone<'a>(
+    files: &'a [TurnFile],
+    forgotten: &BTreeSet<String>,
+) -> Vec<&'a TurnFile> {
+    let mut clean_ids = BTreeSet::new();
+    let mut exposed = Vec::new();
+    for file in files.iter().filter(|file| !file.is_one_of(forgotten)) {
+        if file.document.list(SAW_FIELD).iter().all(|id| clean_ids.contains(id.as_str())) {
+            clean_ids.extend(file.document.get("id"));
+        } else {
+            exposed.push(file);
+        }
+    }
+    exposed
 }
 
 fn read_oldest_first(memory: &Memory, owner: &Owner) -> Vec<TurnFile> {

@@ -3,7 +3,7 @@
 use super::call_sections;
 pub use super::document::PLAIN_RECORD;
 use super::document::{Document, FORMAT_VERSION, Value};
-use super::layout::{self, indented, quoted, unquote_line};
+use super::layout::{self, indented, quoted};
 pub use super::layout::{REQUEST, RESPONSE};
 use super::redacted::RedactedDocument;
 use super::summary::Summary;
@@ -159,12 +159,6 @@ fn ending_notice(turn: &Turn) -> &'static str {
         }
         _ => "",
     }
-}
-
-/// A section's text, without its heading and quote marks.
-pub fn unquoted(section: &str) -> String {
-    let lines: Vec<&str> = section.lines().skip(1).map(unquote_line).collect();
-    lines.join("\n").trim().to_owned()
 }
 
 /// The file of a turn that was taken back. The notice is in its plain record, which a summary keeps.
