@@ -8,8 +8,8 @@ use crate::assert_has;
 use crate::providers::place;
 use crate::support::session::assistant;
 use crate::support::{
-    BINARY, Sandbox, Session, files_under, in_repository, merged, output_with_input, succeeded,
-    write,
+    BINARY, Sandbox, Session, files_under, in_repository, merged, output_with_input, read,
+    succeeded, write,
 };
 
 fn sandbox_with_home(name: &str) -> Sandbox {
@@ -31,6 +31,10 @@ fn without_its_ledger_a_plain_record_of_version_0_1_is_rewritten_only_if_its_tur
         let sandbox = sandbox_with_home("plain-0.1");
         let stored = sandbox.turns();
         let transcript = sandbox.path("pw/transcript.jsonl");
+        // A fork that was made in the middle of the turn has only its start.
+        let fork = sandbox.path("pw/fork.jsonl");
+        write(&fork, read(&transcript).split_inclusive('\n').take(4).collect::<String>());
+        sandbox.run(&["memory", "import", fork.to_str().unwrap()]);
         if let Some(block) = &continuation {
             Session::new("s", &transcript, Path::new("/home/dev/ledger"))
                 .record(assistant(block.clone(), "end_turn"));

@@ -32,7 +32,7 @@ const REMARKS_KEPT: Kept = Kept { front: 10, back: 20 };
 const MESSAGE_KEPT: Kept = Kept { front: 1500, back: 500 };
 const MESSAGES_KEPT: Kept = Kept { front: 2, back: 4 };
 /// A message with fewer words only announces the next call.
-const SUBSTANTIAL_WORDS: usize = 25;
+const SUBSTANTIAL_WORDS: usize = 30;
 const TITLE_CHARS: usize = 80;
 const QUESTION_CHARS: usize = 300;
 const ERROR_CHARS: usize = 500;

@@ -1,30 +1,54 @@
-//! Whether a turn's file already has all that the turn holds.
+//! Whether a turn has grown since version 0.1 wrote its file.
+//!
+//! That version laid a record out otherwise and kept less, so the two texts cannot just be compared.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use crate::conversation::turn::Turn;
 use crate::memory::files::document::Document;
 use crate::memory::files::plain::PlainRecord;
-use crate::memory::files::record::{self, CHANGED};
+use crate::memory::files::record::CHANGED;
 use crate::redact::MASK;
 
 /// Version 0.1 kept no more of a turn's commands.
 const MOST_COMMANDS_IN_0_1: usize = 60;
 
-/// `new` is the file that would be written of `turn` now.
-pub fn has_same_record(old: &Document, new: &Document, turn: &Turn) -> bool {
-    if old.fields.iter().any(|(key, _)| key == CHANGED) {
-        return record::plain_part(old) == record::plain_part(new);
+/// How far a turn had got, in order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Asked,
+    Working,
+    Over,
+}
+
+impl Stage {
+    fn of(file: &Document) -> Self {
+        match file.get("ending") {
+            None | Some("user_last") => Self::Asked,
+            Some("mid_tool" | "asked_user") => Self::Working,
+            Some(_) => Self::Over,
+        }
     }
-    // Version 0.1 laid a record out otherwise and kept less, and neither is growth.
+}
+
+pub fn is_of_version_0_1(file: &Document) -> bool {
+    file.fields.iter().all(|(key, _)| key != CHANGED)
+}
+
+/// `new` is the file that would be written of `turn` now. A fork may hold a shorter copy of a turn.
+pub fn has_grown(old: &Document, new: &Document, turn: &Turn) -> bool {
     let recorded = PlainRecord::of(old);
     let read = PlainRecord::of(new);
     let calls = turn.calls.kept().iter();
     let commands: HashSet<_> = calls.filter_map(|call| call.command.as_ref()).collect();
-    commands.len().min(MOST_COMMANDS_IN_0_1) <= recorded.commands.len()
-        && (read.request.len() <= recorded.request.len()
-            || reads_alike(&recorded.request, &read.request))
-        && reads_alike(&recorded.response, &read.response)
+    let is_longer = |old: &str, new: &str| new.len() > old.len() && !reads_alike(old, new);
+    let progress = (commands.len().min(MOST_COMMANDS_IN_0_1).cmp(&recorded.commands.len()))
+        .then(new.list("files").len().cmp(&old.list("files").len()))
+        .then(Stage::of(new).cmp(&Stage::of(old)));
+    is_longer(&recorded.request, &read.request)
+        || progress == Ordering::Greater
+        || (progress == Ordering::Equal && is_longer(&recorded.response, &read.response))
 }
 
 /// Either may have more masked than the other, so only what is outside the masks at each end counts.

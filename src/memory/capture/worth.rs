@@ -15,6 +15,7 @@ pub fn is_worth_a_summary(turn: &Turn) -> bool {
     effort.response_chars = response.chars().count();
     effort.calls = turn.call_count;
     effort.commands = turn.calls.kept().iter().filter(|call| call.command.is_some()).count();
+    effort.has_changed_files = !turn.calls.changed().is_empty();
     effort.has_remarks = !turn.remarks.is_empty();
     effort.weight() == Weight::Work || settles_something(&turn.request)
 }

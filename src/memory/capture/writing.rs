@@ -196,7 +196,7 @@ impl BatchWriter<'_> {
 #[derive(Clone, Copy, PartialEq)]
 enum File {
     Written,
-    /// It has this very record, and no summary yet.
+    /// It has all of the turn, and no summary yet.
     AlreadyWritten,
     /// The user has edited or removed it, or it has its summary.
     Kept,
@@ -223,10 +223,13 @@ fn what_becomes_of(
         return Ok(if_missing);
     }
     let Some(old) = Document::unedited(&bytes) else { return Ok(File::Kept) };
-    let is_same = growth::has_same_record(&old, new, turn);
+    if growth::is_of_version_0_1(&old) && !growth::has_grown(&old, new, turn) {
+        return Ok(if jobs::lacks_summary(&old) { File::AlreadyWritten } else { File::Kept });
+    }
+    let is_same = record::plain_part(&old) == record::plain_part(new);
     if jobs::lacks_summary(&old) {
         let is_whole = is_same
-            && old.list("files").len() == new.list("files").len()
+            && old.list("files") == new.list("files")
             && old.get("ending") == new.get("ending");
         return Ok(if is_whole { File::AlreadyWritten } else { File::Written });
     }

@@ -12,7 +12,7 @@ use crate::transcript::{BackgroundShell, CallFact, CallStatus, Finality, Kind};
 
 /// A subagent hands in its report by calling this tool.
 const REPORT_TOOL: &str = "complete_task";
-const SHELL_TOOL: &str = "run_shell_command";
+pub const SHELL_TOOL: &str = "run_shell_command";
 /// A command that fails is a `success` with this line, as JSON spells it.
 const BEFORE_EXIT_CODE: &str = r"\nExit Code: ";
 /// Only these lines come after the one with the exit code. Any other shows it to be the command's own.

@@ -6,7 +6,7 @@ use super::{results, vitals};
 use crate::providers::shared::tools::{self, CallResult};
 use crate::providers::shared::{parts, usage};
 use crate::transcript::format::Output;
-use crate::transcript::{Context, Event, Finality, Kind};
+use crate::transcript::{CallStatus, Context, Event, Finality, Kind};
 
 /// A reply stops growing at this size, so that an endless one cannot fill the memory.
 const LONGEST_REPLY_BYTES: usize = 1 << 20;
@@ -77,11 +77,15 @@ fn user_message(record: &Record, sender: Sender, out: &mut Output) {
 
 fn tool_result(record: &Record, out: &mut Output) {
     let status = record.status.word();
+    let error = || record.error.get("message").string().unwrap_or_default();
+    // The stream has no exit codes, and a command that fails is a `success` too.
+    let is_command = record.tool_id.word().starts_with(results::SHELL_TOOL);
     let result = CallResult {
         call: record.tool_id.word(),
-        status: results::status_of(status, || {
-            record.error.get("message").string().unwrap_or_default()
-        }),
+        status: match results::status_of(status, error) {
+            CallStatus::Succeeded if is_command => CallStatus::Unknown,
+            other => other,
+        },
         subagent: None,
         subagent_state: tools::run_state(status),
     };

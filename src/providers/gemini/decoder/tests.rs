@@ -219,6 +219,14 @@ fn a_compression_adds_no_turns() {
 }
 
 #[test]
+fn the_stream_does_not_say_how_a_command_ended() {
+    let result =
+        json!({"type": "tool_result", "tool_id": "run_shell_command_1", "status": "success"});
+    let events = ["unknown run_shell_command_1", "subagent alias=run_shell_command_1 Completed"];
+    check(STREAM, &[("a success", &[result], &events)]);
+}
+
+#[test]
 fn the_stream_joins_the_pieces_of_a_reply() {
     let said = |role, text| json!({"type": "message", "role": role, "content": text});
     let call = json!({"type": "tool_use", "tool_id": "c1", "tool_name": "glob"});
