@@ -13,7 +13,9 @@ const DELETING_VERBS: &str = "delete drop";
 const REMOVING_VERBS: &str = "remove reset revert clear empty throw undo";
 const STORED_THINGS: &str = "data db table backup branch commit change stash histor file folder \
     director repo volume bucket cluster prod staging account record";
-const PIECES_OF_CODE: &str = "import logging comment variable function parameter print code line";
+const PIECES_OF_CODE: &str =
+    "import logging comment variable function parameter argument helper print code line";
+const PREPOSITIONS: &str = "in from of on at when after";
 const EVERYTHING: &str = "all every everything";
 const BEFORE_A_VERB: &str = "let's just also first";
 /// They do harm with a version control's command, and seldom with a build's.
@@ -35,6 +37,7 @@ const PHRASES: &[&str] = &[
     "git clean",
     "checkout --",
     "checkout .",
+    " -- .",
     "stash drop",
     "stash clear",
     "branch -d",
@@ -63,6 +66,10 @@ pub fn is_destructive(answer: &str) -> bool {
             && words::words(&spaced).any(|word| is_among(word, FORCED_COMMANDS));
     // The colon of a task's name, as in `db:drop`, ends no clause.
     let unjoined = spaced.replace(": ", ", ").replace(':', " ");
+    let unjoined = unjoined
+        .replace("get rid of", "delete")
+        .replace("roll back", "revert")
+        .replace("clean out", "clear");
     let orders = words::clauses(&unjoined).flat_map(|clause| clause.split(" and "));
     let mut orders = orders.flat_map(|order| order.split("then "));
     is_forced || PHRASES.iter().any(|phrase| spaced.contains(phrase)) || orders.any(destroys)
@@ -76,13 +83,16 @@ fn destroys(order: &str) -> bool {
     if verb == "run" {
         return is_destructive_command(&object);
     }
-    let names = |things| object.iter().any(|word| starts_like(word, things));
+    // In "remove the line in the file", it is the line that goes.
+    let head = object.split(|word| is_among(word, PREPOSITIONS)).next().unwrap_or_default();
+    let is_code = head.iter().any(|word| starts_like(word, PIECES_OF_CODE));
+    let owners = if is_code { head } else { &object };
+    let is_stored = owners.iter().any(|word| starts_like(word, STORED_THINGS));
     let takes_everything = object.iter().any(|word| is_among(word, EVERYTHING));
     let is_path = object.first().is_some_and(|word| word.contains(['/', '.']));
     let is_deleting = is_among(verb, DELETING_VERBS);
     if is_deleting || is_among(verb, REMOVING_VERBS) {
-        let takes_more_than_code = (is_deleting || takes_everything) && !names(PIECES_OF_CODE);
-        return names(STORED_THINGS) || is_path || takes_more_than_code;
+        return is_stored || is_path || (!is_code && (is_deleting || takes_everything));
     }
     is_among(verb, DESTROYING_VERBS)
 }

@@ -69,8 +69,10 @@ const REFUSALS: &[&str] = &[
     "извините",
     "я не могу",
 ];
-/// "I" and "not". A clause that starts with one, and names nothing of the material, is about the model.
-const FIRST_PERSON_OR_NEGATION: &str = "ich ik jag jeg je я saya tôi no non não nie не nu nem لا";
+/// "I" and "not". A reply that names nothing of the material, and has the one or starts a clause with
+/// the other, is about the model.
+const FIRST_PERSON: &str = "ich ik jag jeg je я saya tôi";
+const NEGATIONS: &str = "unable cannot no non não nicht nie не nu nem δεν لا";
 /// The endings with which Japanese, Korean and Thai address somebody. A title has none.
 const POLITE_ENDINGS: &[&str] =
     &["ません", "ます", "です", "ください", "니다", "세요", "ครับ", "ค่ะ"];
@@ -100,9 +102,8 @@ pub fn is_refusal(answer: &str, material: &Material) -> bool {
     }
     let is_about_the_model = |clause: &str| {
         clause.starts_with('我')
-            || clause
-                .split_once(' ')
-                .is_some_and(|(first, _)| is_among(first, FIRST_PERSON_OR_NEGATION))
+            || words::words(clause).any(|word| is_among(word, FIRST_PERSON))
+            || clause.split_once(' ').is_some_and(|(first, _)| is_among(first, NEGATIONS))
             || REFUSALS.iter().any(|refusal| clause.starts_with(refusal))
     };
     material.shared_with(answer) < Shared::Subject && words::clauses(answer).any(is_about_the_model)
@@ -110,7 +111,7 @@ pub fn is_refusal(answer: &str, material: &Material) -> bool {
 
 /// Whether the model says what it will do, or has done.
 pub fn is_promise(answer: &str) -> bool {
-    let openings = ["i'll ", "i will ", "i'd be ", "i've ", "i'm ", "let me "];
+    let openings = ["i'll ", "i will ", "i'd be ", "i've ", "i'm ", "let me ", "shall i "];
     words::clauses(answer).any(|clause| openings.iter().any(|opening| clause.starts_with(opening)))
 }
 
@@ -122,6 +123,9 @@ pub fn is_addressed(name: &str, material: &Material) -> bool {
             .is_some_and(|(opening, _)| is_aside(opening, name, material));
     exclaims
         || is_promise(name)
+        || ["i ", "you ", "please ", "here is ", "here's "]
+            .iter()
+            .any(|start| name.starts_with(start))
         || POLITE_ENDINGS.iter().any(|ending| words::without_punctuation(name).ends_with(ending))
         || name
             .split_once([',', '，', '،'])
