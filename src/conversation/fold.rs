@@ -261,6 +261,7 @@ impl Conversation {
         self.digest.add_call(&redactor.redact(&call.name), &summary);
         self.effort.calls += 1;
         self.effort.commands += usize::from(call.command.is_some());
+        self.effort.has_changed_files |= call.edits || !call.effects.changed.is_empty();
         let mut edits = Vec::new();
         if call.edits {
             let cwd = self.context.cwd.clone().unwrap_or_default();
@@ -296,7 +297,6 @@ impl Conversation {
         } else {
             // A test that fails again after a change is work, and no loop.
             self.progress.loops = Loops::default();
-            self.effort.has_changed_files = true;
             self.note_edits(tool.edits, at);
         }
     }

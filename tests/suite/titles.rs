@@ -45,8 +45,9 @@ fn a_day_costs_one_call_for_each_turn_of_real_work() {
     session.user("commit").tool("Bash", command).finish("Committed.");
     session.turn("Why does it round up?", &"It is a long story. ".repeat(30));
     work(&session, "yes.");
+    session.user("ok").tool("Bash", json!({"command": "sed -i s/a/b/ ledger.py"})).finish("Done.");
     wait_for_quiet(&sandbox);
-    assert_eq!((sandbox.calls_for("scribe").len(), sandbox.calls().len()), (8, 8));
+    assert_eq!((sandbox.calls_for("scribe").len(), sandbox.calls().len()), (9, 9));
 }
 
 #[test]
