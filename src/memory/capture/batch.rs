@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::memory::Memory;
 use crate::memory::files::document::Document;
+use crate::memory::files::sections::GOAL_FIELD;
 use crate::redact::Redacted;
 
 /// What came of one batch of turns.
@@ -46,7 +47,7 @@ impl WrittenTurn {
             project: field("agent").to_owned(),
             title: memory.redactor().redact(field("title")),
             summary: field("summary").to_owned(),
-            goal: document.get("goal").map(|goal| memory.redactor().redact(goal)),
+            goal: document.get(GOAL_FIELD).map(|goal| memory.redactor().redact(goal)),
         }
     }
 }

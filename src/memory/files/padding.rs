@@ -1,5 +1,6 @@
 //! What a model adds to a summary that is no part of the record.
 
+use super::sections::{DECISIONS, OPEN, PREFERENCES, REPLACES};
 use crate::text;
 
 /// Alone, or with one word more, each says that there is nothing.
@@ -10,7 +11,7 @@ const NEGATIONS: &[&str] = &["no", "not", "none", "nothing", "n/a"];
 const EMPTY_WORDS: &str = "stated mentioned given noted recorded identified specified expressed \
     made applicable explicit new items questions remaining left there is are was were in this the turn";
 /// What belongs in these cannot be said in one word, so one word says that there is nothing.
-const SECTIONS_OF_SENTENCES: [&str; 4] = ["Preferences", "Decisions", "Open", "Replaces"];
+const SECTIONS_OF_SENTENCES: [&str; 4] = [PREFERENCES, DECISIONS, OPEN, REPLACES];
 /// Four characters of an unspaced script count as two words.
 const LONGEST_NOTHING_WORDS: usize = 2;
 const SIGN_OFFS: [&str; 3] = ["let me know", "i hope", "feel free"];
@@ -49,8 +50,8 @@ pub fn without_sign_off<'a>(heading: &str, section: &'a str) -> &'a str {
             .contains(|character: char| "\n`".contains(character) || character.is_ascii_digit());
     let above_rule = before.strip_suffix("\n---");
     // The developer exclaims too, and what is open may be a question.
-    let speaks_to_reader = (last.ends_with(['!', '！']) && heading != "Preferences")
-        || (last.ends_with(['?', '？', '؟']) && heading != "Open")
+    let speaks_to_reader = (last.ends_with(['!', '！']) && heading != PREFERENCES)
+        || (last.ends_with(['?', '？', '؟']) && heading != OPEN)
         || SIGN_OFFS.iter().any(|opening| last.to_lowercase().starts_with(opening));
     if is_plain_prose && !is_in_fence && (speaks_to_reader || above_rule.is_some()) {
         above_rule.unwrap_or(before).trim_end()

@@ -1,6 +1,7 @@
 //! Makes a summary of the model's reply: repairs what it can, rejects the rest, and checks its claims.
 
 use super::document::{self, PLAIN_RECORD, Section};
+use super::sections::{DECISIONS, GOAL, OPEN, OUTCOME, PREFERENCES, REPLACES};
 use super::{claims, padding};
 use crate::conversation::closing_question;
 use crate::redact::{Redacted, Redactor};
@@ -13,15 +14,15 @@ const MOST_TOPICS: usize = 6;
 const LONGEST_LABEL_WORDS: usize = 2;
 /// The sections that the scribe is asked for, or was in an earlier version.
 const ASKED_SECTIONS: [&str; 9] = [
-    "Goal",
+    GOAL,
     "Request",
-    "Preferences",
+    PREFERENCES,
     "Work done",
     "Files and symbols",
-    "Decisions",
-    "Outcome",
-    "Open",
-    "Replaces",
+    DECISIONS,
+    OUTCOME,
+    OPEN,
+    REPLACES,
 ];
 
 const TITLE_PREFIX: &str = "# ";
