@@ -8,6 +8,7 @@ pub mod answers;
 mod block_rows;
 pub mod block_watcher;
 pub mod blocks;
+pub mod embedder;
 pub mod file_events;
 pub mod health;
 pub mod history_memo;

@@ -15,6 +15,7 @@ use super::admission::{self, Admission};
 use super::answers::Answers;
 use super::block_watcher;
 use super::blocks::{self, Blocks};
+use super::embedder::{self, Embedder};
 use super::health::Area;
 use super::history_memo::HistoryMemo;
 use super::hook_order::HookOrder;
@@ -48,6 +49,7 @@ pub struct Actors {
     pub history: Addr<HistoryMemo>,
     pub naming: Addr<SubagentNaming>,
     pub scribe: Addr<Scribe>,
+    pub embedder: Addr<Embedder>,
     pub blocks: Addr<Blocks>,
     pub sweep: Addr<ActivitySweep>,
     /// What the hooks have reported giving to agents since the start.
@@ -74,6 +76,7 @@ impl Actors {
         let history = Context::new();
         let naming = Context::new();
         let scribe = Context::new();
+        let embedder = Context::new();
         let blocks = Context::new();
         let sweep = Context::new();
         let services = Rc::new(Services::new(home, store, policy.clone()));
@@ -95,6 +98,7 @@ impl Actors {
             history: history.address(),
             naming: naming.address(),
             scribe: scribe.address(),
+            embedder: embedder.address(),
             blocks: blocks.address(),
             sweep: sweep.address(),
             delivered_tokens: Cell::new(0),
@@ -110,6 +114,7 @@ impl Actors {
         actors.run(history, HistoryMemo::new(Rc::clone(&actors.services)));
         actors.run(naming, SubagentNaming::new(Rc::clone(&actors.tasks)));
         actors.run(scribe, Scribe::new(actors.scribe_links()));
+        actors.run(embedder, Embedder::new(actors.embedder_links()));
         actors.run(blocks, Blocks::new(actors.blocks_links()));
         actors.run(sweep, ActivitySweep::new(actors.sweep_links()));
         actors
@@ -152,6 +157,10 @@ impl Actors {
             tasks: Rc::clone(&self.tasks),
             request_reports: self.blocks.clone().recipient(),
         }
+    }
+
+    fn embedder_links(&self) -> embedder::Links {
+        embedder::Links { services: Rc::clone(&self.services) }
     }
 
     fn blocks_links(&self) -> blocks::Links {

@@ -1,7 +1,7 @@
 //! Finds other programs. They are looked for, and never installed.
 
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use crate::home;
 
@@ -14,6 +14,15 @@ const INSTALL_FOLDERS: &[&str] = &[
     "/opt/homebrew/bin",
     "/usr/local/bin",
 ];
+
+/// This program. If an upgrade has replaced or removed its file, the one that is installed now.
+pub fn own() -> io::Result<PathBuf> {
+    let running = env::current_exe()?;
+    // This is how Linux names a file that has been replaced.
+    let path = running.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(PathBuf::from);
+    let path = path.unwrap_or(running);
+    Ok(if path.exists() { path } else { find_installed("panewise").unwrap_or(path) })
+}
 
 /// A program by its path, or by its name on this process's PATH and in the usual install folders.
 pub fn find_installed(command: &str) -> Option<PathBuf> {

@@ -10,6 +10,7 @@ mod clients;
 mod crowd;
 mod data;
 mod files;
+mod meaning;
 mod measure;
 mod scrub;
 mod sidecar;
@@ -28,6 +29,7 @@ fn main() {
         ("import", files::import),
         ("scrub", scrub::scrub),
         ("recall", files::recall),
+        ("meaning", meaning::meaning),
         ("calls", sidecar::calls),
     ];
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -10,10 +10,11 @@ use serde::Serialize;
 use super::json_flag::Json;
 use super::output::{self, Cell, Colour};
 use super::project_flag::ProjectFlag;
-use super::{delivery, import, knowledge};
+use super::{delivery, embed, import, knowledge};
 use crate::client::Client;
 use crate::home::Home;
 use crate::memory::index::MemoryIndex;
+use crate::memory::meaning::worker::{self, Job};
 use crate::memory::notes::{self, Author};
 use crate::memory::search::browse;
 use crate::memory::{LARGEST_FILE, Memory, Owner, erase};
@@ -52,6 +53,10 @@ pub enum MemoryCommand {
     Scrub,
     /// Rebuild the search index from the files
     Reindex,
+    /// Let recall find by meaning too: download a small model, and embed what is stored
+    Embed(embed::Embed),
+    #[command(name = worker::SUBCOMMAND, hide = true)]
+    Worker { job: Job },
     /// Record the turns of old transcripts
     Import(import::Import),
     /// Show what a session that starts here would be given
@@ -109,7 +114,16 @@ struct MemoryWithText {
 pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
     let policy = config::load(home)?;
     let memory = Memory::new(home, &policy.redactor);
+    let adds_text = matches!(
+        command,
+        MemoryCommand::Add(_)
+            | MemoryCommand::Edit { .. }
+            | MemoryCommand::Scrub
+            | MemoryCommand::Import(_)
+    );
     match command {
+        MemoryCommand::Embed(arguments) => embed::embed(home, &memory, &arguments),
+        MemoryCommand::Worker { job } => worker::serve(&memory, job),
         MemoryCommand::Ls(arguments) => ls(&memory, &policy, &arguments),
         MemoryCommand::Show(arguments) => show(&memory, &policy, &arguments),
         MemoryCommand::Facts(arguments) => knowledge::facts(&memory, &policy, &arguments),
@@ -120,7 +134,11 @@ pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
         MemoryCommand::Reindex => reindex(&memory),
         MemoryCommand::Preview(arguments) => delivery::preview(home, &arguments),
         MemoryCommand::Import(arguments) => import::import(home, &arguments),
+    }?;
+    if adds_text {
+        embed::catch_up_without_sidecar(home);
     }
+    Ok(())
 }
 
 /// A bare name is that of a note of the current folder's project, or else of a global note.

@@ -11,6 +11,7 @@ mod delivery;
 mod demo;
 mod dispatch;
 mod doctor;
+mod embed;
 mod history;
 mod import;
 mod inspect;

@@ -29,24 +29,34 @@ pub fn lock_folder(path: &Path) -> Result<File> {
     take(File::open(path)?, path, File::try_lock, LONGEST_WAIT)
 }
 
+/// Takes an exclusive lock without waiting. `None` if another has it.
+pub fn try_lock(path: &Path) -> Result<Option<File>> {
+    let file = open_lock_file(path)?;
+    Ok(if is_taken(&file, path, File::try_lock)? { Some(file) } else { None })
+}
+
+fn is_taken(file: &File, path: &Path, try_lock: TryLock) -> Result<bool> {
+    match try_lock(file) {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => {
+            Err(error).with_context(|| format!("cannot lock {}", path.display()))
+        }
+    }
+}
+
 fn open_lock_file(path: &Path) -> Result<File> {
     open_private(path, OpenOptions::new().read(true).write(true))
 }
 
 fn take(file: File, path: &Path, try_lock: TryLock, longest_wait: Duration) -> Result<File> {
     let mut wait = Wait::at_most(longest_wait);
-    loop {
-        match try_lock(&file) {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) => {}
-            Err(TryLockError::Error(error)) => {
-                return Err(error).with_context(|| format!("cannot lock {}", path.display()));
-            }
-        }
+    while !is_taken(&file, path, try_lock)? {
         if !wait.pause_for(path) {
             return Err(StillLocked::at(path).into());
         }
     }
+    Ok(file)
 }
 
 #[cfg(test)]

@@ -11,4 +11,4 @@ pub use files::{
     name_of, open_private, open_regular, read_capped, read_stream_capped, remove_drafts,
     replace_file,
 };
-pub use locks::{lock, lock_folder, lock_shared};
+pub use locks::{lock, lock_folder, lock_shared, try_lock};

@@ -29,6 +29,23 @@ pub fn name_lock_holder(error: anyhow::Error, path: &Path) -> anyhow::Error {
     if code == Some(ErrorCode::DatabaseBusy) { StillLocked::at(path).into() } else { error }
 }
 
+/// Whether a new database would mend the error. It would not mend a full disk, for one.
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    let Some(error) = error.downcast_ref::<rusqlite::Error>() else {
+        return false;
+    };
+    !matches!(
+        error.sqlite_error_code(),
+        Some(
+            ErrorCode::DatabaseBusy
+                | ErrorCode::DatabaseLocked
+                | ErrorCode::DiskFull
+                | ErrorCode::CannotOpen
+                | ErrorCode::PermissionDenied
+        )
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

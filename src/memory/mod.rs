@@ -7,6 +7,7 @@ pub mod files;
 mod folder;
 pub mod index;
 pub mod knowledge;
+pub mod meaning;
 pub mod note_text;
 pub mod notes;
 mod owner;

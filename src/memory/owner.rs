@@ -22,6 +22,11 @@ impl Owner {
         Self::Global
     }
 
+    /// Any other memory file is a turn.
+    pub fn is_path_of_note(path: &str) -> bool {
+        path.starts_with(&format!("{}/", Self::of_path(path).notes_folder()))
+    }
+
     pub fn folder(&self) -> String {
         match self {
             Self::Global => GLOBAL_FOLDER.to_owned(),

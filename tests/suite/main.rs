@@ -29,6 +29,7 @@ mod locks;
 #[cfg(all(target_os = "linux", debug_assertions))]
 mod macos;
 mod mcp;
+mod meaning;
 mod outcomes;
 mod panes;
 mod privacy;

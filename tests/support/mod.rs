@@ -4,6 +4,7 @@
 
 mod events;
 pub mod macos;
+pub mod model;
 pub mod session;
 mod waiting;
 
@@ -159,6 +160,8 @@ impl Sandbox {
             ("TMPDIR", inside("tmp")),
             ("TMUX_TMPDIR", inside("tmp")),
             ("PATH", format!("{}:{}:/usr/bin:/bin", inside("fake"), inside("managers"))),
+            // It is no address, so a test that says yes to everything downloads nothing.
+            ("HF_ENDPOINT", "no hub".into()),
             ("LANG", "C.UTF-8".into()),
         ];
         let mut sandbox = Self {

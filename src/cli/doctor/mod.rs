@@ -1,6 +1,7 @@
 //! `doctor`: checks each part, and says how to mend what is wrong.
 
 mod checks;
+mod meaning;
 mod model;
 mod report;
 
@@ -62,6 +63,7 @@ pub fn doctor(home: &Home, arguments: &Doctor) -> Result<()> {
     report.add("file watching", checks::file_watching());
     report.add("state", checks::state(home));
     report.add("memory", checks::memory(home, &policy.redactor));
+    report.add("meaning", meaning::check(home, &policy.redactor));
 
     if arguments.format.json {
         report.print_json()?;

@@ -1,6 +1,7 @@
 //! `setup`: shows what would change, asks, makes the changes, and starts the sidecar.
 
 mod choices;
+mod meaning;
 mod offers;
 pub mod prompt;
 mod sidecar;
@@ -155,6 +156,10 @@ fn install(
         }
     }
     sidecar::start(home, wiring, arguments.service_use(), &changed)?;
+    // It comes last, since it may take minutes.
+    if choices.is_some() {
+        meaning::offer(home, prompt)?;
+    }
     Ok(refusals)
 }
 

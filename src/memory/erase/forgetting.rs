@@ -10,7 +10,7 @@ use super::echoes;
 use super::stores::remove_spooled_deliveries;
 use crate::disk;
 use crate::memory::index::{MemoryIndex, Scope};
-use crate::memory::{Memory, Owner};
+use crate::memory::{Memory, Owner, meaning};
 use crate::policy::{ForgottenTurn, Policy};
 use crate::protocol::memory::MemoryEntry;
 use crate::store::Store;
@@ -59,6 +59,7 @@ pub fn forget(memory: &Memory, store: &Store, entries: &[MemoryEntry]) -> Result
             return Err(error).with_context(|| format!("cannot remove {}", file.display()));
         }
     }
+    meaning::erase_outdated(memory)?;
     index.erase_removed()?;
     remove_spooled_deliveries(&memory.home);
     store.purge_log()

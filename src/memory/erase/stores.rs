@@ -9,8 +9,8 @@ use super::mask::Mask;
 use crate::disk::Durability;
 use crate::home::Home;
 use crate::memory::Memory;
-use crate::memory::Writer;
 use crate::memory::index::{self, MemoryIndex};
+use crate::memory::{Writer, meaning};
 use crate::store::Store;
 use crate::{disk, logging, text};
 
@@ -32,6 +32,7 @@ pub fn scrub(memory: &Memory, store: &Store, texts: &[&str]) -> Result<usize> {
     store.scrub(&|text| mask.apply(text))?;
     scrub_logs(&memory.home, &mask)?;
     remove_spooled_deliveries(&memory.home);
+    meaning::erase_outdated(memory)?;
     let index = MemoryIndex::new(memory);
     index.discard_other_versions()?;
     index.rebuild()?;

@@ -59,7 +59,7 @@ pub fn describe(
         unverified: list("unverified"),
         ..MemoryEntry::default()
     };
-    if path.starts_with(&format!("{}/", owner.notes_folder())) {
+    if Owner::is_path_of_note(path) {
         return MemoryEntry {
             id: format!("{}/{stem}", owner.name()),
             kind: MemoryKind::Note,

@@ -1,9 +1,9 @@
 //! The index's one owner. Nothing else opens, locks, refreshes, repairs or discards it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::Connection;
 
 use super::listing::{self, ListedFile};
 use super::location::IndexFiles;
@@ -63,6 +63,11 @@ impl<'a> MemoryIndex<'a> {
 
     pub fn refresh_all(&self) -> Result<()> {
         self.with_connection(|mut connection| self.refresh_every_owner(&mut connection))
+    }
+
+    /// For each owner, a number that changes whenever the index takes in a change to its files.
+    pub fn owner_stamps(&self) -> Result<BTreeMap<Owner, i64>> {
+        self.with_connection(|connection| schema::owner_stamps(&connection))
     }
 
     /// Takes in files that were just written or removed. The next search makes up for a failure.
@@ -136,7 +141,7 @@ impl<'a> MemoryIndex<'a> {
             work(schema::connect(&self.files.database())?)
         };
         let mut result = attempt();
-        if result.as_ref().is_err_and(is_damage) {
+        if result.as_ref().is_err_and(disk::sqlite::is_damage) {
             self.discard()?;
             result = attempt();
         }
@@ -239,23 +244,6 @@ fn changed_paths(on_disk: Vec<ListedFile>, mut indexed: HashMap<String, i64>) ->
     // A turn's name starts with its time, so this puts a conversation's turns in order.
     changed.sort_unstable();
     changed
-}
-
-/// Whether a new index would mend the error. It would not mend a full disk, for one.
-fn is_damage(error: &anyhow::Error) -> bool {
-    let Some(error) = error.downcast_ref::<rusqlite::Error>() else {
-        return false;
-    };
-    !matches!(
-        error.sqlite_error_code(),
-        Some(
-            ErrorCode::DatabaseBusy
-                | ErrorCode::DatabaseLocked
-                | ErrorCode::DiskFull
-                | ErrorCode::CannotOpen
-                | ErrorCode::PermissionDenied
-        )
-    )
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ mod writing;
 pub use describe::{id_in_name, read_turn};
 pub use keys::{ConversationKey, DocumentKey};
 pub use knowledge_queries::Knowledge;
-pub use listing::files_of;
+pub use listing::{ListedFile, files_of, stamp_of};
 pub use memory_index::MemoryIndex;
 pub use scope::Scope;
 pub use searchable::{is_searchable, searchable_lines};

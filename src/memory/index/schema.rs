@@ -1,6 +1,6 @@
 //! The index's tables, and the rows that both reading and writing need.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::OpenOptions;
 use std::path::Path;
 use std::time::Duration;
@@ -132,10 +132,14 @@ pub fn find_owner(connection: &Connection, owner: &Owner) -> Result<Option<Owner
 }
 
 pub fn indexed_owners(connection: &Connection) -> Result<BTreeSet<Owner>> {
-    let owners = sql::rows(connection, "SELECT folder || '/' FROM owners", [], |row| {
-        Ok(Owner::of_path(row.get_ref(0)?.as_str()?))
+    Ok(owner_stamps(connection)?.into_keys().collect())
+}
+
+pub fn owner_stamps(connection: &Connection) -> Result<BTreeMap<Owner, i64>> {
+    let stamps = sql::rows(connection, "SELECT folder || '/', stamp FROM owners", [], |row| {
+        Ok((Owner::of_path(row.get_ref(0)?.as_str()?), row.get(1)?))
     })?;
-    Ok(owners.into_iter().collect())
+    Ok(stamps.into_iter().collect())
 }
 
 /// At most `limit` of an owner's turns and notes, newest first.

@@ -112,16 +112,20 @@ impl Snapshot {
 
     /// All turns and notes, newest first.
     pub fn newest_entries(&self) -> Result<Vec<MemoryEntry>> {
-        let owners = match &self.owners {
-            Some(owners) => owners.clone(),
-            None => Vec::from_iter(schema::indexed_owners(&self.connection)?),
-        };
         let mut entries = Vec::new();
-        for owner in &owners {
+        for owner in &self.owners()? {
             entries.extend(schema::newest_entries(&self.connection, owner, u32::MAX)?);
         }
         entries.sort_by_key(|entry| Reverse(entry.created));
         Ok(entries)
+    }
+
+    /// Those in its scope.
+    pub fn owners(&self) -> Result<Vec<Owner>> {
+        match &self.owners {
+            Some(owners) => Ok(owners.clone()),
+            None => Ok(Vec::from_iter(schema::indexed_owners(&self.connection)?)),
+        }
     }
 
     pub fn entry(&self, key: DocumentKey) -> Result<Option<MemoryEntry>> {

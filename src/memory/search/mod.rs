@@ -1,5 +1,6 @@
 //! Finding things in memory: by query, by conversation and by id.
 
+mod blend;
 pub mod browse;
 pub mod dates;
 mod later;

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use super::blend;
 use super::browse::with_full_path;
 use super::dates::{Calendar, Period};
 use super::later;
@@ -92,7 +93,10 @@ fn search_in(
     } else {
         let period = Period::named_in(words, calendar);
         let allowed = allowed.map(HashSet::from_iter);
-        rank::rank(index, &RankQuery { terms: &terms, period, allowed, limit: query.limit })?
+        let by_words = RankQuery { terms: &terms, period, allowed, limit: query.limit };
+        let mut ranking = rank::rank(index, &by_words)?;
+        blend::add_meaning(index, memory, words, &by_words, &mut ranking)?;
+        ranking
     };
 
     let mut snippets = SnippetFinder::new(&terms, &ranking.rarity, memory.redactor());

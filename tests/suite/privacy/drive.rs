@@ -8,7 +8,7 @@ use super::marks::{Kind, Seen};
 use super::scene::{Scene, mixed_text};
 use super::{routes, terminal};
 use crate::mcp::Server;
-use crate::support::{Sandbox, Session, merged, output_with_input};
+use crate::support::{Sandbox, Session, merged, model, output_with_input};
 
 pub struct Driver<'a> {
     scene: &'a Scene,
@@ -99,6 +99,11 @@ impl<'a> Driver<'a> {
             "memory forget" => {
                 self.run("memory add", &["passing"], &mixed_text());
                 self.run(command, &["passing"], "");
+            }
+            "memory embed" => {
+                let folder = model::folder().unwrap_or_default().join(".");
+                self.run(command, &["--model", folder.to_str().unwrap()], "");
+                self.run_in_both_formats("recall", &["bookkeeping accounts", "--everywhere"]);
             }
             "memory scrub" => self.run(command, &[], "some other text"),
             "memory import" => {

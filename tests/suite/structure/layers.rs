@@ -38,6 +38,8 @@ const CONFINED: &[Confined] = &[
     Confined { name: "actix", owners: &["actors", "api"] },
     Confined { name: "target_os", owners: &["platform"] },
     Confined { name: "rmcp", owners: &["mcp"] },
+    Confined { name: "rten", owners: &["memory"] },
+    Confined { name: "ureq", owners: &["memory"] },
 ];
 
 fn top_module(file: &str) -> &str {

@@ -12,5 +12,5 @@ mod term_set;
 mod tests;
 mod weights;
 
-pub use ranking::{RankQuery, Ranking, rank};
+pub use ranking::{RankQuery, RankedDocument, Ranking, rank};
 pub use term_set::MOST_QUERY_TERMS;
