@@ -114,10 +114,11 @@ struct MemoryWithText {
 pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
     let policy = config::load(home)?;
     let memory = Memory::new(home, &policy.redactor);
-    let adds_text = matches!(
+    let changes_text = matches!(
         command,
         MemoryCommand::Add(_)
             | MemoryCommand::Edit { .. }
+            | MemoryCommand::Forget { .. }
             | MemoryCommand::Scrub
             | MemoryCommand::Import(_)
     );
@@ -135,7 +136,7 @@ pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
         MemoryCommand::Preview(arguments) => delivery::preview(home, &arguments),
         MemoryCommand::Import(arguments) => import::import(home, &arguments),
     }?;
-    if adds_text {
+    if changes_text {
         embed::catch_up_without_sidecar(home);
     }
     Ok(())

@@ -15,7 +15,7 @@ use crate::memory::meaning::{self, Similar};
 const ENOUGH_COVER: f64 = 0.6;
 /// Up to this cover, meaning weighs the most. From there its weight falls evenly, to nothing.
 const POOR_COVER: f64 = 0.35;
-const MOST_MEANING_WEIGHT: f64 = 0.7;
+const MOST_MEANING_WEIGHT: f64 = 0.8;
 /// Texts that have nothing to do with each other come out about this similar at most.
 const LEAST_SIMILARITY: f32 = 0.25;
 /// How many of the most similar documents count.
@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn meaning_weighs_less_the_more_the_words_have_found() {
-        for (cover, expected) in [(0.0, 0.7), (0.35, 0.7), (0.5, 0.28), (0.6, 0.0), (1.0, 0.0)] {
+        for (cover, expected) in [(0.0, 0.8), (0.35, 0.8), (0.5, 0.32), (0.6, 0.0), (1.0, 0.0)] {
             assert!((weight_of_meaning(cover) - expected).abs() < 1e-9, "{cover}");
         }
     }
