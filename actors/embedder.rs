@@ -75,7 +75,7 @@ impl Embedder {
     }
 }
 
-/// An index that cannot be read is the Scribe's to report.
+/// An index that cannot be read is the IndexKeeper's to report.
 fn has_work(memory: &Memory) -> bool {
     meaning::is_behind(memory).unwrap_or(false)
         && !matches!(meaning::right_to_embed(memory), Ok(None))

@@ -323,6 +323,22 @@ answers! {
     FinishRecording => Result<(), String>,
 }
 
+// To the IndexKeeper.
+
+/// Answered with whether the index now has every change that was made before this was sent.
+pub struct CatchUpIndex {
+    /// That of the index which another process means. `None` stands for the sidecar's own.
+    pub identity: Option<String>,
+}
+
+/// Answered when every memory file has been compared with the index.
+pub struct CheckIndex;
+
+answers! {
+    CatchUpIndex => bool,
+    CheckIndex => (),
+}
+
 // To SubagentNaming.
 
 /// These subagents and dispatches have no name so far.

@@ -13,6 +13,7 @@ pub mod file_events;
 pub mod health;
 pub mod history_memo;
 pub mod hook_order;
+pub mod index_keeper;
 pub mod lanes;
 pub mod messages;
 pub mod publisher;

@@ -23,7 +23,6 @@ use crate::clock;
 use crate::memory::Memory;
 use crate::memory::capture::adoption;
 use crate::memory::capture::{Batch, Mode, Recorder, jobs};
-use crate::memory::index::MemoryIndex;
 use crate::policy::Policy;
 use crate::protocol::Outcome;
 use crate::sources::Search;
@@ -35,10 +34,7 @@ use crate::transcript::{Location, Unreadable};
 /// How often failed recordings are tried again, and the queue of summaries is looked at.
 const TICK: Duration = Duration::from_secs(5);
 const PAUSE_WITHOUT_MODEL: Duration = Duration::from_secs(60);
-/// Checking every file for edits by hand waits this many times as long as the last check took.
-const REST_PER_INDEX_CHECK: u32 = 5000;
 const TIDY_EVERY: Duration = Duration::from_secs(24 * 3600);
-const LONGEST_REST: Duration = Duration::from_secs(3600);
 const RESUMING_SUMMARIES: &str = "resuming summaries";
 
 #[derive(Clone)]
@@ -107,7 +103,7 @@ pub struct Scribe {
     summarising: HashSet<String>,
     fetch: Fetch,
     summaries_resume_at: Instant,
-    next_index_check_at: Instant,
+    next_tidying_at: Instant,
     last_tidied_at: Option<Timestamp>,
 }
 
@@ -124,15 +120,15 @@ impl Scribe {
             summarising: HashSet::new(),
             fetch: Fetch::Idle,
             summaries_resume_at: Instant::now(),
-            next_index_check_at: Instant::now(),
+            next_tidying_at: Instant::now(),
             last_tidied_at: None,
         }
     }
 
     fn tick(&mut self, context: &mut Context<Self>) {
         self.resume_work(context);
-        if Instant::now() >= self.next_index_check_at {
-            context.spawn(self.check_index());
+        if Instant::now() >= self.next_tidying_at {
+            context.spawn(self.tidy_up());
         }
         context.run_later(TICK, Self::tick);
     }
@@ -201,31 +197,16 @@ impl Scribe {
         ))
     }
 
-    /// Takes in memory files that were changed by hand.
-    fn check_index(&mut self) -> ResponseActFuture<Self, ()> {
-        self.next_index_check_at = Instant::now() + LONGEST_REST;
-        let checked = self.links.services.in_memory(|memory, _, _| {
-            let began_at = Instant::now();
-            if memory.path("").exists() {
-                MemoryIndex::new(memory).refresh_all()?;
-            }
-            Ok(began_at.elapsed())
-        });
+    fn tidy_up(&mut self) -> ResponseActFuture<Self, ()> {
+        self.next_tidying_at =
+            Instant::now() + self.links.services.policy().settings.sweep.interval.0;
         let dropped = self.drop_unwanted_jobs();
         let tidied = self.tidy_store_if_due();
-        let checked = async {
-            let took = checked.await;
+        let both = async {
             dropped.await;
             tidied.await;
-            took
         };
-        Box::pin(checked.into_actor(self).map(|took, this, _| {
-            let services = &this.links.services;
-            services.health.note(Area::Index, &took);
-            let shortest_rest = services.policy().settings.sweep.interval.0;
-            let rest = shortest_rest.max(took.unwrap_or_default() * REST_PER_INDEX_CHECK);
-            this.next_index_check_at = Instant::now() + rest.min(LONGEST_REST);
-        }))
+        Box::pin(both.into_actor(self))
     }
 
     fn tidy_store_if_due(&mut self) -> impl Future<Output = ()> + use<> {
@@ -400,8 +381,8 @@ impl Handler<FinishRecording> for Scribe {
     fn handle(&mut self, _: FinishRecording, context: &mut Context<Self>) -> Self::Result {
         let recorded = self.waiters.add();
         self.resume_work(context);
-        let indexed = recorded.into_actor(self).then(|_, this, _| this.check_index());
-        Box::pin(indexed.map(|(), this, _| this.failure().map_or(Ok(()), Err)))
+        let tidied = recorded.into_actor(self).then(|_, this, _| this.tidy_up());
+        Box::pin(tidied.map(|(), this, _| this.failure().map_or(Ok(()), Err)))
     }
 }
 

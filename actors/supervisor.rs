@@ -19,6 +19,7 @@ use super::embedder::{self, Embedder};
 use super::health::Area;
 use super::history_memo::HistoryMemo;
 use super::hook_order::HookOrder;
+use super::index_keeper::{self, IndexKeeper};
 use super::messages::{PolicyChanged, Reload, StopCalls};
 use super::publisher::Publisher;
 use super::reinjection_registry::ReinjectionRegistry;
@@ -49,6 +50,7 @@ pub struct Actors {
     pub history: Addr<HistoryMemo>,
     pub naming: Addr<SubagentNaming>,
     pub scribe: Addr<Scribe>,
+    pub index_keeper: Addr<IndexKeeper>,
     pub embedder: Addr<Embedder>,
     pub blocks: Addr<Blocks>,
     pub sweep: Addr<ActivitySweep>,
@@ -76,6 +78,7 @@ impl Actors {
         let history = Context::new();
         let naming = Context::new();
         let scribe = Context::new();
+        let index_keeper = Context::new();
         let embedder = Context::new();
         let blocks = Context::new();
         let sweep = Context::new();
@@ -98,6 +101,7 @@ impl Actors {
             history: history.address(),
             naming: naming.address(),
             scribe: scribe.address(),
+            index_keeper: index_keeper.address(),
             embedder: embedder.address(),
             blocks: blocks.address(),
             sweep: sweep.address(),
@@ -114,6 +118,7 @@ impl Actors {
         actors.run(history, HistoryMemo::new(Rc::clone(&actors.services)));
         actors.run(naming, SubagentNaming::new(Rc::clone(&actors.tasks)));
         actors.run(scribe, Scribe::new(actors.scribe_links()));
+        actors.run(index_keeper, IndexKeeper::new(actors.index_keeper_links()));
         actors.run(embedder, Embedder::new(actors.embedder_links()));
         actors.run(blocks, Blocks::new(actors.blocks_links()));
         actors.run(sweep, ActivitySweep::new(actors.sweep_links()));
@@ -157,6 +162,10 @@ impl Actors {
             tasks: Rc::clone(&self.tasks),
             request_reports: self.blocks.clone().recipient(),
         }
+    }
+
+    fn index_keeper_links(&self) -> index_keeper::Links {
+        index_keeper::Links { services: Rc::clone(&self.services) }
     }
 
     fn embedder_links(&self) -> embedder::Links {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 use tokio::sync::Notify;
@@ -53,6 +54,7 @@ impl ChangeSender {
     }
 }
 
+#[derive(Clone)]
 pub struct ChangeReceiver {
     paths: Receiver<PathBuf>,
     alarm: Arc<Alarm>,
@@ -60,7 +62,20 @@ pub struct ChangeReceiver {
 
 impl ChangeReceiver {
     pub async fn next(&self) -> Changes {
+        self.until_there_are_some().await;
+        self.take_waiting()
+    }
+
+    pub async fn until_there_are_some(&self) {
         self.alarm.wake.notified().await;
+    }
+
+    /// Blocks the thread. `None` if no path has changed by the deadline.
+    pub fn next_path_by(&self, deadline: Instant) -> Option<PathBuf> {
+        self.paths.recv_deadline(deadline).ok()
+    }
+
+    pub fn take_waiting(&self) -> Changes {
         Changes {
             paths: self.paths.try_iter().take(MOST_WAITING_PATHS).collect(),
             has_lost_some: self.alarm.has_lost_events.swap(false, Ordering::Relaxed),

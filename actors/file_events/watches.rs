@@ -98,6 +98,11 @@ impl FileEvents {
         Self::under(platform::event_rules())
     }
 
+    /// For files that nobody keeps open, so that none needs polling.
+    pub fn of_closed_files() -> (Self, ChangeReceiver) {
+        Self::under(EventRules { waits_for_close: false, ..platform::event_rules() })
+    }
+
     fn under(rules: EventRules) -> (Self, ChangeReceiver) {
         let (sender, receiver) = changes::channel();
         let mut events = Self {
@@ -138,6 +143,10 @@ impl FileEvents {
         self.drop_watches(|folder, watch| {
             is_suspected(folder) && FolderIdentity::of(folder) != Some(watch.identity)
         });
+    }
+
+    pub fn is_watching(&self, folder: &Path) -> bool {
+        self.watched.contains_key(folder)
     }
 
     /// Watches these folders and no others. Returns the new ones, whose changes so far have been missed.

@@ -1,4 +1,4 @@
-//! The commands: hooks, reading, import and recall.
+//! The commands: hooks, reading and import.
 
 use std::fs::File;
 use std::process::Stdio;
@@ -10,9 +10,9 @@ use crate::data::{fill, words, write_turns};
 use crate::measure::{mebibytes, medians, report};
 use crate::support::{Sandbox, Seeded, write};
 
-/// 5,000 turns in 250 sessions.
-fn add_agent(sandbox: &Sandbox, folder: &str, random: &mut Seeded) {
-    for number in 0..250 {
+/// In sessions of 20 turns.
+pub fn add_turns(sandbox: &Sandbox, folder: &str, count: usize, random: &mut Seeded) {
+    for number in 0..count / 20 {
         write_turns(
             &sandbox.session(&format!("{folder}-{number}")).with("cwd", sandbox.path(folder)),
             random,
@@ -27,7 +27,7 @@ fn add_agent(sandbox: &Sandbox, folder: &str, random: &mut Seeded) {
 pub fn hook() {
     let mut sandbox = Sandbox::new("model.enabled = false");
     let mut random = Seeded(1);
-    add_agent(&sandbox, "app", &mut random);
+    add_turns(&sandbox, "app", 5000, &mut random);
     for number in 0..6 {
         sandbox.note(&[&format!("note-{number}")], &words(&mut random, 150));
     }
@@ -121,51 +121,5 @@ pub fn import() {
             Some(peak <= 100.0),
             &detail,
         );
-    }
-}
-
-pub fn recall() {
-    let sandbox = Sandbox::new("");
-    let mut random = Seeded(2);
-    // The commonest words of a real question are stop words, so these leave out the commonest too.
-    let common = words(&mut random, 60);
-    let queries: Vec<String> = (0..60)
-        .map(|_| {
-            words(&mut random, 40)
-                .split(' ')
-                .filter(|word| !common.contains(word))
-                .take(4)
-                .collect::<Vec<_>>()
-                .join(" ")
-        })
-        .collect();
-    for agents in 1..=20 {
-        add_agent(
-            &sandbox,
-            &if agents == 1 { "app".into() } else { format!("app{agents}") },
-            &mut random,
-        );
-        if agents == 2 || agents == 20 {
-            let [one, all] = medians(
-                queries.len(),
-                [&|run| sandbox.command(&["recall", "--json", &queries[run]]), &|run| {
-                    sandbox.command(&["recall", "--json", "--everywhere", &queries[run]])
-                }],
-            );
-            report(
-                &format!("recall in one agent, {},000 turns stored", agents * 5),
-                one,
-                "ms",
-                Some(one <= 15.0),
-                "",
-            );
-            report(
-                &format!("recall in all, {},000 turns stored", agents * 5),
-                all,
-                "ms",
-                Some(all <= 100.0),
-                "",
-            );
-        }
     }
 }

@@ -12,6 +12,7 @@ mod data;
 mod files;
 mod meaning;
 mod measure;
+mod recall;
 mod scrub;
 mod sidecar;
 
@@ -28,7 +29,7 @@ fn main() {
         ("reading", files::reading),
         ("import", files::import),
         ("scrub", scrub::scrub),
-        ("recall", files::recall),
+        ("recall", recall::recall),
         ("meaning", meaning::meaning),
         ("calls", sidecar::calls),
     ];

@@ -62,7 +62,6 @@ fn copy_vectors_up_to(sandbox: &Sandbox, count: u32) {
 }
 
 /// That of the command or of a child that it has reaped, whichever is larger.
-#[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
 fn peak_mebibytes(command: &mut Command) -> f64 {
     let pid = command.stdout(Stdio::null()).spawn().unwrap().id().cast_signed();
     // SAFETY: an rusage is only numbers, for which zero is valid.

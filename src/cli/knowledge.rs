@@ -13,6 +13,7 @@ use super::project_flag::ProjectFlag;
 use super::recall::parse_since;
 use crate::home::Home;
 use crate::memory::Memory;
+use crate::memory::index::keeping;
 use crate::memory::knowledge::{Fact, FactKind, FactState};
 use crate::memory::search::{log, standing, telling, why};
 use crate::policy::Policy;
@@ -83,7 +84,7 @@ struct ListedFact {
 
 pub fn log(home: &Home, arguments: &Log) -> Result<()> {
     let policy = config::load(home)?;
-    let memory = Memory::new(home, &policy.redactor);
+    let memory = keeping::ask_sidecar(Memory::new(home, &policy.redactor));
     let log = if arguments.everywhere {
         log::of_everything(&memory, arguments.since)?
     } else {
@@ -114,8 +115,8 @@ pub fn why(home: &Home, arguments: Why) -> Result<()> {
     let project = arguments.project.resolve(&policy)?;
     let request = asked::Why { file: arguments.file, limit: Some(arguments.limit.into()) };
     let folder = std::env::current_dir().ok();
-    let history =
-        why::history(&Memory::new(home, &policy.redactor), &project, folder.as_deref(), &request)?;
+    let memory = keeping::ask_sidecar(Memory::new(home, &policy.redactor));
+    let history = why::history(&memory, &project, folder.as_deref(), &request)?;
     if arguments.format.json {
         return output::json(&history);
     }

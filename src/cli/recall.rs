@@ -10,6 +10,7 @@ use super::project_flag::ProjectFlag;
 use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::files::record;
+use crate::memory::index::keeping;
 use crate::memory::search::dates::{self, Calendar};
 use crate::memory::search::recall::{self, Query};
 use crate::protocol::memory::{Hit, Hits};
@@ -22,8 +23,8 @@ const MOST_HITS: i64 = 5000;
 
 #[derive(Args)]
 pub struct Recall {
-    /// Any words, identifiers, paths or messages
-    #[arg(required = true)]
+    /// Any words, identifiers, paths or messages; with none, the newest turns that pass the filters
+    #[arg(required_unless_present_any = ["file", "branch", "since", "until"])]
     query: Vec<String>,
     #[command(flatten)]
     project: ProjectFlag,
@@ -71,9 +72,13 @@ pub fn recall(home: &Home, arguments: Recall) -> Result<()> {
         until: arguments.until,
         limit: arguments.limit.into(),
     };
-    let hits = recall::search(&Memory::new(home, &policy.redactor), &query)?;
+    let found = recall::search(&keeping::ask_sidecar(Memory::new(home, &policy.redactor)), &query)?;
     if arguments.format.json {
-        return output::json(&Hits { hits });
+        return output::json(&found);
+    }
+    let Hits { hits, respelled } = found;
+    for word in &respelled {
+        output::hint(&word.notice());
     }
     if hits.is_empty() && query.everywhere {
         output::hint("Nothing found.");

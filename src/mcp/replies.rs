@@ -19,7 +19,8 @@ const LONGEST_MEMORY_DETAIL: usize = 160;
 const MOST_FILES: usize = 20;
 
 pub fn hits(found: &Hits) -> String {
-    bullet_list(found.hits.iter().map(hit_item).collect())
+    let respelled: String = found.respelled.iter().map(|word| word.notice() + "\n").collect();
+    respelled + &bullet_list(found.hits.iter().map(hit_item).collect())
 }
 
 pub fn map_page(page: &MapPage) -> String {

@@ -8,6 +8,7 @@ use super::replies;
 use crate::block::listing::{Listing, list_blocks};
 use crate::config;
 use crate::home::Home;
+use crate::memory::index::keeping;
 use crate::memory::notes::{self, Author};
 use crate::memory::search::{lookup, why};
 use crate::memory::{Memory, Owner};
@@ -40,21 +41,30 @@ impl Tools {
         Ok(Self { caller, policy, memory, project })
     }
 
+    fn memory_to_read(&self) -> Memory {
+        keeping::ask_sidecar(self.memory.clone())
+    }
+
     pub fn search(&self, request: Search) -> Result<String> {
-        Ok(replies::hits(&lookup::search(&self.memory, &self.project, request)?))
+        Ok(replies::hits(&lookup::search(&self.memory_to_read(), &self.project, request)?))
     }
 
     pub fn map(&self, request: Map) -> Result<String> {
-        Ok(replies::map_page(&lookup::map(&self.memory, &self.project, request)?))
+        Ok(replies::map_page(&lookup::map(&self.memory_to_read(), &self.project, request)?))
     }
 
     pub fn read(&self, request: Read) -> Result<String> {
-        Ok(replies::text_page(&lookup::read(&self.memory, &self.project, request)?))
+        Ok(replies::text_page(&lookup::read(&self.memory_to_read(), &self.project, request)?))
     }
 
     pub fn why(&self, request: &Why) -> Result<String> {
         let folder = Some(self.caller.folder.as_path());
-        Ok(replies::file_history(&why::history(&self.memory, &self.project, folder, request)?))
+        Ok(replies::file_history(&why::history(
+            &self.memory_to_read(),
+            &self.project,
+            folder,
+            request,
+        )?))
     }
 
     pub fn remember(&self, name: &str, text: &str) -> Result<String> {

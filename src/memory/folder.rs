@@ -20,6 +20,7 @@ pub struct Memory {
     root: PathBuf,
     redactor: Redactor,
     pub(super) patterns_hash: u64,
+    pub(super) is_index_current: bool,
 }
 
 impl Memory {
@@ -29,7 +30,13 @@ impl Memory {
             root: home.memory(),
             redactor: redactor.clone(),
             patterns_hash: redactor.patterns_hash(),
+            is_index_current: false,
         }
+    }
+
+    /// For one request, just before which the sidecar has taken every change into the index.
+    pub fn with_current_index(self) -> Self {
+        Self { is_index_current: true, ..self }
     }
 
     pub fn redactor(&self) -> &Redactor {

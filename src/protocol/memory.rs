@@ -17,6 +17,20 @@ methods! {
     "memory.read": InProject<Read> => TextPage,
     "memory.log": InProject<GetLog> => Log,
     "memory.why": InProject<Why> => FileHistory,
+    "memory.current": MakeIndexCurrent => IndexState,
+}
+
+/// What a command asks before it reads the index itself.
+#[derive(Serialize, Deserialize)]
+pub struct MakeIndexCurrent {
+    /// Says which index the command means.
+    pub index: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct IndexState {
+    /// That index has every change that was made before the request.
+    pub current: bool,
 }
 
 /// A request, and the project whose memory it is about: by its id, or by one of its folders.
@@ -61,6 +75,21 @@ pub struct Search {
 #[derive(Serialize, Deserialize)]
 pub struct Hits {
     pub hits: Vec<Hit>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub respelled: Vec<Respelling>,
+}
+
+/// A word of the query that nothing has, and the one that it was taken to be a typo of.
+#[derive(Serialize, Deserialize)]
+pub struct Respelling {
+    pub typed: Redacted,
+    pub searched: Redacted,
+}
+
+impl Respelling {
+    pub fn notice(&self) -> String {
+        format!("Nothing has `{}`, so `{}` was looked for.", self.typed, self.searched)
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -16,9 +16,13 @@ pub struct Cli {
     pub approval: &'static str,
     pub yes: &'static str,
     pub resume: &'static str,
-    pub quit: &'static str,
-    /// What its screen has once it has understood that. Until then Enter may run another command.
-    pub quit_understood: &'static str,
+    pub quit: Quit,
+}
+
+pub enum Quit {
+    Command(&'static str),
+    /// For a CLI in which Enter, on a busy machine, may run another command of its menu.
+    CtrlCTwice,
 }
 
 pub const CLAUDE: Cli = Cli {
@@ -28,8 +32,7 @@ pub const CLAUDE: Cli = Cli {
     approval: "Do you want to proceed?",
     yes: "1",
     resume: "claude --resume",
-    quit: "/exit",
-    quit_understood: "/exit",
+    quit: Quit::Command("/exit"),
 };
 
 pub const CODEX: Cli = Cli {
@@ -39,8 +42,7 @@ pub const CODEX: Cli = Cli {
     approval: "Would you like to run",
     yes: "y",
     resume: "codex resume",
-    quit: "/quit",
-    quit_understood: "/quit",
+    quit: Quit::Command("/quit"),
 };
 
 pub const GEMINI: Cli = Cli {
@@ -50,8 +52,7 @@ pub const GEMINI: Cli = Cli {
     approval: "Allow execution",
     yes: "1",
     resume: "gemini --resume",
-    quit: "/quit",
-    quit_understood: "Exit the cli",
+    quit: Quit::CtrlCTwice,
 };
 
 pub const QWEN: Cli = Cli {
@@ -61,8 +62,7 @@ pub const QWEN: Cli = Cli {
     approval: "Allow execution",
     yes: "1",
     resume: "qwen --resume",
-    quit: "/quit",
-    quit_understood: "/quit",
+    quit: Quit::Command("/quit"),
 };
 
 impl Rig {
@@ -166,9 +166,14 @@ impl Rig {
     pub fn quit(&self, cli: &Cli, pane: &str) {
         let running =
             || self.tmux(&["display-message", "-p", "-t", pane, "#{pane_current_command}"]);
-        self.paste(pane, cli.quit);
-        self.wait_for_screen(pane, cli.quit_understood);
-        self.press_until(pane, "Enter", || running() == "bash");
+        let has_quit = || running() == "bash";
+        match cli.quit {
+            Quit::Command(command) => self.enter(pane, command, has_quit),
+            Quit::CtrlCTwice => {
+                let press_twice = || drop(self.tmux(&["send-keys", "-t", pane, "C-c", "C-c"]));
+                repeat_until("Ctrl-C", press_twice, has_quit);
+            }
+        }
     }
 }
 

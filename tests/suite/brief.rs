@@ -198,3 +198,22 @@ fn it_names_the_other_agents_and_does_without_a_frozen_sidecar() {
     signal(sandbox.pid(), Signal::CONT);
     assert!(text.contains("A note.") && !text.contains("Who else"), "{text}");
 }
+
+#[test]
+fn news_of_background_work_closes_the_wait_for_it_though_the_agent_never_answers() {
+    let sandbox = Sandbox::new("");
+    let session = sandbox.session("s");
+    session.turn("Audit the exports with two agents", "The audit has not yet finished.");
+    sandbox.run(&["memory", "import"]);
+    assert_has!(brief(&sandbox), "- The audit has not yet finished.");
+
+    let news = "<task-notification>\n<task-id>a1</task-id>\n<status>completed</status>\n\
+                <summary>The audit found 3 bad exports</summary>\n</task-notification>";
+    let mut record = user(news);
+    record["origin"] = json!({"kind": "task-notification"});
+    session.record(record).turn("thanks", "You're welcome.");
+    sandbox.run(&["memory", "import"]);
+    let text = brief(&sandbox);
+    assert_has!(section(&text, "Where work stopped"), "The audit found 3 bad exports");
+    assert!(!text.contains("not yet finished"), "{text}");
+}

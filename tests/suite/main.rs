@@ -22,6 +22,7 @@ mod history;
 mod hook_order;
 mod hooks;
 mod host_problems;
+mod index_keeping;
 mod keeping;
 mod knowledge;
 mod limits;

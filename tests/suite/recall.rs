@@ -179,3 +179,66 @@ fn commands_work_while_the_sidecar_writes() {
         (60, 60)
     );
 }
+
+#[test]
+fn a_word_is_found_in_its_other_forms_in_the_main_languages() {
+    let sandbox = Sandbox::new("");
+    let asked = [
+        ("Почини миграцию для платежей", "миграция платежи"),
+        ("Corrige las facturas de los clientes", "factura"),
+        ("Die Zahlungen sind kaputt", "Zahlung"),
+        ("Les requêtes sont corrigées", "corriger"),
+        ("Correggi le spedizioni dei pacchi", "spedizione"),
+        ("Atualize as configurações dos testes", "configuração"),
+        ("배포는 금요일에 하지 마세요", "배포"),
+        ("Der server ist down", "server"),
+    ];
+    for (number, (prompt, _)) in asked.iter().enumerate() {
+        sandbox.session(&format!("s{number}")).turn(prompt, "OK.");
+    }
+    sandbox.session("english").turn("We serve the pages", "OK.");
+    sandbox.run(&["memory", "import"]);
+    for (prompt, query) in asked {
+        let found = sandbox.json(&["recall", query]);
+        assert_eq!(found.get("respelled"), None, "{query}");
+        assert_eq!(sandbox.recall(&[query]), [prompt]);
+        assert_eq!(found["hits"][0]["snippet"], prompt);
+    }
+}
+
+#[test]
+fn a_typo_is_forgiven_only_where_the_word_as_typed_finds_nothing() {
+    let sandbox = Sandbox::new("");
+    sandbox.session("a").turn("Run the migrations", "Done.").turn("Empty the chart", "Done.");
+    sandbox.session("b").turn("Close the store", "It is commit 4fe21ab.");
+    sandbox.session("c").turn("Write the story", "Done.");
+    sandbox.session("far").with("cwd", "/other").turn("Start the stork", "Done.");
+    sandbox.run(&["memory", "import"]);
+    for (query, expected) in [
+        ("migartion", &["Run the migrations"][..]),
+        ("migratoin", &["Run the migrations"]),
+        ("story", &["Write the story"]),
+        ("cart", &[]),
+        ("4fe21ac", &[]),
+    ] {
+        assert_eq!(sandbox.recall(&[query]), expected, "{query}");
+    }
+    // Another project's word is no use here.
+    assert_eq!(sandbox.recall(&["stork"]).len(), 1);
+    let said = sandbox.command(&["recall", "migartion"]).output().unwrap().stderr;
+    assert_has!(String::from_utf8_lossy(&said), "Nothing has `migartion`, so `migration` was");
+}
+
+#[test]
+fn a_filter_needs_no_query_and_gives_the_newest_first() {
+    let (sandbox, _) = coding_history();
+    sandbox.session("new").user("Drop the old queue");
+    sandbox.session("new").tool("Bash", json!({"command": "rm src/queue.rs"})).finish("Gone.");
+    sandbox.run(&["memory", "import"]);
+    let found = sandbox.recall(&["--file", "queue.rs"]);
+    assert_eq!((found.len(), found[0].as_str()), (3, "Drop the old queue"));
+    assert_eq!(sandbox.recall(&["--file", "./src/http/"]).len(), 2);
+    assert_eq!(sandbox.recall(&["--file", "queue"]), [""; 0]);
+    assert_eq!(sandbox.recall(&["--since", "2d"]), ["Drop the old queue"]);
+    assert_eq!(sandbox.command(&["recall"]).output().unwrap().status.code(), Some(2));
+}

@@ -179,12 +179,13 @@ fn a_session_that_a_host_shows_is_listed_once() {
 
 #[cfg(debug_assertions)]
 /// The last is the watcher of the block of that id.
-pub const ACTORS: [&str; 11] = [
+pub const ACTORS: [&str; 12] = [
     "Supervisor",
     "Publisher",
     "Admission",
     "ReinjectionRegistry",
     "HistoryMemo",
+    "IndexKeeper",
     "Embedder",
     "SubagentNaming",
     "Scribe",

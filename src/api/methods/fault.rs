@@ -43,6 +43,7 @@ pub async fn panic(actors: &Actors, request: MakePanic) -> Answer<Panicked> {
         "HistoryMemo" => actors.history.clone().recipient(),
         "SubagentNaming" => actors.naming.clone().recipient(),
         "Scribe" => actors.scribe.clone().recipient(),
+        "IndexKeeper" => actors.index_keeper.clone().recipient(),
         "Embedder" => actors.embedder.clone().recipient(),
         "Blocks" => actors.blocks.clone().recipient(),
         "ActivitySweep" => actors.sweep.clone().recipient(),

@@ -3,16 +3,20 @@
 use std::path::PathBuf;
 
 use super::answer::{Answer, live_block};
+use crate::actors::messages::CatchUpIndex;
 use crate::actors::supervisor::Actors;
 use crate::block::Scope;
 use crate::memory::Memory;
 use crate::memory::delivery::fallback::{self, FallbackRequest};
+use crate::memory::index::keeping;
 use crate::memory::search::browse::NotFound;
 use crate::memory::search::{log, lookup, why};
 use crate::policy::Policy;
 use crate::protocol::RpcError;
 use crate::protocol::knowledge::{FileHistory, GetLog, Log, Why};
-use crate::protocol::memory::{Hits, InProject, Map, MapPage, Read, Search, TextPage};
+use crate::protocol::memory::{
+    Hits, InProject, IndexState, MakeIndexCurrent, Map, MapPage, Read, Search, TextPage,
+};
 use crate::protocol::methods::{Fallback, GetFallback};
 use crate::text;
 
@@ -46,16 +50,27 @@ pub async fn why(actors: &Actors, params: InProject<Why>) -> Answer<FileHistory>
     .await
 }
 
+pub async fn current(actors: &Actors, request: MakeIndexCurrent) -> Answer<IndexState> {
+    Ok(IndexState { current: catch_up_index(actors, Some(request.index)).await })
+}
+
+async fn catch_up_index(actors: &Actors, identity: Option<String>) -> bool {
+    let answer = actors.index_keeper.send(CatchUpIndex { identity }).timeout(keeping::LONGEST_WAIT);
+    answer.await.unwrap_or(false)
+}
+
 /// Runs `lookup` off the actors' thread, since it reads the disk and may wait for the index.
 async fn look_up<Request: Send + 'static, Found: Send + 'static>(
     actors: &Actors,
     params: InProject<Request>,
     lookup: impl FnOnce(&Memory, &str, Request) -> anyhow::Result<Found> + Send + 'static,
 ) -> Answer<Found> {
+    let is_current = catch_up_index(actors, None).await;
     actors
         .services
         .in_memory(move |memory, _, policy| {
             let project = project_of(policy, params.project.as_deref(), params.cwd)?;
+            let memory = if is_current { &memory.clone().with_current_index() } else { memory };
             lookup(memory, &project, params.request).map_err(rpc_error)
         })
         .await

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::answer::Answer;
 use crate::actors::health::Area;
 use crate::actors::messages::{
-    CallStatus, FinishRecording, GetBlocksStatus, GetCallStatus, Reload, Sweep,
+    CallStatus, CheckIndex, FinishRecording, GetBlocksStatus, GetCallStatus, Reload, Sweep,
 };
 use crate::actors::supervisor::Actors;
 use crate::clock;
@@ -67,7 +67,9 @@ pub async fn sync(actors: &Actors, _: SyncWithDisk) -> Answer<Done> {
     actors.supervisor.send(Reload::IfChanged).await?;
     actors.blocks.send(Sweep::Thorough).await?;
     actors.services.block_rows.flush().await.map_err(RpcError::internal)?;
-    actors.scribe.send(FinishRecording).await?.map_err(RpcError::internal)?;
+    let recorded = actors.scribe.send(FinishRecording).await?;
+    actors.index_keeper.send(CheckIndex).await?;
+    recorded.map_err(RpcError::internal)?;
     Ok(Done {})
 }
 

@@ -9,6 +9,8 @@ pub use crate::transcript::RemarkKind;
 pub struct PlainRecord {
     /// It is empty in a turn that a notification opened.
     pub request: String,
+    /// What the agent was told, in a turn that a notification opened.
+    pub notification: String,
     /// The request without what was pasted or attached. A `!` line has none.
     pub own_words: String,
     pub remarks: Vec<Remark>,
@@ -51,6 +53,7 @@ impl PlainRecord {
         };
         Self {
             request,
+            notification: under(layout::NOTIFICATION).map(text_of).unwrap_or_default(),
             own_words,
             remarks: under(REMARKS).map(remarks_in).unwrap_or_default(),
             plan: under(PLAN).map(text_of).filter(|plan| !plan.is_empty()),
@@ -138,6 +141,7 @@ mod tests {
         };
         let expected = PlainRecord {
             request: "Fix this\n\n## API error".into(),
+            notification: String::new(),
             own_words: "Fix this".into(),
             remarks: vec![
                 remark(RemarkKind::Refusal, "Bash npm i", "Use pnpm\nAnswering:"),

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-const GRAMMAR_WORDS: &str = "\
+pub const GRAMMAR_WORDS: &str = "\
     a about an and any are as at be been being but by can could did do does for from had has have \
     he her him his how i if in into is it its me my of on or our s she should so t than that the \
     their them then there these they this those to us was we were what when where which who whom \

@@ -4,6 +4,8 @@
 //! that conversation, from the high bits down. So an owner's documents are one range of row ids,
 //! which FTS5 can seek, and a match shows its conversation and its neighbours without a join.
 
+use std::ops::Range;
+
 use rusqlite::ToSql;
 use rusqlite::types::{FromSql, FromSqlResult, ToSqlOutput, ValueRef};
 
@@ -15,7 +17,7 @@ pub const OWNER_SHIFT: u32 = CONVERSATION_BITS + POSITION_BITS;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OwnerKey(i64);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ConversationKey(i64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,6 +65,11 @@ impl DocumentKey {
 
     pub(super) fn owner(self) -> OwnerKey {
         OwnerKey(self.0 >> OWNER_SHIFT)
+    }
+
+    /// The keys of the conversations that its owner had before its own.
+    pub fn earlier_conversations(self) -> Range<ConversationKey> {
+        self.owner().documents().first.conversation()..self.conversation()
     }
 
     /// Whether one of the two directly follows the other.

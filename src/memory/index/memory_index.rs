@@ -39,10 +39,10 @@ impl<'a> MemoryIndex<'a> {
         match scope {
             Scope::ProjectAsIndexed(_) if self.files.can_be_written() => Ok(()),
             Scope::Project(project) | Scope::ProjectAsIndexed(project) => {
-                self.refresh_owner(connection, &Owner::Project(project.to_owned()))
+                self.check_owner(connection, &Owner::Project(project.to_owned()))
             }
             Scope::ProjectAndGlobal(project) => {
-                self.refresh_owner(connection, &Owner::Global)?;
+                self.check_owner(connection, &Owner::Global)?;
                 self.make_fresh(connection, Scope::Project(project))
             }
             Scope::EverythingFrom(project) => {
@@ -52,8 +52,39 @@ impl<'a> MemoryIndex<'a> {
                 }
                 Ok(())
             }
-            Scope::Everything => self.refresh_every_owner(connection),
+            Scope::Everything => {
+                for owner in self.every_owner(connection)? {
+                    self.check_owner(connection, &owner)?;
+                }
+                Ok(())
+            }
         }
+    }
+
+    /// The sidecar takes in changes, but does not know if the index has been thrown away meanwhile.
+    fn check_owner(&self, connection: &mut Connection, owner: &Owner) -> Result<()> {
+        if self.memory.is_index_current && self.has_listed(connection, owner)? {
+            return Ok(());
+        }
+        self.refresh_owner(connection, owner)
+    }
+
+    fn has_listed(&self, connection: &Connection, owner: &Owner) -> Result<bool> {
+        let listed_with = schema::find_owner(connection, owner)?.and_then(|row| row.listed_with);
+        Ok(listed_with == Some(self.memory.patterns_hash.cast_signed()))
+    }
+
+    /// Takes in those of these files that are not in the index as they are on disk.
+    pub fn refresh_files(&self, paths: &BTreeSet<String>) -> Result<()> {
+        self.with_connection(|mut connection| {
+            let mut changed = Vec::new();
+            for path in paths {
+                if !writing::is_as_on_disk(&connection, self.memory, path)? {
+                    changed.push(path.clone());
+                }
+            }
+            self.take_in_with(&mut connection, &changed, Overviews::Rewrite)
+        })
     }
 
     /// Takes in what was added, edited or deleted by hand among one owner's files.
@@ -90,15 +121,23 @@ impl<'a> MemoryIndex<'a> {
         if paths.is_empty() {
             return;
         }
-        let updated = self.with_connection(|mut connection| {
-            for owner in owners_of(paths) {
-                self.refresh_if_never_indexed(&mut connection, &owner)?;
-            }
-            self.update(&mut connection, paths, overviews)
-        });
+        let updated = self
+            .with_connection(|mut connection| self.take_in_with(&mut connection, paths, overviews));
         if let Err(error) = updated {
             tracing::warn!("{error:#}");
         }
+    }
+
+    fn take_in_with(
+        &self,
+        connection: &mut Connection,
+        paths: &[String],
+        overviews: Overviews,
+    ) -> Result<()> {
+        for owner in owners_of(paths) {
+            self.refresh_if_never_indexed(connection, &owner)?;
+        }
+        self.update(connection, paths, overviews)
     }
 
     /// Leaves no trace of files that were just removed, in any version of the index.
@@ -155,12 +194,16 @@ impl<'a> MemoryIndex<'a> {
         }
     }
 
-    fn refresh_every_owner(&self, connection: &mut Connection) -> Result<()> {
+    fn every_owner(&self, connection: &Connection) -> Result<BTreeSet<Owner>> {
         // An owner whose folder was deleted is only in the index.
         let mut owners = schema::indexed_owners(connection)?;
         owners.extend(self.memory.owners());
-        for owner in &owners {
-            self.refresh_owner(connection, owner)?;
+        Ok(owners)
+    }
+
+    fn refresh_every_owner(&self, connection: &mut Connection) -> Result<()> {
+        for owner in self.every_owner(connection)? {
+            self.refresh_owner(connection, &owner)?;
         }
         Ok(())
     }
@@ -172,8 +215,18 @@ impl<'a> MemoryIndex<'a> {
         Ok(())
     }
 
-    /// When nothing has changed, this costs one `stat` for each file.
     fn refresh_owner(&self, connection: &mut Connection, owner: &Owner) -> Result<()> {
+        self.compare_with_disk(connection, owner)?;
+        if schema::find_owner(connection, owner)?.is_some()
+            && !self.has_listed(connection, owner)?
+        {
+            writing::mark_as_listed(connection, self.memory, owner)?;
+        }
+        Ok(())
+    }
+
+    /// When nothing has changed, this costs one `stat` for each file.
+    fn compare_with_disk(&self, connection: &mut Connection, owner: &Owner) -> Result<()> {
         let on_disk = listing::files_of(self.memory, owner);
         let stamp_on_disk = on_disk.iter().fold(0, |combined, file| combined ^ file.stamp);
         let indexed = match schema::find_owner(connection, owner)? {

@@ -4,9 +4,12 @@
 
 mod describe;
 mod english;
+mod holding;
+pub mod keeping;
 mod keys;
 mod knowledge_queries;
 mod knowledge_rows;
+mod language;
 mod listing;
 mod location;
 mod memory_index;
@@ -17,13 +20,17 @@ mod searchable;
 mod snapshot;
 mod sql;
 pub mod terms;
+mod vocabulary;
 mod writing;
 
 pub use describe::{id_in_name, read_turn};
+pub use holding::Holding;
 pub use keys::{ConversationKey, DocumentKey};
 pub use knowledge_queries::Knowledge;
-pub use listing::{ListedFile, files_of, stamp_of};
+pub use language::Language;
+pub use listing::{Layout, ListedFile, Touched, files_of, stamp_of};
 pub use memory_index::MemoryIndex;
 pub use scope::Scope;
-pub use searchable::{is_searchable, searchable_lines};
-pub use snapshot::{ConversationSize, DocumentTerms, Snapshot, TimeRange};
+pub use searchable::{LineLanguages, is_searchable, searchable_lines};
+pub use snapshot::{ConversationSize, DocumentTerms, Filter, Holders, Snapshot};
+pub use vocabulary::Vocabulary;

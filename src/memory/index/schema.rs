@@ -11,8 +11,8 @@ use rusqlite::{Connection, Row, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
 
 use super::keys::{OWNER_SHIFT, OwnerKey};
-use super::sql;
 use super::terms::BEGINNING_LETTERS;
+use super::{sql, vocabulary};
 use crate::disk;
 use crate::memory::Owner;
 use crate::protocol::memory::MemoryEntry;
@@ -49,11 +49,13 @@ const KNOWLEDGE_TABLES: &str = "
     CREATE INDEX changes_by_file ON changes (owner, file, created);";
 
 fn tables() -> String {
+    let vocabulary_tables = vocabulary::TABLES;
     format!(
         "CREATE TABLE owners (
             key INTEGER PRIMARY KEY,
             folder TEXT UNIQUE NOT NULL,
-            stamp INTEGER NOT NULL -- The stamps of all its documents, combined by XOR.
+            stamp INTEGER NOT NULL, -- The stamps of all its documents, combined by XOR.
+            listed_with INTEGER -- The hash of the user's patterns when all its files were last taken in.
         );
         CREATE TABLE conversations (
             key INTEGER PRIMARY KEY,
@@ -78,6 +80,7 @@ fn tables() -> String {
             codes BLOB NOT NULL
         );
         {KNOWLEDGE_TABLES}
+        {vocabulary_tables}
         CREATE VIRTUAL TABLE terms USING fts5(
             text, content = '', contentless_delete = 1, detail = none, tokenize = ascii,
             prefix = {BEGINNING_LETTERS}
@@ -121,13 +124,15 @@ fn has_tables(connection: &Connection) -> Result<bool> {
 pub struct OwnerRow {
     pub key: OwnerKey,
     pub stamp: i64,
+    /// `None` until all of its files have been taken in, and then the hash of the user's patterns.
+    pub listed_with: Option<i64>,
 }
 
 /// `None` if none of the owner's files has ever been indexed.
 pub fn find_owner(connection: &Connection, owner: &Owner) -> Result<Option<OwnerRow>> {
-    let query = "SELECT key, stamp FROM owners WHERE folder = ?1";
+    let query = "SELECT key, stamp, listed_with FROM owners WHERE folder = ?1";
     sql::first_row(connection, query, [owner.folder()], |row| {
-        Ok(OwnerRow { key: row.get(0)?, stamp: row.get(1)? })
+        Ok(OwnerRow { key: row.get(0)?, stamp: row.get(1)?, listed_with: row.get(2)? })
     })
 }
 
@@ -171,13 +176,4 @@ pub fn read_json<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Resu
 /// The name of a row of `conversations`.
 pub fn conversation_name(owner: &Owner, session: &str) -> String {
     format!("{}/{session}", owner.folder())
-}
-
-pub fn codes_to_blob(codes: &[u32]) -> Vec<u8> {
-    codes.iter().flat_map(|code| code.to_le_bytes()).collect()
-}
-
-pub fn codes_from_blob(blob: &[u8]) -> Vec<u32> {
-    let (codes, _incomplete) = blob.as_chunks();
-    codes.iter().map(|bytes| u32::from_le_bytes(*bytes)).collect()
 }

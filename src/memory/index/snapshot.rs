@@ -1,17 +1,20 @@
 //! Every question that can be asked of the index.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 
-use super::keys::{ConversationKey, DocumentKey, KeyRange};
+use super::holding::Holding;
+use super::keys::{ConversationKey, DocumentKey, KeyRange, OWNER_SHIFT};
 use super::knowledge_queries::Knowledge;
 use super::schema::{self, read_entry};
 use super::scope::Scope;
-use super::sql;
+use super::searchable::LANGUAGE_OF_PATHS;
+use super::vocabulary::Vocabulary;
+use super::{sql, terms};
 use crate::memory::Owner;
 use crate::protocol::memory::MemoryEntry;
 use crate::redact::Redactor;
@@ -20,6 +23,8 @@ use crate::redact::Redactor;
 const LAST_CHARACTER: &str = "x'F4908080'";
 /// Enough to tell that the start of an id is ambiguous, even if some of the files are gone.
 const MOST_IDS_WITH_PREFIX: u32 = 20;
+/// More would hardly narrow a search for a file.
+const MOST_WORDS_OF_NAME: usize = 8;
 
 /// The index at one moment. Its answers keep to its scope, unless a method says otherwise.
 pub struct Snapshot {
@@ -32,8 +37,9 @@ pub struct Snapshot {
     redactor: Redactor,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct ConversationSize {
+    pub key: ConversationKey,
     pub turns: f64,
     /// In terms.
     pub length: f64,
@@ -48,11 +54,23 @@ pub struct DocumentTerms {
     pub heading_length: usize,
 }
 
-/// Both ends are part of it, and one that is `None` is open.
+/// What the index can tell of a document without reading its entry.
 #[derive(Clone, Copy)]
-pub struct TimeRange {
+pub struct Filter<'a> {
+    /// The earliest time of its creation, as the next is the latest.
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
+    /// The name of a file or a folder. A document that has its words elsewhere than in a path passes too.
+    pub name_in_path: Option<&'a str>,
+}
+
+/// The documents that hold some terms.
+#[derive(Default)]
+pub struct Holders {
+    /// In ascending order.
+    pub keys: Vec<DocumentKey>,
+    /// Where the reading of an owner's documents stopped, if it did not get to their first.
+    pub read_back_to: Option<DocumentKey>,
 }
 
 /// Sorts by time, and then by key.
@@ -133,6 +151,12 @@ impl Snapshot {
         Ok(self.entries(query, [key])?.pop())
     }
 
+    /// Puts a question to a document's entry. It is quicker than `entry`, since nothing needs masking.
+    pub fn fits(&self, key: DocumentKey, test: impl Fn(&MemoryEntry) -> bool) -> Result<bool> {
+        let query = "SELECT entry FROM documents WHERE key = ?1";
+        Ok(sql::first_row(&self.connection, query, [key], read_entry)?.as_ref().is_some_and(test))
+    }
+
     /// Those outside the scope too.
     pub fn entries_with_id(&self, id: &str) -> Result<Vec<MemoryEntry>> {
         self.entries("SELECT entry FROM documents WHERE id = ?1", [id])
@@ -165,76 +189,70 @@ impl Snapshot {
     }
 
     /// Newest first.
-    pub fn documents_created_in(&self, times: TimeRange) -> Result<Vec<DocumentKey>> {
-        self.newest_keys(times, |_| Ok(true))
-    }
-
-    /// Newest first. It is slower than `documents_created_in`, since it parses each entry.
-    pub fn documents_created_in_and_passing(
-        &self,
-        times: TimeRange,
-        passes: impl Fn(&MemoryEntry) -> bool,
-    ) -> Result<Vec<DocumentKey>> {
-        self.newest_keys(times, |row| Ok(passes(&read_entry(row)?)))
-    }
-
-    fn newest_keys(
-        &self,
-        times: TimeRange,
-        passes: impl Fn(&Row) -> rusqlite::Result<bool>,
-    ) -> Result<Vec<DocumentKey>> {
-        let since = times.since.map_or(i64::MIN, Timestamp::as_second);
-        let until = times.until.map_or(i64::MAX, Timestamp::as_second);
-        let mut statement = self.connection.prepare_cached(
-            "SELECT created, key, entry FROM documents
-             WHERE key BETWEEN ?1 AND ?2 AND created BETWEEN ?3 AND ?4",
-        )?;
+    pub fn documents_passing(&self, filter: Filter) -> Result<Vec<DocumentKey>> {
+        let since = filter.since.map_or(i64::MIN, Timestamp::as_second);
+        let until = filter.until.map_or(i64::MAX, Timestamp::as_second);
+        let query = format!(
+            "SELECT created, key FROM documents INDEXED BY documents_by_time
+             WHERE key >> {OWNER_SHIFT} IN (SELECT key FROM owners WHERE key BETWEEN ?1 AND ?2)
+                AND created BETWEEN ?3 AND ?4"
+        );
         let mut found = Vec::new();
         for range in &self.ranges {
-            let mut rows = statement.query(params![range.first, range.last, since, until])?;
-            while let Some(row) = rows.next()? {
-                if passes(row)? {
-                    found.push(DatedKey { created_second: row.get(0)?, key: row.get(1)? });
-                }
-            }
+            let values = params![range.first.owner(), range.last.owner(), since, until];
+            found.extend(sql::rows(&self.connection, &query, values, |row| {
+                Ok(DatedKey { created_second: row.get(0)?, key: row.get(1)? })
+            })?);
+        }
+        if let Some(named) = self.documents_naming(filter.name_in_path.unwrap_or_default())? {
+            found.retain(|dated| named.contains(&dated.key));
         }
         found.sort_unstable();
         Ok(found.iter().rev().map(|dated| dated.key).collect())
     }
 
-    /// In ascending order. A term holds only letters and digits, so quoted it is never syntax.
-    pub fn documents_with_term(&self, term: &str) -> Result<Vec<DocumentKey>> {
-        self.documents_matching(&format!("\"{term}\""))
-    }
-
-    /// In ascending order. `beginning` comes from `terms::beginning_of`.
-    pub fn documents_with_beginning(&self, beginning: &str) -> Result<Vec<DocumentKey>> {
-        self.documents_matching(&format!("\"{beginning}\" *"))
-    }
-
-    fn documents_matching(&self, phrase: &str) -> Result<Vec<DocumentKey>> {
-        let query = "SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid BETWEEN ?2 AND ?3";
-        let mut keys = Vec::new();
-        for range in &self.ranges {
-            let values = params![phrase, range.first, range.last];
-            keys.append(&mut sql::rows(&self.connection, query, values, |row| row.get(0))?);
+    /// `None` if the name has no word to go by.
+    fn documents_naming(&self, name: &str) -> Result<Option<HashSet<DocumentKey>>> {
+        let words = terms::query_words(name, MOST_WORDS_OF_NAME);
+        if words.is_empty() {
+            return Ok(None);
         }
-        Ok(keys)
+        let all = words.iter().map(|word| Holding::term(&LANGUAGE_OF_PATHS.term_of(word)));
+        Ok(Some(self.holders(&Holding::all(all), None)?.keys.into_iter().collect()))
     }
 
-    /// A note counts as a conversation of one turn.
-    pub fn conversation_sizes(&self) -> Result<HashMap<ConversationKey, ConversationSize>> {
-        let mut statement = self.connection.prepare_cached(
-            "SELECT key, turns, length FROM conversations WHERE key BETWEEN ?1 AND ?2 AND turns > 0",
-        )?;
-        let mut sizes = HashMap::new();
+    pub fn vocabulary(&self) -> Result<Vocabulary<'_>> {
+        Vocabulary::of(&self.connection)
+    }
+
+    /// With a limit, only so many of each owner's are read, from the last that was indexed back.
+    pub fn holders(&self, holding: &Holding, limit: Option<usize>) -> Result<Holders> {
+        let query = "SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid BETWEEN ?2 AND ?3
+             ORDER BY rowid DESC LIMIT ?4";
+        let most = limit.map_or(i64::MAX, |limit| limit as i64);
+        let mut holders = Holders::default();
         for range in &self.ranges {
-            let mut rows =
-                statement.query([range.first.conversation(), range.last.conversation()])?;
-            while let Some(row) = rows.next()? {
-                let size = ConversationSize { turns: row.get(1)?, length: row.get(2)? };
-                sizes.insert(row.get(0)?, size);
+            let values = params![holding.expression(), range.first, range.last, most];
+            let keys: Vec<DocumentKey> =
+                sql::rows(&self.connection, query, values, |row| row.get(0))?;
+            if Some(keys.len()) == limit {
+                holders.read_back_to = keys.last().copied();
             }
+            holders.keys.extend(keys.iter().rev());
+        }
+        Ok(holders)
+    }
+
+    /// In ascending order of their keys. A note counts as a conversation of one turn.
+    pub fn conversation_sizes(&self) -> Result<Vec<ConversationSize>> {
+        let query = "SELECT key, turns, length FROM conversations
+             WHERE key BETWEEN ?1 AND ?2 AND turns > 0 ORDER BY key";
+        let mut sizes = Vec::new();
+        for range in &self.ranges {
+            let keys = [range.first.conversation(), range.last.conversation()];
+            sizes.extend(sql::rows(&self.connection, query, keys, |row| {
+                Ok(ConversationSize { key: row.get(0)?, turns: row.get(1)?, length: row.get(2)? })
+            })?);
         }
         Ok(sizes)
     }
@@ -253,7 +271,7 @@ fn read_document_terms(row: &Row) -> rusqlite::Result<DocumentTerms> {
     Ok(DocumentTerms {
         created_at: Timestamp::from_second(row.get(0)?).unwrap_or_default(),
         heading_length: row.get::<_, u32>(1)? as usize,
-        codes: schema::codes_from_blob(row.get_ref(2)?.as_blob()?),
+        codes: terms::codes_from_blob(row.get_ref(2)?.as_blob()?),
     })
 }
 

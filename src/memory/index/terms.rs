@@ -1,13 +1,13 @@
 //! Cuts text into search terms, the same way for the index and for a query.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::english;
+use super::language::Language;
 use crate::text;
 
 /// Words that share this many first letters are taken to be related, like "photo" and "photograph".
@@ -36,6 +36,15 @@ pub fn code_of(term: &str) -> u32 {
     (hash ^ (hash >> u32::BITS)) as u32
 }
 
+pub fn codes_to_blob(codes: &[u32]) -> Vec<u8> {
+    codes.iter().flat_map(|code| code.to_le_bytes()).collect()
+}
+
+pub fn codes_from_blob(blob: &[u8]) -> Vec<u32> {
+    let (codes, _incomplete) = blob.as_chunks();
+    codes.iter().map(|bytes| u32::from_le_bytes(*bytes)).collect()
+}
+
 /// The first letters of a term, if it is an ASCII word that has enough of them.
 pub fn beginning_of(term: &str) -> Option<&str> {
     if term.bytes().all(|byte| byte.is_ascii_alphabetic()) {
@@ -45,57 +54,55 @@ pub fn beginning_of(term: &str) -> Option<&str> {
     }
 }
 
+#[derive(Default)]
 pub struct Tokenizer {
-    stemmer: Stemmer,
-    stems: HashMap<String, String>,
+    terms: HashMap<Language, HashMap<String, String>>,
 }
 
 impl Tokenizer {
     pub fn new() -> Self {
-        Self { stemmer: Stemmer::create(Algorithm::English), stems: HashMap::new() }
+        Self::default()
     }
 
     /// Gives `emit` every term of a text, in order.
-    pub fn each_term(&mut self, text: &str, mut emit: impl FnMut(&str)) {
-        cut_into_words(text, Purpose::Document, &mut |word| emit(self.stem(word)));
+    pub fn each_term(&mut self, text: &str, language: Language, mut emit: impl FnMut(&str)) {
+        cut_into_words(text, Purpose::Document, &mut |word| emit(self.term_of(word, language)));
     }
 
-    /// The same, without the terms of stop words.
+    /// The same without the terms of stop words, for a text that is taken to be in English.
     pub fn each_telling_term(&mut self, text: &str, mut emit: impl FnMut(&str)) {
         cut_into_words(text, Purpose::Query, &mut |word| {
             if !english::is_stop_word(word) {
-                emit(self.stem(word));
+                emit(self.term_of(word, Language::English));
             }
         });
     }
 
-    /// At most `limit` distinct terms, in order. Stop words count only if there is nothing else.
-    pub fn query_terms(&mut self, query: &str, limit: usize) -> Vec<String> {
-        let mut words = Vec::new();
-        cut_into_words(query, Purpose::Query, &mut |word| words.push(word.to_owned()));
-        if !words.iter().all(|word| english::is_stop_word(word)) {
-            words.retain(|word| !english::is_stop_word(word));
-        }
-        let mut terms = Vec::new();
-        for word in &words {
-            let term = self.stem(word).to_owned();
-            if terms.len() < limit && !terms.contains(&term) {
-                terms.push(term);
+    fn term_of(&mut self, word: &str, language: Language) -> &str {
+        let terms = self.terms.entry(language).or_default();
+        if !terms.contains_key(word) {
+            if terms.len() >= MOST_CACHED_STEMS {
+                terms.clear();
             }
+            terms.insert(word.to_owned(), language.term_of(word));
         }
-        terms
+        &terms[word]
     }
+}
 
-    fn stem(&mut self, word: &str) -> &str {
-        if !self.stems.contains_key(word) {
-            if self.stems.len() >= MOST_CACHED_STEMS {
-                self.stems.clear();
-            }
-            let stem = self.stemmer.stem(english::base_form(word));
-            self.stems.insert(word.to_owned(), stem.into_owned());
-        }
-        &self.stems[word]
+/// At most `limit` words of distinct terms, in order. Stop words count only if there is nothing else.
+pub fn query_words(query: &str, limit: usize) -> Vec<String> {
+    let mut words = Vec::new();
+    cut_into_words(query, Purpose::Query, &mut |word| words.push(word.to_owned()));
+    if !words.iter().all(|word| english::is_stop_word(word)) {
+        words.retain(|word| !english::is_stop_word(word));
     }
+    let mut seen = HashSet::new();
+    words
+        .into_iter()
+        .filter(|word| seen.insert(Language::English.term_of(word)))
+        .take(limit)
+        .collect()
 }
 
 /// The words are in lower case and have no accents.
@@ -119,8 +126,14 @@ fn without_accents(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return Cow::Borrowed(text);
     }
-    let is_accent = |character: &char| ('\u{300}'..='\u{36F}').contains(character);
-    Cow::Owned(text.nfkd().filter(|character| !is_accent(character)).nfc().collect())
+    let mut previous = ' ';
+    let is_kept = |character: &char| {
+        // Й is a letter of its own, and many Russian endings have it.
+        let is_short_i = *character == '\u{306}' && matches!(previous, 'и' | 'И');
+        previous = *character;
+        is_short_i || !('\u{300}'..='\u{36F}').contains(character)
+    };
+    Cow::Owned(text.nfkd().filter(is_kept).nfc().collect())
 }
 
 /// Korean has spaces, but its particles stick to the words.
@@ -201,8 +214,55 @@ fn starts_with_word(text: &str) -> bool {
 mod tests {
     use super::*;
 
+    fn terms_in(language: Language, query: &str) -> Vec<String> {
+        query_words(query, 64).iter().map(|word| language.term_of(word)).collect()
+    }
+
     fn terms(query: &str) -> Vec<String> {
-        Tokenizer::new().query_terms(query, 64)
+        terms_in(Language::English, query)
+    }
+
+    #[test]
+    fn forms_of_a_word_give_the_same_term_with_or_without_accents() {
+        for (language, one, other) in [
+            ("es", "migración pago corregir", "migraciones pagos corregidos"),
+            ("es", "migracion version", "migración versiones"),
+            ("pt", "migração pagamento versão", "migrações pagamentos versões"),
+            ("fr", "paiement corriger requête", "paiements corrigées requetes"),
+            ("de", "Zahlung Schlüssel Größe", "Zahlungen Schlüsseln Grössen"),
+            ("it", "migrazione pagamento", "migrazioni pagamenti"),
+            ("nl", "betaling bestand", "betalingen bestanden"),
+            ("sv", "betalning fil", "betalningarna filer"),
+            ("tr", "ödeme dosya", "ödemeleri dosyalarda"),
+            ("en", "миграция платежи новый", "миграцию платежей новыми"),
+            ("de", "πληρωμή", "πληρωμών"),
+            ("en", "ملف", "الملفات"),
+        ] {
+            let language = language.parse().unwrap();
+            assert_eq!(terms_in(language, one), terms_in(language, other));
+        }
+    }
+
+    #[test]
+    fn no_stemmer_fails_on_any_short_word_of_its_script() {
+        for (language, letters) in [
+            ("en", "αεηιοσςμνωτaκ"),
+            ("en", "аейиовстьяaн"),
+            ("en", "التهنيمكو\u{64E}a\u{640}"),
+            ("tr", "aeıinlrmsd"),
+        ] {
+            let language: Language = language.parse().unwrap();
+            let mut words = vec![String::new()];
+            for _ in 0..4 {
+                let longer = |word: &String| {
+                    Vec::from_iter(letters.chars().map(|last| format!("{word}{last}")))
+                };
+                words = words.iter().flat_map(longer).collect();
+                for word in &words {
+                    assert!(!language.term_of(word).is_empty(), "{word}");
+                }
+            }
+        }
     }
 
     #[test]

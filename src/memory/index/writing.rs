@@ -1,6 +1,7 @@
 //! Puts files into the index's tables, and takes them out.
 
 use std::collections::HashMap;
+use std::fs::Metadata;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -13,7 +14,8 @@ use super::listing::stamp_of;
 use super::schema::{self, OwnerRow};
 use super::searchable::SearchableTerms;
 use super::sql;
-use super::terms::Tokenizer;
+use super::terms::{Tokenizer, codes_to_blob};
+use super::vocabulary::{self, Additions};
 use crate::clock;
 use crate::memory::files::document::Document;
 use crate::memory::knowledge::{self, Understood};
@@ -52,9 +54,11 @@ pub fn update_files(connection: &mut Connection, memory: &Memory, paths: &[Strin
     let mut tokenizer = Tokenizer::new();
     for batch in paths.chunks(FILES_PER_TRANSACTION) {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut additions = Additions::default();
         for path in batch {
-            update_file(&transaction, memory, path, &mut tokenizer)?;
+            update_file(&transaction, memory, path, &mut tokenizer, &mut additions)?;
         }
+        additions.write(&transaction)?;
         transaction.commit()?;
     }
     Ok(())
@@ -71,8 +75,23 @@ pub fn stamps_by_path(connection: &Connection, owner: OwnerKey) -> Result<HashMa
 }
 
 /// FTS5 keeps a deleted document's terms in the file until its segments are merged, as here.
-pub fn drop_deleted_terms(connection: &Connection) -> Result<()> {
-    Ok(connection.execute_batch("INSERT INTO terms (terms) VALUES ('optimize')")?)
+pub fn drop_deleted_terms(connection: &mut Connection) -> Result<()> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    transaction.execute_batch("INSERT INTO terms (terms) VALUES ('optimize')")?;
+    vocabulary::drop_unused(&transaction)?;
+    Ok(transaction.commit()?)
+}
+
+/// Whether the index says of this path what the disk does.
+pub fn is_as_on_disk(connection: &Connection, memory: &Memory, path: &str) -> Result<bool> {
+    let indexed = find_document(connection, path)?.map(|row| row.stamp);
+    Ok(indexed == state_of(memory, path).map(|file| file.stamp))
+}
+
+/// Notes that none of an owner's files is missing from the index.
+pub fn mark_as_listed(connection: &Connection, memory: &Memory, owner: &Owner) -> Result<()> {
+    let statement = "UPDATE owners SET listed_with = ?2 WHERE folder = ?1";
+    sql::execute(connection, statement, params![owner.folder(), memory.patterns_hash.cast_signed()])
 }
 
 fn update_file(
@@ -80,6 +99,7 @@ fn update_file(
     memory: &Memory,
     path: &str,
     tokenizer: &mut Tokenizer,
+    additions: &mut Additions,
 ) -> Result<()> {
     let owner = Owner::of_path(path);
     let owner_row = find_or_add_owner(connection, &owner)?;
@@ -105,6 +125,7 @@ fn update_file(
             _ => next_document_key(connection, conversation)?,
         };
         insert_document(connection, key, &name, &document)?;
+        additions.add(&document.terms);
         owner_stamp ^= file.stamp;
     }
     let statement = "UPDATE owners SET stamp = ?2 WHERE key = ?1";
@@ -112,7 +133,7 @@ fn update_file(
 }
 
 fn state_of(memory: &Memory, path: &str) -> Option<FileState> {
-    let metadata = memory.path(path).metadata().ok()?;
+    let metadata = memory.path(path).metadata().ok().filter(Metadata::is_file)?;
     Some(FileState {
         stamp: stamp_of(memory, path, &metadata),
         modified_at: metadata.modified().map(clock::from_system).unwrap_or_default(),
@@ -144,7 +165,7 @@ fn find_or_add_owner(connection: &Connection, owner: &Owner) -> Result<OwnerRow>
     }
     let statement = "INSERT INTO owners (folder, stamp) VALUES (?1, 0) RETURNING key";
     let key = connection.query_row(statement, [owner.folder()], |row| row.get(0))?;
-    Ok(OwnerRow { key, stamp: 0 })
+    Ok(OwnerRow { key, stamp: 0, listed_with: None })
 }
 
 fn find_document(connection: &Connection, path: &str) -> Result<Option<DocumentRow>> {
@@ -221,7 +242,7 @@ fn insert_document(
     sql::execute(
         connection,
         "INSERT INTO term_lists (key, heading_length, codes) VALUES (?1, ?2, ?3)",
-        params![key, terms.heading_length as i64, schema::codes_to_blob(&terms.codes)],
+        params![key, terms.heading_length as i64, codes_to_blob(&terms.codes)],
     )?;
     let statement = "INSERT INTO terms (rowid, text) VALUES (?1, ?2)";
     sql::execute(connection, statement, params![key, terms.spaced])

@@ -113,6 +113,7 @@ fn is_trivial(turn: &ReadTurn, gist: &Gist, facts: &TurnFacts) -> bool {
     let has_worked = may_have_changed || gist.has_worked();
     let has_said = !facts.is_empty()
         || !gist.open.is_empty()
+        || gist.aim == Aim::FollowUp
         || turn.record.response.chars().count() > LONGEST_TRIVIAL_RESPONSE_CHARS;
     let is_shell_line = turn.document.get("trigger") == Some("shell");
     let asks_something = !is_shell_line && !says_nothing(&turn.record.request);
@@ -192,8 +193,10 @@ fn outcome_of(turn: &ReadTurn) -> String {
         outcome += if needs_stop { "; " } else { " " };
         outcome += &prose::without_bold(&line.text);
     }
-    let outcome = if outcome.is_empty() { &turn.record.response } else { &outcome };
-    text::one_line(outcome, OUTCOME_CHARS)
+    // The news that some work has ended is an outcome, even if the agent never answered it.
+    let tellings = [&outcome, &turn.record.response, &turn.record.notification];
+    let telling = tellings.into_iter().find(|telling| !telling.is_empty());
+    text::one_line(telling.unwrap_or(&outcome), OUTCOME_CHARS)
 }
 
 fn left_open(turn: &ReadTurn) -> LeftOpen {

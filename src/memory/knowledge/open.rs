@@ -64,6 +64,8 @@ const NEXT_OPENINGS: &[&str] =
 /// A sentence with one of these says that nothing is open, or that nothing was to be done.
 const CLOSED_PHRASES: &[&str] =
     &[" nothing ", " no longer ", ": none", " changed anything", " made any ", " touched "];
+const WAITING_PHRASES: &[&str] =
+    &[" finished", " completed", " running", " background", " in progress", " waiting "];
 /// Questions that any response could end in.
 const COURTESIES: &[&str] =
     &["anything else", "can i help", "can i assist", "what would you like", "what can i do"];
@@ -160,6 +162,11 @@ fn list_labelled_by(line: &Line) -> Option<Point> {
     } else {
         None
     }
+}
+
+/// Whether an open point is that something which the agent started has yet to end.
+pub fn waits_for_background_work(point: &str) -> bool {
+    has_any(&prose::wording_of(point), WAITING_PHRASES)
 }
 
 /// What the response ends by asking, unless that is a mere courtesy.

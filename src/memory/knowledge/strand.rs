@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checks::Verdict;
 use super::gist::{Aim, Gist};
+use super::open;
 use super::source::TurnSource;
 use super::words::Words;
 use crate::memory::index::terms::Tokenizer;
@@ -187,8 +188,15 @@ impl<'a> History<'a> {
         failing
     }
 
-    /// Whether a later turn did some work, and speaks of at least half of what the point does.
+    /// Whether a later turn brought the news that the point waited for, or did some work and speaks
+    /// of at least half of what the point does.
     fn is_done_later(&self, point: &str, place: usize) -> bool {
+        let brings_news =
+            |later: &Gist| later.aim == Aim::FollowUp && later.session == self.turns[place].session;
+        if open::waits_for_background_work(point) && self.turns[place + 1..].iter().any(brings_news)
+        {
+            return true;
+        }
         let wanted = Words::of(point, &mut self.tokenizer.borrow_mut());
         self.later_on_branch(place).any(|later| {
             let turn = &self.turns[later];

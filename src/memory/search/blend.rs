@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::rank::{RankQuery, RankedDocument, Ranking};
+use super::words::QueryWord;
 use crate::memory::Memory;
-use crate::memory::index::{Snapshot, terms};
+use crate::memory::index::Snapshot;
 use crate::memory::meaning::{self, Similar};
 
 // The cover is the share of the query's terms, by rarity, that the first hit by words holds.
@@ -32,7 +33,7 @@ pub fn add_meaning(
     if !meaning::is_on(memory) {
         return Ok(());
     }
-    let weight = weight_of_meaning(cover(index, query.terms, ranking)?);
+    let weight = weight_of_meaning(cover(index, query.words, ranking)?);
     if weight == 0.0 {
         return Ok(());
     }
@@ -47,12 +48,13 @@ pub fn add_meaning(
     Ok(())
 }
 
-fn cover(index: &Snapshot, query_terms: &[String], ranking: &Ranking) -> Result<f64> {
+fn cover(index: &Snapshot, words: &[QueryWord], ranking: &Ranking) -> Result<f64> {
     let Some(first) = ranking.documents.first() else { return Ok(0.0) };
     let codes = index.terms_of(first.key)?.codes;
     let mut held = 0.0;
-    for (term, rarity) in query_terms.iter().zip(&ranking.rarity) {
-        if codes.contains(&terms::code_of(term)) {
+    for (word, rarity) in words.iter().zip(&ranking.rarity) {
+        // What was taken for a typo may be a real word, whose meaning the model knows.
+        if word.respelled.is_none() && codes.iter().any(|code| word.has_code(*code)) {
             held += rarity;
         }
     }

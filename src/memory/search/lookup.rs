@@ -24,7 +24,7 @@ pub fn search(memory: &Memory, project: &str, request: Search) -> Result<Hits> {
         limit: request.limit.unwrap_or(DEFAULT_HITS).clamp(1, MOST_HITS),
         ..Query::default()
     };
-    Ok(Hits { hits: recall::search(memory, &query)? })
+    recall::search(memory, &query)
 }
 
 /// `None` if that is earlier than any time that can be written.

@@ -10,6 +10,8 @@ mod rank;
 pub mod recall;
 mod resume;
 mod snippet;
+mod spelling;
 pub mod standing;
 pub mod telling;
 pub mod why;
+mod words;

@@ -13,18 +13,20 @@ use super::later;
 use super::rank::{self, MOST_QUERY_TERMS, RankQuery, Ranking};
 use super::resume::resume_command;
 use super::snippet::SnippetFinder;
+use super::words::{self, QueryWord};
 use crate::memory::Memory;
 use crate::memory::files::document::Document;
-use crate::memory::index::terms::Tokenizer;
-use crate::memory::index::{DocumentKey, MemoryIndex, Scope, Snapshot, TimeRange};
+use crate::memory::index::{DocumentKey, Filter, MemoryIndex, Scope, Snapshot};
 use crate::memory::note_text;
-use crate::protocol::memory::{Hit, MemoryEntry};
-use crate::{clock, text};
+use crate::protocol::memory::{Hit, Hits, MemoryEntry, Respelling};
+use crate::{clock, disk, text};
 
 /// In characters. The rest of a pasted log adds nothing but time.
 const LONGEST_QUERY: usize = 10_000;
 /// A score is given to three decimals.
 const SCORE_SCALE: f64 = 1000.0;
+/// A word that this many of a project's turns hold is common. It bounds what a search reads.
+const COMMON_FROM: usize = 1000;
 
 #[derive(Clone, Default)]
 pub struct Query {
@@ -71,7 +73,7 @@ fn touches(entry: &MemoryEntry, wanted: &str) -> bool {
 }
 
 /// An error means that it could not search, which is not the same as finding nothing.
-pub fn search(memory: &Memory, query: &Query) -> Result<Vec<Hit>> {
+pub fn search(memory: &Memory, query: &Query) -> Result<Hits> {
     let calendar = Calendar::system(clock::now());
     MemoryIndex::new(memory)
         .read(query.scope(), |index| search_in(index, memory, query, &calendar))
@@ -83,23 +85,26 @@ fn search_in(
     memory: &Memory,
     query: &Query,
     calendar: &Calendar,
-) -> Result<Vec<Hit>> {
-    let words = text::head(&query.text, LONGEST_QUERY);
-    let terms = Tokenizer::new().query_terms(words, MOST_QUERY_TERMS);
-    let allowed = documents_passing_filters(index, query)?;
-    let ranking = if terms.is_empty() {
+) -> Result<Hits> {
+    let text = text::head(&query.text, LONGEST_QUERY);
+    let words = words::of_query(index, text, MOST_QUERY_TERMS)?;
+    let ranking = if words.is_empty() {
         // With no words, the hits are whatever passes the filters.
-        Ranking::unscored(allowed.unwrap_or_default())
+        Ranking::unscored(documents_passing_filters(index, query)?.unwrap_or_default())
     } else {
-        let period = Period::named_in(words, calendar);
-        let allowed = allowed.map(HashSet::from_iter);
-        let by_words = RankQuery { terms: &terms, period, allowed, limit: query.limit };
+        let period = Period::named_in(text, calendar);
+        let allowed = documents_passing_filters(index, query)?.map(HashSet::from_iter);
+        // What a filter, a date or another project has may lie anywhere among a common word's documents.
+        let must_read_all = allowed.is_some() || period.is_some() || query.everywhere;
+        let common_from = if must_read_all { None } else { Some(COMMON_FROM.max(query.limit)) };
+        let by_words =
+            RankQuery { words: &words, period, allowed, limit: query.limit, common_from };
         let mut ranking = rank::rank(index, &by_words)?;
-        blend::add_meaning(index, memory, words, &by_words, &mut ranking)?;
+        blend::add_meaning(index, memory, text, &by_words, &mut ranking)?;
         ranking
     };
 
-    let mut snippets = SnippetFinder::new(&terms, &ranking.rarity, memory.redactor());
+    let mut snippets = SnippetFinder::new(&words, &ranking.rarity, memory.redactor());
     let mut hits = Vec::new();
     for document in ranking.documents {
         if hits.len() == query.limit {
@@ -112,20 +117,33 @@ fn search_in(
             hits.push(Hit { later: later.all, reversed_by: later.reversing, ..hit });
         }
     }
-    Ok(hits)
+    Ok(Hits { hits, respelled: respellings(&words, memory) })
+}
+
+fn respellings(words: &[QueryWord], memory: &Memory) -> Vec<Respelling> {
+    let respelling = |word: &QueryWord| {
+        let searched = memory.redactor().redact(word.respelled.as_ref()?);
+        Some(Respelling { typed: memory.redactor().redact(&word.typed), searched })
+    };
+    words.iter().filter_map(respelling).collect()
 }
 
 /// Newest first, or `None` if the query has no filter.
 fn documents_passing_filters(index: &Snapshot, query: &Query) -> Result<Option<Vec<DocumentKey>>> {
-    let times = TimeRange { since: query.since, until: query.until };
-    if query.file.is_some() || query.branch.is_some() {
-        let fits = |entry: &MemoryEntry| query.fits_file_and_branch(entry);
-        Ok(Some(index.documents_created_in_and_passing(times, fits)?))
-    } else if query.since.is_some() || query.until.is_some() {
-        Ok(Some(index.documents_created_in(times)?))
-    } else {
-        Ok(None)
+    let needs_entries = query.file.is_some() || query.branch.is_some();
+    if !needs_entries && query.since.is_none() && query.until.is_none() {
+        return Ok(None);
     }
+    // However a turn's path fits the one that is wanted, it has that one's last part.
+    let name_in_path = query.file.as_deref().map(|file| disk::name_of(Path::new(file)));
+    let filter = Filter { since: query.since, until: query.until, name_in_path };
+    let mut passing = Vec::new();
+    for key in index.documents_passing(filter)? {
+        if !needs_entries || index.fits(key, |entry| query.fits_file_and_branch(entry))? {
+            passing.push(key);
+        }
+    }
+    Ok(Some(passing))
 }
 
 /// `None` if the file is gone. Another project's may have been deleted since it was last checked.

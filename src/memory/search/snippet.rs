@@ -1,10 +1,11 @@
 //! Picks the passage of a hit that shows best why it was found.
 
+use super::words::QueryWord;
 use crate::memory::files::document;
 use crate::memory::files::record::RESPONSE;
 use crate::memory::files::sections::{DECISIONS, OUTCOME};
-use crate::memory::index;
-use crate::memory::index::terms::Tokenizer;
+use crate::memory::index::terms::{self, Tokenizer};
+use crate::memory::index::{self, Language, LineLanguages};
 use crate::redact::{Redacted, Redactor};
 
 const SNIPPET_CHARS: usize = 240;
@@ -29,8 +30,8 @@ pub struct Snippet {
 }
 
 pub struct SnippetFinder<'a> {
-    terms: &'a [String],
-    /// Of each term, in order.
+    query: &'a [QueryWord],
+    /// Of each of its words, in order.
     weights: Vec<u64>,
     tokenizer: Tokenizer,
     redactor: &'a Redactor,
@@ -71,21 +72,22 @@ struct Occurrence {
 }
 
 impl<'a> SnippetFinder<'a> {
-    /// `rarity` is that of each of `terms`.
-    pub fn new(terms: &'a [String], rarity: &[f64], redactor: &'a Redactor) -> Self {
+    /// `rarity` is that of each word of `query`.
+    pub fn new(query: &'a [QueryWord], rarity: &[f64], redactor: &'a Redactor) -> Self {
         let weights = rarity.iter().map(|rarity| (rarity * WEIGHT_SCALE).round() as u64).collect();
-        Self { terms, weights, tokenizer: Tokenizer::new(), redactor }
+        Self { query, weights, tokenizer: Tokenizer::new(), redactor }
     }
 
     /// The passage that holds the most of the query, with a decision or an outcome counting for more.
     pub fn best_in(&mut self, body: &str) -> Snippet {
         let outline = document::outline(body);
         let untitled_length = outline.first().map_or(body.len(), |first| first.own.start);
-        let mut best = self.passage(None, &body[..untitled_length]);
+        let languages = LineLanguages::in_body(body);
+        let mut best = self.passage(None, &body[..untitled_length], &languages);
         for section in &outline {
             let (_heading_line, text) =
                 body[section.own.clone()].split_once('\n').unwrap_or_default();
-            let passage = self.passage(Some(&section.heading), text);
+            let passage = self.passage(Some(&section.heading), text, &languages);
             if best.words.is_empty()
                 || (!passage.words.is_empty() && passage.merit() > best.merit())
             {
@@ -106,11 +108,22 @@ impl<'a> SnippetFinder<'a> {
         }
     }
 
-    fn passage<'text>(&mut self, heading: Option<&'text str>, text: &'text str) -> Passage<'text> {
-        let words: Vec<&str> = index::searchable_lines(text)
-            .flat_map(|line| line.trim_start_matches('>').split_whitespace())
-            .collect();
-        let occurrences = self.occurrences(&words);
+    fn passage<'text>(
+        &mut self,
+        heading: Option<&'text str>,
+        text: &'text str,
+        languages: &LineLanguages,
+    ) -> Passage<'text> {
+        let mut words = Vec::new();
+        let mut occurrences = Vec::new();
+        for line in index::searchable_lines(text) {
+            let language = languages.of(line);
+            for word in line.trim_start_matches('>').split_whitespace() {
+                let found = self.query_terms_in(word, language).into_iter();
+                occurrences.extend(found.map(|term| Occurrence { word: words.len(), term }));
+                words.push(word);
+            }
+        }
         let mut best: Option<Window> = None;
         for first in 0..occurrences.len() {
             let window = self.window_from(&occurrences[first..]);
@@ -121,22 +134,20 @@ impl<'a> SnippetFinder<'a> {
         Passage { heading, words, window: best.unwrap_or_default() }
     }
 
-    fn occurrences(&mut self, words: &[&str]) -> Vec<Occurrence> {
-        let mut occurrences = Vec::new();
-        for (word, text) in words.iter().enumerate() {
-            self.tokenizer.each_term(text, |found| {
-                if let Some(term) = self.terms.iter().position(|wanted| wanted == found) {
-                    occurrences.push(Occurrence { word, term });
-                }
-            });
-        }
-        occurrences
+    /// Their numbers in the query.
+    fn query_terms_in(&mut self, word: &str, language: Language) -> Vec<usize> {
+        let mut found = Vec::new();
+        self.tokenizer.each_term(word, language, |term| {
+            let code = terms::code_of(term);
+            found.extend(self.query.iter().position(|wanted| wanted.has_code(code)));
+        });
+        found
     }
 
     /// The window that starts at the first of `occurrences`.
     fn window_from(&self, occurrences: &[Occurrence]) -> Window {
         let first_word = occurrences[0].word;
-        let mut is_counted = vec![false; self.terms.len()];
+        let mut is_counted = vec![false; self.query.len()];
         let mut weight = 0;
         for occurrence in occurrences.iter().take(MOST_OCCURRENCES_IN_WINDOW) {
             if occurrence.word - first_word >= WINDOW_WORDS {

@@ -208,6 +208,9 @@ impl<'a> Driver<'a> {
                     json!({"pane": "%1", "tmux_socket": "/none", "pid": 1, "title": mixed_text()});
                 self.call(method, json!({"panes": [pane]}));
             }
+            "memory.current" => {
+                self.call(method, json!({"index": mixed_text()}));
+            }
             "block.list" => {
                 self.call(method, json!({"all": true}));
             }

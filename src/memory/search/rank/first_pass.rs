@@ -1,27 +1,11 @@
 //! Scores every matching document from the lists of which documents hold which terms.
 
-use std::collections::HashMap;
-
+use super::postings::Postings;
 use super::term_set::TermSet;
 use super::weights::{
     BEGINNING_WEIGHT, CONVERSATION_SATURATION, NEIGHBOUR_WEIGHT, rarity, saturated,
 };
-use crate::memory::index::{ConversationKey, ConversationSize, DocumentKey};
-
-/// Which documents hold what. Each list of keys is in ascending order.
-pub struct Postings {
-    /// A list for each of the query's terms, in the query's order.
-    pub of_terms: Vec<Vec<DocumentKey>>,
-    /// A list for each term that has a beginning.
-    pub of_beginnings: Vec<Vec<DocumentKey>>,
-}
-
-impl Postings {
-    /// A list's place here is its number in a [`TermSet`].
-    fn lists(&self) -> impl Iterator<Item = &Vec<DocumentKey>> {
-        self.of_terms.iter().chain(&self.of_beginnings)
-    }
-}
+use crate::memory::index::{ConversationSize, DocumentKey};
 
 /// A document that holds at least one of the query's terms.
 pub struct Candidate {
@@ -52,18 +36,17 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub fn new(postings: &Postings, sizes: &HashMap<ConversationKey, ConversationSize>) -> Self {
-        let whole_terms = TermSet::first(postings.of_terms.len());
+    pub fn new(postings: &Postings, sizes: &[ConversationSize]) -> Self {
+        let whole_terms = TermSet::first(postings.of_words.len());
         let conversation_count = sizes.len() as f64;
-        let turn_count = sizes.values().map(|size| size.turns).sum();
+        let turn_count = sizes.iter().map(|size| size.turns).sum();
         let mut rarity_among_turns = Vec::new();
         let mut rarity_among_conversations = Vec::new();
-        for (term, keys) in postings.lists().enumerate() {
+        for (term, posting) in postings.all().enumerate() {
             let weight = if whole_terms.contains(term) { 1.0 } else { BEGINNING_WEIGHT };
-            let conversations =
-                keys.chunk_by(|left, right| left.conversation() == right.conversation()).count();
-            rarity_among_turns.push(rarity(keys.len(), turn_count) * weight);
-            rarity_among_conversations.push(rarity(conversations, conversation_count) * weight);
+            rarity_among_turns.push(rarity(posting.document_count, turn_count) * weight);
+            rarity_among_conversations
+                .push(rarity(posting.conversation_count, conversation_count) * weight);
         }
         Self {
             rarity_among_turns,
@@ -71,7 +54,7 @@ impl Statistics {
             whole_terms,
             conversation_count,
             turn_count,
-            total_length: sizes.values().map(|size| size.length).sum(),
+            total_length: sizes.iter().map(|size| size.length).sum(),
         }
     }
 
@@ -84,8 +67,8 @@ impl Statistics {
     }
 
     /// Takes the conversation as one text, in which a term counts once for each turn that has it.
-    fn conversation_score(&self, matches: &[Match], size: ConversationSize) -> f64 {
-        let relative_length = size.length * self.conversation_count / self.total_length.max(1.0);
+    fn conversation_score(&self, matches: &[Match], length: f64) -> f64 {
+        let relative_length = length * self.conversation_count / self.total_length.max(1.0);
         let held = matches.iter().fold(TermSet::default(), |held, turn| held.union(turn.terms));
         held.sum(|term| {
             let turns = matches.iter().filter(|turn| turn.terms.contains(term)).count();
@@ -97,7 +80,7 @@ impl Statistics {
 
 pub fn candidates(
     postings: &Postings,
-    sizes: &HashMap<ConversationKey, ConversationSize>,
+    sizes: &[ConversationSize],
     statistics: &Statistics,
 ) -> Vec<Candidate> {
     let matches = matches_by_key(postings);
@@ -105,8 +88,10 @@ pub fn candidates(
     for conversation in
         matches.chunk_by(|left, right| left.key.conversation() == right.key.conversation())
     {
-        let size = sizes.get(&conversation[0].key.conversation()).copied().unwrap_or_default();
-        let conversation_score = statistics.conversation_score(conversation, size);
+        let place =
+            sizes.binary_search_by_key(&conversation[0].key.conversation(), |size| size.key);
+        let length = place.map_or(0.0, |place| sizes[place].length);
+        let conversation_score = statistics.conversation_score(conversation, length);
         for (position, turn) in conversation.iter().enumerate() {
             let whole_terms = turn.terms.intersection(statistics.whole_terms);
             if whole_terms.is_empty() {
@@ -141,8 +126,9 @@ pub fn keep_best(candidates: &mut Vec<Candidate>, count: usize) {
 /// One match for each document, in ascending order, which puts a conversation's turns together.
 fn matches_by_key(postings: &Postings) -> Vec<Match> {
     let mut single_terms = Vec::new();
-    for (term, keys) in postings.lists().enumerate() {
-        single_terms.extend(keys.iter().map(|&key| Match { key, terms: TermSet::only(term) }));
+    for (term, posting) in postings.all().enumerate() {
+        single_terms
+            .extend(posting.keys.iter().map(|&key| Match { key, terms: TermSet::only(term) }));
     }
     single_terms.sort_by_key(|single| single.key);
     let mut matches: Vec<Match> = Vec::new();

@@ -5,6 +5,7 @@
 
 mod first_pass;
 mod order;
+mod postings;
 mod ranking;
 mod second_pass;
 mod term_set;

@@ -4,24 +4,28 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::first_pass::{self, Postings, Statistics};
+use super::first_pass::{self, Statistics};
 use super::order::{self, Scored};
+use super::postings::Postings;
 use super::second_pass;
-use crate::memory::index::{DocumentKey, Snapshot, terms};
+use crate::memory::index::{DocumentKey, Snapshot};
 use crate::memory::search::dates::Period;
+use crate::memory::search::words::QueryWord;
 
 /// The second pass reads at least this many documents, and twice as many as there are to be hits.
 const FEWEST_READ: usize = 200;
 
 pub struct RankQuery<'a> {
     /// Distinct, and at most `MOST_QUERY_TERMS` of them.
-    pub terms: &'a [String],
+    pub words: &'a [QueryWord],
     /// The time that the query's words name, if they name one.
     pub period: Option<Period>,
     /// The documents that pass the query's filters, if it has any.
     pub allowed: Option<HashSet<DocumentKey>>,
     /// How many hits are wanted. The ranking may hold more.
     pub limit: usize,
+    /// A word that so many documents hold is common, and not all of them are read. See `postings`.
+    pub common_from: Option<usize>,
 }
 
 pub struct Ranking {
@@ -45,8 +49,8 @@ impl Ranking {
 }
 
 pub fn rank(index: &Snapshot, query: &RankQuery) -> Result<Ranking> {
-    let postings = read_postings(index, query.terms)?;
     let sizes = index.conversation_sizes()?;
+    let postings = Postings::read(index, query.words, &sizes, query.common_from)?;
     let statistics = Statistics::new(&postings, &sizes);
     let mut candidates = first_pass::candidates(&postings, &sizes, &statistics);
     if let Some(allowed) = &query.allowed {
@@ -54,11 +58,10 @@ pub fn rank(index: &Snapshot, query: &RankQuery) -> Result<Ranking> {
     }
     first_pass::keep_best(&mut candidates, FEWEST_READ.max(query.limit.saturating_mul(2)));
 
-    let query_codes: Vec<u32> = query.terms.iter().map(|term| terms::code_of(term)).collect();
     let mut documents = Vec::with_capacity(candidates.len());
     for candidate in &candidates {
         let document = index.terms_of(candidate.key)?;
-        let mut score = second_pass::score(candidate, &document, &query_codes, &statistics);
+        let mut score = second_pass::score(candidate, &document, query.words, &statistics);
         if let Some(period) = query.period {
             score *= 1.0 + period.nearness(document.created_at);
         }
@@ -81,17 +84,6 @@ pub fn rank(index: &Snapshot, query: &RankQuery) -> Result<Ranking> {
         documents.iter().map(|scored| RankedDocument { key: scored.key, score: scored.score });
     Ok(Ranking {
         documents: ranked.collect(),
-        rarity: statistics.rarity_among_turns[..query.terms.len()].to_vec(),
+        rarity: statistics.rarity_among_turns[..query.words.len()].to_vec(),
     })
-}
-
-fn read_postings(index: &Snapshot, query_terms: &[String]) -> Result<Postings> {
-    let mut postings = Postings { of_terms: Vec::new(), of_beginnings: Vec::new() };
-    for term in query_terms {
-        postings.of_terms.push(index.documents_with_term(term)?);
-        if let Some(beginning) = terms::beginning_of(term) {
-            postings.of_beginnings.push(index.documents_with_beginning(beginning)?);
-        }
-    }
-    Ok(postings)
 }

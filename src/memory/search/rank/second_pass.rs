@@ -6,6 +6,7 @@ use super::weights::{
     saturated,
 };
 use crate::memory::index::DocumentTerms;
+use crate::memory::search::words::QueryWord;
 
 /// A place where a document has one of the query's terms.
 struct Occurrence {
@@ -15,24 +16,23 @@ struct Occurrence {
     term: usize,
 }
 
-/// `query_codes` are the codes of the query's terms, in order.
 pub fn score(
     candidate: &Candidate,
     document: &DocumentTerms,
-    query_codes: &[u32],
+    words: &[QueryWord],
     statistics: &Statistics,
 ) -> f64 {
-    let rarity = &statistics.rarity_among_turns[..query_codes.len()];
-    let occurrences = occurrences(&document.codes, query_codes);
+    let rarity = &statistics.rarity_among_turns[..words.len()];
+    let occurrences = occurrences(&document.codes, words);
     let relative_length = document.codes.len() as f64 / statistics.average_turn_length().max(1.0);
     let own_score = frequency_score(&occurrences, document.heading_length, relative_length, rarity);
     candidate.context_score + own_score + CLOSENESS_WEIGHT * closeness_score(&occurrences, rarity)
 }
 
-fn occurrences(document_codes: &[u32], query_codes: &[u32]) -> Vec<Occurrence> {
+fn occurrences(document_codes: &[u32], words: &[QueryWord]) -> Vec<Occurrence> {
     let mut occurrences = Vec::new();
     for (position, code) in document_codes.iter().enumerate() {
-        if let Some(term) = query_codes.iter().position(|wanted| wanted == code) {
+        if let Some(term) = words.iter().position(|word| word.has_code(*code)) {
             occurrences.push(Occurrence { position, term });
         }
     }

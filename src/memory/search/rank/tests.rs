@@ -8,9 +8,9 @@ use crate::disk;
 use crate::disk::Durability;
 use crate::home::Home;
 use crate::memory::Memory;
-use crate::memory::index::terms::Tokenizer;
 use crate::memory::index::{MemoryIndex, Scope};
 use crate::memory::search::dates::{Calendar, Period};
+use crate::memory::search::words;
 use crate::redact::Redactor;
 
 /// In a query it lifts no turn, but stops the newer of about equal turns from hiding a small gain.
@@ -32,17 +32,22 @@ fn write_turns(memory: &Memory, turns: &[&str]) {
 
 /// The ids of the hits, best first.
 fn order_of(query: &str, turns: &[&str]) -> String {
+    bounded_order_of(query, turns, None)
+}
+
+fn bounded_order_of(query: &str, turns: &[&str], common_from: Option<usize>) -> String {
     let folder = tempfile::tempdir().unwrap();
     let memory = Memory::new(&Home::at(folder.path()), &Redactor::default());
     write_turns(&memory, turns);
     let calendar = Calendar::fixed("2026-01-01T00:00:00Z".parse().unwrap());
-    let query = RankQuery {
-        terms: &Tokenizer::new().query_terms(query, 8),
-        period: Period::named_in(query, &calendar),
-        allowed: None,
-        limit: 10,
-    };
     let ids = MemoryIndex::new(&memory).read(Scope::Project("shop"), |index| {
+        let query = RankQuery {
+            words: &words::of_query(index, query, 8)?,
+            period: Period::named_in(query, &calendar),
+            allowed: None,
+            limit: 10,
+            common_from,
+        };
         let mut ids = Vec::new();
         for document in rank(index, &query)?.documents {
             ids.push(index.entry(document.key)?.unwrap().id);
@@ -142,5 +147,29 @@ fn one_conversation_does_not_crowd_out_another() {
         (["a1: cat", "b1: cat", "c1: cat", "d1: cat"], "d1 c1 b1 a1"),
     ] {
         assert_eq!(order_of("cat", &turns), expected, "{turns:?}");
+    }
+}
+
+#[test]
+fn under_a_bound_an_old_turn_is_found_by_a_rare_word_or_by_several_common_ones() {
+    let turns = [
+        "a: cat dog hen",
+        "b: cat owl",
+        "c: cat x",
+        "d: x owl",
+        "e: cat x",
+        "f: cat x",
+        "g: cat x",
+        "h: dog hen",
+        "i: dog hen",
+        "j: dog hen",
+    ];
+    for (query, expected) in [
+        ("cat", "g f e"),
+        ("cat owl", "b d g f e"),
+        ("cat dog", "a j i h g f e"),
+        ("dog hen cat", "a j i h g f e"),
+    ] {
+        assert_eq!(bounded_order_of(query, &turns, Some(3)), expected, "{query}");
     }
 }

@@ -27,8 +27,7 @@ pub const ABOUT_EQUAL_SHARE: f64 = 0.85;
 pub const CROWDING_FACTOR: f64 = 0.9;
 
 /// The weight of a term that `holding` texts out of `all` have: BM25's inverse document frequency.
-pub fn rarity(holding: usize, all: f64) -> f64 {
-    let holding = holding as f64;
+pub fn rarity(holding: f64, all: f64) -> f64 {
     (1.0 + (all - holding + 0.5).max(0.5) / (holding + 0.5)).ln()
 }
 

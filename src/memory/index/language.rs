@@ -1,0 +1,243 @@
+//! The languages whose words are stemmed, and how a text's is told.
+//!
+//! A word in Latin letters is stemmed in the language of its line, and a query's word in each that
+//! the index holds. So a wrong guess may lose a word's other forms, but never the word itself.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use rust_stemmers::{Algorithm, Stemmer};
+use strum::{EnumCount, IntoEnumIterator};
+
+use super::english;
+
+/// It stands between a stem and its language. It is in no word, and FTS5 takes it for a letter.
+const LANGUAGE_MARK: char = '·';
+
+/// Those that are written in Latin letters. Of two that fit a text equally well, the first is taken.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    strum::EnumCount,
+    strum::EnumIter,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+pub enum Language {
+    #[default]
+    #[strum(serialize = "en")]
+    English,
+    #[strum(serialize = "es")]
+    Spanish,
+    #[strum(serialize = "pt")]
+    Portuguese,
+    #[strum(serialize = "fr")]
+    French,
+    #[strum(serialize = "de")]
+    German,
+    #[strum(serialize = "it")]
+    Italian,
+    #[strum(serialize = "nl")]
+    Dutch,
+    #[strum(serialize = "sv")]
+    Swedish,
+    #[strum(serialize = "tr")]
+    Turkish,
+}
+
+struct Traits {
+    algorithm: Algorithm,
+    /// Its commonest words, with spaces between them.
+    words: &'static str,
+    letters: &'static [char],
+    /// Words come here without accents, and the stemmer knows these endings only with theirs.
+    accented_endings: &'static [Ending],
+}
+
+struct Ending {
+    bare: &'static str,
+    accented: &'static str,
+}
+
+const fn ending(bare: &'static str, accented: &'static str) -> Ending {
+    Ending { bare, accented }
+}
+
+const ENGLISH: Traits = Traits {
+    algorithm: Algorithm::English,
+    words: english::GRAMMAR_WORDS,
+    letters: &[],
+    accented_endings: &[],
+};
+const SPANISH: Traits = Traits {
+    algorithm: Algorithm::Spanish,
+    words: "a al como con cuando de del el en es esta este la las lo los para pero por que se sin \
+            su todas todos un una y ya",
+    letters: &['ñ', '¿', '¡', 'ó', 'í'],
+    accented_endings: &[ending("cion", "ción"), ending("logia", "logía")],
+};
+const PORTUGUESE: Traits = Traits {
+    algorithm: Algorithm::Portuguese,
+    words: "a ao as com da das de do dos em esta este foi mas na nas nos o os para por que se sem \
+            todas todos um uma é",
+    letters: &['ã', 'õ', 'ç'],
+    // Its stemmer does not see that "versões" is the plural of "versão".
+    accented_endings: &[ending("cao", "ção"), ending("coes", "ções"), ending("oes", "ao")],
+};
+const FRENCH: Traits = Traits {
+    algorithm: Algorithm::French,
+    words: "a au aux avec ce dans de des du elle en est et il je la le les mais ne nous on pas \
+            pour que qui sont sur tous un une vous à",
+    letters: &['é', 'è', 'ê', 'ç', 'œ'],
+    accented_endings: &[ending("ee", "ée"), ending("ees", "ées")],
+};
+const GERMAN: Traits = Traits {
+    algorithm: Algorithm::German,
+    words: "alle an auch auf aus bei beim bitte das dem den der des die ein eine einen habe ich im \
+            in ist mit nach nicht noch sind und von was werden wir wird wurde zu zum zur",
+    letters: &['ß', 'ä', 'ö', 'ü'],
+    accented_endings: &[],
+};
+const ITALIAN: Traits = Traits {
+    algorithm: Algorithm::Italian,
+    words: "a alla che con da degli dei del della delle di gli ho i il in la le nel nella questo \
+            sono tutti un una è",
+    letters: &['ò', 'ù', 'ì', 'à'],
+    accented_endings: &[ending("ita", "ità")],
+};
+const DUTCH: Traits = Traits {
+    algorithm: Algorithm::Dutch,
+    words: "aan bij dat de deze die een en heb het ik in is met naar niet ook op van voor wordt zijn",
+    letters: &[],
+    accented_endings: &[],
+};
+const SWEDISH: Traits = Traits {
+    algorithm: Algorithm::Swedish,
+    words: "alla att av den det en ett för har i inte jag med och som till är",
+    letters: &['å', 'ä', 'ö'],
+    accented_endings: &[],
+};
+const TURKISH: Traits = Traits {
+    algorithm: Algorithm::Turkish,
+    words: "ama bir bu gibi ile için lütfen sonra tüm ve",
+    letters: &['ğ', 'ş', 'ı', 'İ', 'ö', 'ü', 'ç'],
+    accented_endings: &[],
+};
+
+static LANGUAGES_BY_WORD: LazyLock<HashMap<&str, Vec<Language>>> = LazyLock::new(|| {
+    let mut languages: HashMap<&str, Vec<Language>> = HashMap::new();
+    for language in Language::iter() {
+        for word in language.traits().words.split(' ') {
+            languages.entry(word).or_default().push(language);
+        }
+    }
+    languages
+});
+
+impl Language {
+    fn traits(self) -> &'static Traits {
+        match self {
+            Self::English => &ENGLISH,
+            Self::Spanish => &SPANISH,
+            Self::Portuguese => &PORTUGUESE,
+            Self::French => &FRENCH,
+            Self::German => &GERMAN,
+            Self::Italian => &ITALIAN,
+            Self::Dutch => &DUTCH,
+            Self::Swedish => &SWEDISH,
+            Self::Turkish => &TURKISH,
+        }
+    }
+
+    /// The one of whose common words and letters the lines have the most. `None` if they have none.
+    pub fn of<'a>(lines: impl IntoIterator<Item = &'a str>) -> Option<Self> {
+        let mut signs = [0_usize; Self::COUNT];
+        for word in lines.into_iter().flat_map(str::split_whitespace) {
+            let word = word.trim_end_matches([',', '.', '!', '?']);
+            if let Some(languages) = LANGUAGES_BY_WORD.get(&*in_lower_case(word)) {
+                for language in languages {
+                    signs[*language as usize] += 1;
+                }
+            } else if !word.is_ascii() {
+                for language in Self::iter().filter(|one| word.contains(one.traits().letters)) {
+                    signs[language as usize] += 1;
+                }
+            }
+        }
+        let most = signs.into_iter().max().filter(|most| *most > 0)?;
+        Self::iter().find(|language| signs[*language as usize] == most)
+    }
+
+    pub fn code(self) -> &'static str {
+        self.into()
+    }
+
+    /// The term of a word in lower case and without accents. Another script has its own language.
+    pub fn term_of(self, word: &str) -> String {
+        if let Some(algorithm) = word.chars().next().and_then(algorithm_of_script) {
+            let stem = Stemmer::create(algorithm).stem(word);
+            // A short word may be all ending.
+            return if stem.is_empty() { word.to_owned() } else { stem.into_owned() };
+        }
+        if self == Self::English || !word.chars().all(is_latin_letter) {
+            return Stemmer::create(Algorithm::English).stem(english::base_form(word)).into_owned();
+        }
+        let Traits { algorithm, accented_endings, .. } = self.traits();
+        let accented = accented_endings.iter().find_map(|ending| {
+            word.strip_suffix(ending.bare).map(|start| format!("{start}{}", ending.accented))
+        });
+        let stem = Stemmer::create(*algorithm).stem(accented.as_deref().unwrap_or(word));
+        // Without the mark, French "server" would be the same term as English "serve".
+        format!("{stem}{LANGUAGE_MARK}{}", self.code())
+    }
+}
+
+fn in_lower_case(word: &str) -> Cow<'_, str> {
+    if word.starts_with(char::is_uppercase) { word.to_lowercase().into() } else { word.into() }
+}
+
+fn is_latin_letter(character: char) -> bool {
+    character.is_alphabetic() && character < '\u{250}'
+}
+
+/// Russian's stemmer also takes off many endings of the other languages in its script.
+fn algorithm_of_script(letter: char) -> Option<Algorithm> {
+    match letter {
+        '\u{370}'..='\u{3FF}' => Some(Algorithm::Greek),
+        '\u{400}'..='\u{4FF}' => Some(Algorithm::Russian),
+        '\u{620}'..='\u{64A}' => Some(Algorithm::Arabic),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_in_the_language_of_its_small_words_and_its_letters() {
+        for (line, expected) in [
+            ("Let the old workers die", Some("en")),
+            ("Use the café's name", Some("en")),
+            ("ls -la && import os.path", None),
+            ("Corrige las migraciones de pagos", Some("es")),
+            ("Corrija as migrações dos pagamentos", Some("pt")),
+            ("Corrige les migrations de paiements", Some("fr")),
+            ("Die Zahlungen sind kaputt", Some("de")),
+            ("Correggi le migrazioni dei pagamenti", Some("it")),
+            ("Herstel de betalingen van gisteren", Some("nl")),
+            ("Laga betalningarna och testerna", Some("sv")),
+            ("Ödemeleri düzeltmiş", Some("tr")),
+        ] {
+            assert_eq!(Language::of([line]).map(Language::code), expected, "{line}");
+        }
+    }
+}
