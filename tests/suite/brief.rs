@@ -205,7 +205,7 @@ fn news_of_background_work_closes_the_wait_for_it_though_the_agent_never_answers
     let session = sandbox.session("s");
     session.turn("Audit the exports with two agents", "The audit has not yet finished.");
     sandbox.run(&["memory", "import"]);
-    assert_has!(brief(&sandbox), "- The audit has not yet finished.");
+    assert_has!(brief(&sandbox), "- Open: The audit has not yet finished.");
 
     let news = "<task-notification>\n<task-id>a1</task-id>\n<status>completed</status>\n\
                 <summary>The audit found 3 bad exports</summary>\n</task-notification>";

@@ -85,8 +85,10 @@ fn the_running_summary_comes_first_and_fits_with_or_without_records() {
             .turn("Build a CSV export of statements", "Planned.")
             .turn("Good. Always use integer cents. Go on", "Noted.");
         session.turn("<system-reminder>Your memory was reinjected because your working context was just reset.", "xyzzy");
-        for number in 0..80 {
-            session.turn(&format!("Step {number}"), &"Did a lot. ".repeat(200));
+        // This is more than the summary has room for, and little for a debug build to read in time.
+        session.turn("Plan the steps", &"Planned a lot. ".repeat(200));
+        for number in 20..80 {
+            session.turn(&format!("Step {number}"), &"Did a lot. ".repeat(10));
         }
         session
             .turn("Add the header", "Added. Should totals be included?")
@@ -107,6 +109,7 @@ fn the_running_summary_comes_first_and_fits_with_or_without_records() {
         for part in [
             "## Goal\n\nYes, and add the totals row",
             "- Always use integer cents.",
+            "- Earlier turns are left out",
             "- Step 79 → Did a lot.",
             "- Add the header → Added. Should totals",
             "## Request in progress\n\nYes, and add the totals row\nFiles so far: export.py",

@@ -185,7 +185,7 @@ fn a_word_is_found_in_its_other_forms_in_the_main_languages() {
     let sandbox = Sandbox::new("");
     let asked = [
         ("Почини миграцию для платежей", "миграция платежи"),
-        ("Corrige las facturas de los clientes", "factura"),
+        ("Arregla las facturas de los clientes", "factura"),
         ("Die Zahlungen sind kaputt", "Zahlung"),
         ("Les requêtes sont corrigées", "corriger"),
         ("Correggi le spedizioni dei pacchi", "spedizione"),

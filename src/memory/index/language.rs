@@ -58,78 +58,77 @@ struct Traits {
     /// Its commonest words, with spaces between them.
     words: &'static str,
     letters: &'static [char],
-    /// Words come here without accents, and the stemmer knows these endings only with theirs.
-    accented_endings: &'static [Ending],
+    /// Those that the stemmer knows only in another form, mostly because words come without accents.
+    endings: &'static [Ending],
 }
 
 struct Ending {
-    bare: &'static str,
-    accented: &'static str,
+    written: &'static str,
+    known: &'static str,
 }
 
-const fn ending(bare: &'static str, accented: &'static str) -> Ending {
-    Ending { bare, accented }
+const fn ending(written: &'static str, known: &'static str) -> Ending {
+    Ending { written, known }
 }
 
 const ENGLISH: Traits = Traits {
     algorithm: Algorithm::English,
     words: english::GRAMMAR_WORDS,
     letters: &[],
-    accented_endings: &[],
+    endings: &[],
 };
 const SPANISH: Traits = Traits {
     algorithm: Algorithm::Spanish,
     words: "a al como con cuando de del el en es esta este la las lo los para pero por que se sin \
             su todas todos un una y ya",
     letters: &['ñ', '¿', '¡', 'ó', 'í'],
-    accented_endings: &[ending("cion", "ción"), ending("logia", "logía")],
+    endings: &[ending("cion", "ción"), ending("logia", "logía")],
 };
 const PORTUGUESE: Traits = Traits {
     algorithm: Algorithm::Portuguese,
     words: "a ao as com da das de do dos em esta este foi mas na nas nos o os para por que se sem \
             todas todos um uma é",
     letters: &['ã', 'õ', 'ç'],
-    // Its stemmer does not see that "versões" is the plural of "versão".
-    accented_endings: &[ending("cao", "ção"), ending("coes", "ções"), ending("oes", "ao")],
+    endings: &[ending("cao", "ção"), ending("coes", "ção"), ending("oes", "ao")],
 };
 const FRENCH: Traits = Traits {
     algorithm: Algorithm::French,
     words: "a au aux avec ce dans de des du elle en est et il je la le les mais ne nous on pas \
             pour que qui sont sur tous un une vous à",
     letters: &['é', 'è', 'ê', 'ç', 'œ'],
-    accented_endings: &[ending("ee", "ée"), ending("ees", "ées")],
+    endings: &[ending("ee", "ée"), ending("ees", "ées")],
 };
 const GERMAN: Traits = Traits {
     algorithm: Algorithm::German,
     words: "alle an auch auf aus bei beim bitte das dem den der des die ein eine einen habe ich im \
             in ist mit nach nicht noch sind und von was werden wir wird wurde zu zum zur",
     letters: &['ß', 'ä', 'ö', 'ü'],
-    accented_endings: &[],
+    endings: &[ending("eln", "el")],
 };
 const ITALIAN: Traits = Traits {
     algorithm: Algorithm::Italian,
     words: "a alla che con da degli dei del della delle di gli ho i il in la le nel nella questo \
             sono tutti un una è",
     letters: &['ò', 'ù', 'ì', 'à'],
-    accented_endings: &[ending("ita", "ità")],
+    endings: &[ending("ita", "ità")],
 };
 const DUTCH: Traits = Traits {
     algorithm: Algorithm::Dutch,
     words: "aan bij dat de deze die een en heb het ik in is met naar niet ook op van voor wordt zijn",
     letters: &[],
-    accented_endings: &[],
+    endings: &[],
 };
 const SWEDISH: Traits = Traits {
     algorithm: Algorithm::Swedish,
     words: "alla att av den det en ett för har i inte jag med och som till är",
     letters: &['å', 'ä', 'ö'],
-    accented_endings: &[],
+    endings: &[],
 };
 const TURKISH: Traits = Traits {
     algorithm: Algorithm::Turkish,
     words: "ama bir bu gibi ile için lütfen sonra tüm ve",
     letters: &['ğ', 'ş', 'ı', 'İ', 'ö', 'ü', 'ç'],
-    accented_endings: &[],
+    endings: &[],
 };
 
 static LANGUAGES_BY_WORD: LazyLock<HashMap<&str, Vec<Language>>> = LazyLock::new(|| {
@@ -167,8 +166,8 @@ impl Language {
                     signs[*language as usize] += 1;
                 }
             } else if !word.is_ascii() {
-                for language in Self::iter().filter(|one| word.contains(one.traits().letters)) {
-                    signs[language as usize] += 1;
+                for language in Self::iter() {
+                    signs[language as usize] += word.matches(language.traits().letters).count();
                 }
             }
         }
@@ -190,11 +189,11 @@ impl Language {
         if self == Self::English || !word.chars().all(is_latin_letter) {
             return Stemmer::create(Algorithm::English).stem(english::base_form(word)).into_owned();
         }
-        let Traits { algorithm, accented_endings, .. } = self.traits();
-        let accented = accented_endings.iter().find_map(|ending| {
-            word.strip_suffix(ending.bare).map(|start| format!("{start}{}", ending.accented))
+        let Traits { algorithm, endings, .. } = self.traits();
+        let known = endings.iter().find_map(|ending| {
+            word.strip_suffix(ending.written).map(|start| format!("{start}{}", ending.known))
         });
-        let stem = Stemmer::create(*algorithm).stem(accented.as_deref().unwrap_or(word));
+        let stem = Stemmer::create(*algorithm).stem(known.as_deref().unwrap_or(word));
         // Without the mark, French "server" would be the same term as English "serve".
         format!("{stem}{LANGUAGE_MARK}{}", self.code())
     }

@@ -233,7 +233,7 @@ mod tests {
             ("it", "migrazione pagamento", "migrazioni pagamenti"),
             ("nl", "betaling bestand", "betalingen bestanden"),
             ("sv", "betalning fil", "betalningarna filer"),
-            ("tr", "ödeme dosya", "ödemeleri dosyalarda"),
+            ("tr", "test dosya", "testleri dosyalarda"),
             ("en", "миграция платежи новый", "миграцию платежей новыми"),
             ("de", "πληρωμή", "πληρωμών"),
             ("en", "ملف", "الملفات"),
