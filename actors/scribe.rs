@@ -392,7 +392,7 @@ impl Handler<PolicyChanged> for Scribe {
     /// The change may be what the jobs were put off for, so none waits any longer.
     fn handle(&mut self, _: PolicyChanged, context: &mut Context<Self>) {
         self.summaries_resume_at = Instant::now();
-        let made_due = self.links.services.on_disk(|store, _| store.make_jobs_due());
+        let made_due = self.links.services.on_disk(|store, _| store.make_jobs_due(clock::now()));
         context.spawn(self.drop_unwanted_jobs().into_actor(self));
         context.spawn(made_due.into_actor(self).map(|made_due, this, context| {
             this.links.services.health.note_for(Area::Store, RESUMING_SUMMARIES, &made_due);

@@ -51,6 +51,10 @@ pub struct Actors {
     pub naming: Addr<SubagentNaming>,
     pub scribe: Addr<Scribe>,
     pub index_keeper: Addr<IndexKeeper>,
+    #[cfg_attr(
+        not(debug_assertions),
+        expect(dead_code, reason = "only injected faults are sent to it")
+    )]
     pub embedder: Addr<Embedder>,
     pub blocks: Addr<Blocks>,
     pub sweep: Addr<ActivitySweep>,

@@ -230,6 +230,11 @@ impl Discovery {
     fn drop_replaced_watches(&mut self, depth: Depth, changed_paths: &HashSet<PathBuf>) {
         self.events
             .drop_replaced(|folder| depth == Depth::Everything || changed_paths.contains(folder));
+        if depth == Depth::Everything
+            || changed_paths.iter().any(|path| self.events.is_watching(path))
+        {
+            self.events.drop_lost();
+        }
     }
 
     /// Returns the folders that are newly watched.

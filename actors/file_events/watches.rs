@@ -145,6 +145,13 @@ impl FileEvents {
         });
     }
 
+    /// Forgets the watches that the system has given up, as it does when a folder is moved away and back.
+    pub fn drop_lost(&mut self) {
+        let Some(Ok(kept)) = self.watcher.as_ref().map(Watcher::watched_paths) else { return };
+        let kept: HashSet<PathBuf> = kept.into_iter().map(|watch| watch.path).collect();
+        self.drop_watches(|folder, watch| watch.served_by.is_none() && !kept.contains(folder));
+    }
+
     pub fn is_watching(&self, folder: &Path) -> bool {
         self.watched.contains_key(folder)
     }

@@ -126,6 +126,7 @@ impl MemoryWatch {
     /// A folder that is made while the watches are being set is found by the next round.
     fn watch_folders(&mut self, memory: &Memory) {
         self.events.drop_replaced(|_| true);
+        self.events.drop_lost();
         let _ = disk::create_private_dir(&self.marker_folder);
         loop {
             self.layout = Layout::of(memory);

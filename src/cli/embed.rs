@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Args;
@@ -15,9 +15,11 @@ use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::index::MemoryIndex;
 use crate::memory::meaning::model::{self, Encoder, ModelFolder};
-use crate::memory::meaning::{self, Backlog, RightToEmbed, VectorFile};
+use crate::memory::meaning::{self, Backlog, Progress, RightToEmbed, VectorFile, worker};
 
 const PAUSE_FOR_OTHER_PROCESS: Duration = Duration::from_millis(100);
+/// A command that changes a file or two is not held up for longer by what others have left.
+pub const SHORT_CATCH_UP: Duration = Duration::from_secs(2);
 
 #[derive(Args, Default)]
 pub struct Embed {
@@ -37,12 +39,16 @@ pub fn embed(home: &Home, memory: &Memory, arguments: &Embed) -> Result<()> {
         VectorFile::of(home).remove()?;
         return output::line("Removed the model and the vectors. Recall goes by words alone.");
     }
+    worker::lower_priority();
     if let Some(given) = &arguments.model {
         model::install_from(given, &folder)?;
     }
     let encoder = folder.load_checked().or_else(|_| download(&folder))?;
     MemoryIndex::new(memory).refresh_all()?;
-    let count = work_through_backlog(memory, &encoder, &wait_for_right(memory)?)?;
+    let right = wait_for_right(memory)?;
+    let backlog = Backlog::find(memory, &right)?;
+    let count = backlog.file_count();
+    work_through(backlog, &encoder, None)?;
     output::line(&format!(
         "Embedded {count} new or changed files; {} have vectors. Recall now finds by meaning too.",
         VectorFile::of(home).check()?
@@ -50,7 +56,7 @@ pub fn embed(home: &Home, memory: &Memory, arguments: &Embed) -> Result<()> {
 }
 
 /// For a command that has changed memory, and has succeeded whatever happens here. A sidecar does this by itself.
-pub fn catch_up_without_sidecar(home: &Home) {
+pub fn catch_up_without_sidecar(home: &Home, longest: Option<Duration>) {
     let folder = ModelFolder::of(home);
     if !folder.is_installed() || !matches!(Client::if_running(home), Ok(None)) {
         return;
@@ -61,7 +67,15 @@ pub fn catch_up_without_sidecar(home: &Home) {
         if meaning::is_behind(memory)?
             && let Some(right) = meaning::right_to_embed(memory)?
         {
-            work_through_backlog(memory, &folder.load()?, &right)?;
+            worker::lower_priority();
+            let encoder = folder.load()?;
+            if work_through(Backlog::find(memory, &right)?, &encoder, longest)?
+                == Progress::OutOfTime
+            {
+                output::hint(
+                    "Some files have no vectors yet. The sidecar or `panewise memory embed` adds them.",
+                );
+            }
         }
         Ok(())
     };
@@ -94,14 +108,16 @@ fn wait_for_right(memory: &Memory) -> Result<RightToEmbed> {
     }
 }
 
-/// Returns how many files it took.
-fn work_through_backlog(memory: &Memory, encoder: &Encoder, right: &RightToEmbed) -> Result<usize> {
-    let backlog = Backlog::find(memory, right)?;
-    let count = backlog.file_count();
-    let bar = progress_bar(count as u64, "{pos}/{len} embedded")?;
-    let worked = backlog.work_through(|text| encoder.embed(text), None, || bar.inc(1));
+fn work_through(
+    backlog: Backlog,
+    encoder: &Encoder,
+    longest: Option<Duration>,
+) -> Result<Progress> {
+    let bar = progress_bar(backlog.file_count() as u64, "{pos}/{len} embedded")?;
+    let until = longest.map(|longest| Instant::now() + longest);
+    let worked = backlog.work_through(|text| encoder.embed(text), until, || bar.inc(1));
     bar.finish_and_clear();
-    worked.map(|_| count)
+    worked
 }
 
 fn progress_bar(length: u64, counter: &str) -> Result<ProgressBar> {

@@ -94,7 +94,9 @@ pub fn log(home: &Home, arguments: &Log) -> Result<()> {
         return output::json(&log);
     }
     if log.projects.is_empty() {
-        output::hint(if arguments.everywhere {
+        output::hint(if arguments.since.is_some() {
+            "No work is recorded since then."
+        } else if arguments.everywhere {
             "No work is recorded."
         } else {
             "No work is recorded here; --everywhere shows every project."

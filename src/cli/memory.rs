@@ -122,6 +122,7 @@ pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
             | MemoryCommand::Scrub
             | MemoryCommand::Import(_)
     );
+    let is_import = matches!(command, MemoryCommand::Import(_));
     match command {
         MemoryCommand::Embed(arguments) => embed::embed(home, &memory, &arguments),
         MemoryCommand::Worker { job } => worker::serve(&memory, job),
@@ -137,7 +138,10 @@ pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
         MemoryCommand::Import(arguments) => import::import(home, &arguments),
     }?;
     if changes_text {
-        embed::catch_up_without_sidecar(home);
+        embed::catch_up_without_sidecar(
+            home,
+            if is_import { None } else { Some(embed::SHORT_CATCH_UP) },
+        );
     }
     Ok(())
 }

@@ -31,7 +31,7 @@ pub struct Recall {
     /// Search every project's memory
     #[arg(long)]
     everywhere: bool,
-    /// Only turns that touched this file
+    /// Only turns that touched this file, or one in this folder
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
     /// Only turns on this branch
@@ -67,6 +67,7 @@ pub fn recall(home: &Home, arguments: Recall) -> Result<()> {
         project: project.clone(),
         everywhere: arguments.everywhere,
         file: arguments.file,
+        folder: std::env::current_dir().ok(),
         branch: arguments.branch,
         since: arguments.since,
         until: arguments.until,

@@ -11,6 +11,8 @@ const LONGEST_DELAY_SECONDS: i64 = 24 * 3600;
 
 pub struct QueuedJob {
     pub turn: String,
+    /// In Unix seconds. It is also the job's place in the queue.
+    pub due_at: i64,
     pub attempts: u32,
     /// As JSON.
     pub job: String,
@@ -21,6 +23,8 @@ pub enum JobChange {
     Queue {
         turn: String,
         job: String,
+        /// The turn's time, if it is imported. Such jobs go after those of live turns.
+        imported_from: Option<Timestamp>,
     },
     Remove {
         turn: String,
@@ -30,9 +34,10 @@ pub enum JobChange {
 impl JobChange {
     pub(super) fn apply(&self, transaction: &Transaction, now: Timestamp) -> rusqlite::Result<()> {
         match self {
-            Self::Queue { turn, job } => {
-                let statement = "REPLACE INTO jobs VALUES (?1, ?2, 0, 0, ?3)";
-                let values = params![turn, now.as_second(), job];
+            Self::Queue { turn, job, imported_from } => {
+                let due_at = imported_from.map_or(0, |time| time.min(now).as_second());
+                let statement = "REPLACE INTO jobs VALUES (?1, ?2, ?3, 0, ?4)";
+                let values = params![turn, now.as_second(), due_at, job];
                 transaction.prepare_cached(statement)?.execute(values)?;
             }
             Self::Remove { turn } => {
@@ -44,7 +49,9 @@ impl JobChange {
 }
 
 impl Store {
-    /// Drops the jobs queued before `stale`, and gives up to `count` that are due, newest first.
+    /// Drops the jobs queued before `stale`, and gives up to `count` that are due.
+    ///
+    /// The oldest is first, since a summary builds on those before it and may reverse them.
     pub fn due_jobs(
         &self,
         now: Timestamp,
@@ -55,11 +62,15 @@ impl Store {
         if self.has_row("SELECT 1 FROM jobs WHERE queued < ?1", [stale.as_second()])? {
             self.execute("DELETE FROM jobs WHERE queued < ?1", [stale.as_second()])?;
         }
-        let query = "SELECT turn, attempts, job FROM jobs WHERE rowid IN
-            (SELECT rowid FROM jobs WHERE due <= ?1 OR due > ?1 + ?2 ORDER BY rowid DESC LIMIT ?3)
-            ORDER BY rowid DESC";
+        let query = "SELECT turn, due, attempts, job FROM jobs
+            WHERE due <= ?1 OR due > ?1 + ?2 ORDER BY due, rowid LIMIT ?3";
         self.rows(query, [now.as_second(), LONGEST_DELAY_SECONDS, count as i64], |row| {
-            Ok(QueuedJob { turn: row.get(0)?, attempts: row.get(1)?, job: row.get(2)? })
+            Ok(QueuedJob {
+                turn: row.get(0)?,
+                due_at: row.get(1)?,
+                attempts: row.get(2)?,
+                job: row.get(3)?,
+            })
         })
     }
 
@@ -84,8 +95,8 @@ impl Store {
         self.execute(statement, params![turn, only_job])
     }
 
-    pub fn make_jobs_due(&self) -> Result<()> {
-        self.execute("UPDATE jobs SET due = 0 WHERE due > 0", [])
+    pub fn make_jobs_due(&self, now: Timestamp) -> Result<()> {
+        self.execute("UPDATE jobs SET due = 0 WHERE due > ?1", [now.as_second()])
     }
 
     pub fn job_count(&self) -> Result<usize> {

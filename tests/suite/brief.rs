@@ -217,3 +217,61 @@ fn news_of_background_work_closes_the_wait_for_it_though_the_agent_never_answers
     assert_has!(section(&text, "Where work stopped"), "The audit found 3 bad exports");
     assert!(!text.contains("not yet finished"), "{text}");
 }
+
+#[test]
+fn small_talk_and_a_passing_question_do_not_take_the_place_of_the_work() {
+    let sandbox = Sandbox::new("");
+    let session = sandbox.session("work");
+    edit(session.user("Write the importer"), "src/import.py");
+    session.finish("It is written. I haven't run the tests.").user("run them");
+    fail(&session, "pytest", "Exit code 1");
+    session.tool("Bash", json!({"command": "pytest 2>&1 | tail"}));
+    session.finish("Two are red.").turn("looks good, thanks a lot!", "Glad to help.");
+    sandbox.session("aside").turn("What does the retry option mean?", "How often a job is tried.");
+    sandbox.run(&["memory", "import"]);
+
+    let text = brief(&sandbox);
+    let leading = section(&text, "Where work stopped").trim().split("\n\n").next().unwrap();
+    assert_eq!(
+        leading.lines().skip(1).collect::<Vec<_>>(),
+        [
+            "- Goal: Write the importer",
+            "- Last outcome: Two are red.",
+            "- Open: `pytest` failed, and how its later runs ended is not known",
+            "- Changed: src/import.py",
+        ]
+    );
+    assert!(!text.contains("thanks"), "{text}");
+}
+
+#[test]
+fn each_rule_of_a_refusal_stands_alone_and_no_passing_remark_crowds_it_out() {
+    let sandbox = Sandbox::new("");
+    let session = sandbox.session("s");
+    let refuse = |words: &str| {
+        let call = session
+            .user("Set up the handlers")
+            .call("Bash", json!({"command": "make ".repeat(30)}));
+        let content = format!(
+            "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it \
+             was a file edit, the new_string was NOT written to the file). To tell you how to proceed, \
+             the user said:\n{words}"
+        );
+        let result = json!({"type": "tool_result", "tool_use_id": call, "is_error": true, "content": content});
+        session.record(user(json!([result]))).finish("Understood.");
+    };
+    refuse("No. Never use npm. Use pnpm. Also never commit the lockfile.");
+    for number in 0..8 {
+        refuse(&format!("hold on {number}, {}", "the team is looking into it, ".repeat(9)));
+    }
+    sandbox.run(&["memory", "import"]);
+    let text = brief(&sandbox);
+    for part in [
+        "“No. Never use npm. Use pnpm.”",
+        "“Also never commit the lockfile.”",
+        "hold on 7",
+        "Some are left out",
+    ] {
+        assert_has!(section(&text, "What the developer has said"), part);
+    }
+}

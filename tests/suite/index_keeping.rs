@@ -44,6 +44,12 @@ fn the_very_next_search_finds_what_was_changed_by_hand() {
     fs::rename(sandbox.path("pw/memory/agents/app/turns"), sandbox.path("turns")).unwrap();
     assert_eq!(sandbox.json(&["memory", "ls"])["memories"].as_array().unwrap().len(), 2);
 
+    fs::rename(sandbox.path("pw/memory/agents/app"), sandbox.path("away")).unwrap();
+    fs::rename(sandbox.path("away"), sandbox.path("pw/memory/agents/app")).unwrap();
+    assert!(finds(&sandbox, "camel"));
+    write(&path("first.md"), "jackal");
+    assert!(finds(&sandbox, "jackal"));
+
     write(&sandbox.path("dotfiles/rules.md"), "ferret");
     symlink(sandbox.path("dotfiles/rules.md"), path("rules.md")).unwrap();
     assert!(finds(&sandbox, "ferret"));

@@ -254,3 +254,26 @@ fn the_log_and_a_files_history_tell_changes_from_reads() {
         "{recent}"
     );
 }
+
+#[test]
+fn imported_turns_are_summarised_in_the_order_in_which_they_happened() {
+    let mut sandbox = Sandbox::new("tasks.scribe = 'always'");
+    for (id, day, prompt) in
+        [("a", 2, "Move the jobs to Postgres"), ("b", 1, "Pick a queue for the jobs")]
+    {
+        let session = sandbox.session(id).with("timestamp", format!("2025-03-0{day}T00:00:00Z"));
+        edit(session.user(prompt), "src/queue.rs");
+        session.finish("It is changed.");
+    }
+    sandbox.script(
+        "script.scribe",
+        r"answer '# Queue\nTopics: jobs\n## Decisions\n- Jobs go through Redis.'",
+    );
+    sandbox.run(&["memory", "import", "--summarize"]);
+    sandbox.start();
+    wait_until("both summaries", || {
+        sandbox.turns().concat().matches("summary: model").count() == 2
+    });
+    assert_has!(last_prompt(&sandbox), "Move the jobs to Postgres");
+    assert_has!(last_prompt(&sandbox), "Jobs go through Redis.");
+}

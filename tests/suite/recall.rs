@@ -186,6 +186,8 @@ fn a_word_is_found_in_its_other_forms_in_the_main_languages() {
     let asked = [
         ("Почини миграцию для платежей", "миграция платежи"),
         ("Arregla las facturas de los clientes", "factura"),
+        ("Lütfen yapılandırma dosyasını güncelle", "YAPILANDIRMALARI"),
+        ("Fixed os timers", "timer"),
         ("Die Zahlungen sind kaputt", "Zahlung"),
         ("Les requêtes sont corrigées", "corriger"),
         ("Correggi le spedizioni dei pacchi", "spedizione"),
@@ -226,7 +228,7 @@ fn a_typo_is_forgiven_only_where_the_word_as_typed_finds_nothing() {
     // Another project's word is no use here.
     assert_eq!(sandbox.recall(&["stork"]).len(), 1);
     let said = sandbox.command(&["recall", "migartion"]).output().unwrap().stderr;
-    assert_has!(String::from_utf8_lossy(&said), "Nothing has `migartion`, so `migration` was");
+    assert_has!(String::from_utf8_lossy(&said), "Nothing has `migartion`, so `migrations` was");
 }
 
 #[test]

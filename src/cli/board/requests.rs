@@ -12,7 +12,7 @@ use crate::client::Client;
 use crate::hosts;
 use crate::memory::search::telling;
 use crate::protocol::knowledge::GetLog;
-use crate::protocol::memory::{Hit, InProject, MemoryKind, Search};
+use crate::protocol::memory::{Hits, InProject, MemoryKind, Search};
 use crate::protocol::methods::{AnswerWait, SendPrompt};
 use crate::protocol::methods::{
     GetActivity, GetBlock, ListBlocks, MakeContinuedNote, MakeSuggestion, MarkSeen, RenameBlock,
@@ -182,13 +182,13 @@ fn recent_turn_titles(client: &mut Client, project: String) -> Result<Vec<Redact
     // An empty query with a filter gives the newest.
     let search =
         Search { days: Some(RECENT_DAYS), limit: Some(MAX_RECENT_HITS), ..Search::default() };
-    let hits = search_memory(client, project, search)?;
+    let hits = search_memory(client, project, search)?.hits;
     let turns = hits.into_iter().filter(|hit| hit.entry.kind == MemoryKind::Turn);
     Ok(turns.map(|hit| hit.entry.title).collect())
 }
 
-fn search_memory(client: &mut Client, project: String, search: Search) -> Result<Vec<Hit>> {
-    Ok(client.request(&InProject { project: Some(project), cwd: None, request: search })?.hits)
+fn search_memory(client: &mut Client, project: String, search: Search) -> Result<Hits> {
+    Ok(client.request(&InProject { project: Some(project), cwd: None, request: search })?)
 }
 
 fn type_suggestion(client: &mut Client, block_id: String) -> Result<()> {

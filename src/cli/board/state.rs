@@ -3,7 +3,7 @@
 use super::answering::Answering;
 use crate::cli::block_text::{gist, project_and_branch, state_label};
 use crate::clock;
-use crate::protocol::memory::Hit;
+use crate::protocol::memory::Hits;
 use crate::protocol::{Block, State, Status};
 use crate::redact::Redacted;
 
@@ -25,7 +25,7 @@ pub struct Board {
     pub status: Option<Status>,
     pub detail: Detail,
     /// `None` while a search is under way.
-    pub hits: Option<Vec<Hit>>,
+    pub hits: Option<Hits>,
     pub log: LogView,
     /// It shows in the footer until the next key.
     pub notice: Option<String>,
@@ -86,7 +86,7 @@ pub enum Update {
     Disconnected,
     Status(Box<Status>),
     Detail(Detail),
-    Hits(Vec<Hit>),
+    Hits(Hits),
     Log(Vec<String>),
     Notice(String),
 }

@@ -27,8 +27,6 @@ const FIRST_WAIT_AFTER_FAILURE: Duration = Duration::from_secs(10);
 /// Each further failure makes the wait this many times as long.
 const WAIT_GROWTH: u32 = 6;
 const WAIT_WITHOUT_MODEL: Duration = Duration::from_secs(120);
-/// A time, in Unix seconds, that has always passed.
-const DUE_AT_ONCE: i64 = 0;
 
 /// One try at a turn's summary.
 pub struct Attempt {
@@ -48,7 +46,7 @@ pub fn begin(
         && is_wanted(memory, store, policy, &queued.turn, &job)?
     {
         // The attempt is counted first, so that a job which crashes the sidecar is not tried for ever.
-        store.put_off_job(queued, queued.attempts + 1, DUE_AT_ONCE)?;
+        store.put_off_job(queued, queued.attempts + 1, queued.due_at)?;
         let background = background_of(memory, store, policy, &queued.turn, &job);
         return Ok(Some(Attempt { job, background }));
     }
@@ -131,6 +129,9 @@ pub fn finish(
     let is_to_be_asked_anew = written.is_none() && attempt.background.is_withdrawn(policy);
     let outcome = if is_to_be_asked_anew { Outcome::Superseded } else { generated.outcome };
     match retry_after(outcome, queued.attempts) {
+        Some(retry) if retry.wait.is_zero() => {
+            store.put_off_job(queued, retry.attempts, queued.due_at)?
+        }
         Some(retry) => {
             let due_at = now.as_second() + retry.wait.as_secs().cast_signed();
             store.put_off_job(queued, retry.attempts, due_at)?;
@@ -150,6 +151,7 @@ fn drop_for_good(store: &Store, queued: &QueuedJob) -> Result<()> {
 struct Retry {
     /// How many attempts count as made.
     attempts: u32,
+    /// With none, the job keeps its place in the queue.
     wait: Duration,
 }
 
@@ -164,10 +166,11 @@ fn retry_after(outcome: Outcome, earlier_attempts: u32) -> Option<Retry> {
             attempts: earlier_attempts + 1,
             wait: FIRST_WAIT_AFTER_FAILURE * WAIT_GROWTH.pow(earlier_attempts.min(MOST_ATTEMPTS)),
         },
-        Outcome::OverBudget | Outcome::Unavailable => {
-            Retry { attempts: earlier_attempts, wait: WAIT_WITHOUT_MODEL }
+        Outcome::Unavailable => Retry { attempts: earlier_attempts, wait: WAIT_WITHOUT_MODEL },
+        // After these the Scribe pauses the whole queue.
+        Outcome::OverBudget | Outcome::Superseded => {
+            Retry { attempts: earlier_attempts, wait: Duration::ZERO }
         }
-        Outcome::Superseded => Retry { attempts: earlier_attempts, wait: Duration::ZERO },
         _ => return None,
     };
     if retry.attempts < MOST_ATTEMPTS { Some(retry) } else { None }
@@ -247,7 +250,7 @@ mod tests {
             (Outcome::Failed, 0, retry(1, 10)),
             (Outcome::Timeout, 2, retry(3, 360)),
             (Outcome::Failed, 3, None),
-            (Outcome::OverBudget, 3, retry(3, 120)),
+            (Outcome::OverBudget, 3, retry(3, 0)),
             (Outcome::Unavailable, 0, retry(0, 120)),
             (Outcome::Superseded, 1, retry(1, 0)),
         ] {

@@ -174,7 +174,11 @@ impl BatchWriter<'_> {
         self.batch.queued += 1;
         self.batch.queued_bytes += job.shown_text().len();
         let job = serde_json::to_string(job)?;
-        self.update.jobs.push(JobChange::Queue { turn: turn.id.clone(), job });
+        let imported_from = match self.selection.mode {
+            Mode::Live { .. } => None,
+            Mode::Import { .. } => Some(turn.created),
+        };
+        self.update.jobs.push(JobChange::Queue { turn: turn.id.clone(), job, imported_from });
         Ok(())
     }
 

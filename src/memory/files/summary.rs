@@ -26,7 +26,7 @@ const ASKED_SECTIONS: [&str; 9] = [
 ];
 
 const TITLE_PREFIX: &str = "# ";
-const TOPICS_PREFIX: &str = "Topics: ";
+pub const TOPICS_PREFIX: &str = "Topics: ";
 const TOPIC_SEPARATOR: &str = ", ";
 const PARAGRAPH_BREAK: &str = "\n\n";
 

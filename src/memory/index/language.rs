@@ -11,9 +11,15 @@ use rust_stemmers::{Algorithm, Stemmer};
 use strum::{EnumCount, IntoEnumIterator};
 
 use super::english;
+use crate::text;
 
 /// It stands between a stem and its language. It is in no word, and FTS5 takes it for a letter.
 const LANGUAGE_MARK: char = '·';
+/// One sign may be a name or an abbreviation, as "os" and "José" are in English.
+const FEWEST_SIGNS: usize = 2;
+/// In letters. Turkish words that begin alike for this long mostly have one root.
+const TURKISH_STEM: usize = 5;
+const SHORTEST_TURKISH_ROOT: usize = 3;
 
 /// Those that are written in Latin letters. Of two that fit a text equally well, the first is taken.
 #[derive(
@@ -53,8 +59,14 @@ pub enum Language {
     Turkish,
 }
 
+enum Stemming {
+    Snowball(Algorithm),
+    /// For Turkish, whose stemmer goes by the harmony of vowels that have lost their accents here.
+    Cutting,
+}
+
 struct Traits {
-    algorithm: Algorithm,
+    stemming: Stemming,
     /// Its commonest words, with spaces between them.
     words: &'static str,
     letters: &'static [char],
@@ -72,60 +84,60 @@ const fn ending(written: &'static str, known: &'static str) -> Ending {
 }
 
 const ENGLISH: Traits = Traits {
-    algorithm: Algorithm::English,
+    stemming: Stemming::Snowball(Algorithm::English),
     words: english::GRAMMAR_WORDS,
     letters: &[],
     endings: &[],
 };
 const SPANISH: Traits = Traits {
-    algorithm: Algorithm::Spanish,
+    stemming: Stemming::Snowball(Algorithm::Spanish),
     words: "a al como con cuando de del el en es esta este la las lo los para pero por que se sin \
             su todas todos un una y ya",
     letters: &['ñ', '¿', '¡', 'ó', 'í'],
     endings: &[ending("cion", "ción"), ending("logia", "logía")],
 };
 const PORTUGUESE: Traits = Traits {
-    algorithm: Algorithm::Portuguese,
+    stemming: Stemming::Snowball(Algorithm::Portuguese),
     words: "a ao as com da das de do dos em esta este foi mas na nas nos o os para por que se sem \
             todas todos um uma é",
     letters: &['ã', 'õ', 'ç'],
     endings: &[ending("cao", "ção"), ending("coes", "ção"), ending("oes", "ao")],
 };
 const FRENCH: Traits = Traits {
-    algorithm: Algorithm::French,
+    stemming: Stemming::Snowball(Algorithm::French),
     words: "a au aux avec ce dans de des du elle en est et il je la le les mais ne nous on pas \
             pour que qui sont sur tous un une vous à",
     letters: &['é', 'è', 'ê', 'ç', 'œ'],
     endings: &[ending("ee", "ée"), ending("ees", "ées")],
 };
 const GERMAN: Traits = Traits {
-    algorithm: Algorithm::German,
+    stemming: Stemming::Snowball(Algorithm::German),
     words: "alle an auch auf aus bei beim bitte das dem den der des die ein eine einen habe ich im \
             in ist mit nach nicht noch sind und von was werden wir wird wurde zu zum zur",
     letters: &['ß', 'ä', 'ö', 'ü'],
     endings: &[ending("eln", "el")],
 };
 const ITALIAN: Traits = Traits {
-    algorithm: Algorithm::Italian,
+    stemming: Stemming::Snowball(Algorithm::Italian),
     words: "a alla che con da degli dei del della delle di gli ho i il in la le nel nella questo \
             sono tutti un una è",
     letters: &['ò', 'ù', 'ì', 'à'],
     endings: &[ending("ita", "ità")],
 };
 const DUTCH: Traits = Traits {
-    algorithm: Algorithm::Dutch,
+    stemming: Stemming::Snowball(Algorithm::Dutch),
     words: "aan bij dat de deze die een en heb het ik in is met naar niet ook op van voor wordt zijn",
     letters: &[],
     endings: &[],
 };
 const SWEDISH: Traits = Traits {
-    algorithm: Algorithm::Swedish,
+    stemming: Stemming::Snowball(Algorithm::Swedish),
     words: "alla att av den det en ett för har i inte jag med och som till är",
     letters: &['å', 'ä', 'ö'],
     endings: &[],
 };
 const TURKISH: Traits = Traits {
-    algorithm: Algorithm::Turkish,
+    stemming: Stemming::Cutting,
     words: "ama bir bu gibi ile için lütfen sonra tüm ve",
     letters: &['ğ', 'ş', 'ı', 'İ', 'ö', 'ü', 'ç'],
     endings: &[],
@@ -156,7 +168,7 @@ impl Language {
         }
     }
 
-    /// The one of whose common words and letters the lines have the most. `None` if they have none.
+    /// The one of whose common words and letters the lines have the most. `None` if they have too few.
     pub fn of<'a>(lines: impl IntoIterator<Item = &'a str>) -> Option<Self> {
         let mut signs = [0_usize; Self::COUNT];
         for word in lines.into_iter().flat_map(str::split_whitespace) {
@@ -167,11 +179,13 @@ impl Language {
                 }
             } else if !word.is_ascii() {
                 for language in Self::iter() {
-                    signs[language as usize] += word.matches(language.traits().letters).count();
+                    let letters = language.traits().letters.iter();
+                    signs[language as usize] +=
+                        letters.filter(|letter| word.contains(**letter)).count();
                 }
             }
         }
-        let most = signs.into_iter().max().filter(|most| *most > 0)?;
+        let most = signs.into_iter().max().filter(|most| *most >= FEWEST_SIGNS)?;
         Self::iter().find(|language| signs[*language as usize] == most)
     }
 
@@ -189,14 +203,27 @@ impl Language {
         if self == Self::English || !word.chars().all(is_latin_letter) {
             return Stemmer::create(Algorithm::English).stem(english::base_form(word)).into_owned();
         }
-        let Traits { algorithm, endings, .. } = self.traits();
+        let Traits { stemming, endings, .. } = self.traits();
         let known = endings.iter().find_map(|ending| {
             word.strip_suffix(ending.written).map(|start| format!("{start}{}", ending.known))
         });
-        let stem = Stemmer::create(*algorithm).stem(known.as_deref().unwrap_or(word));
+        let stem = match stemming {
+            Stemming::Snowball(algorithm) => {
+                Stemmer::create(*algorithm).stem(known.as_deref().unwrap_or(word))
+            }
+            Stemming::Cutting => turkish_stem(word).into(),
+        };
         // Without the mark, French "server" would be the same term as English "serve".
         format!("{stem}{LANGUAGE_MARK}{}", self.code())
     }
+}
+
+/// The start of the word, up to any mark of the plural.
+fn turkish_stem(word: &str) -> &str {
+    let plurals = word.match_indices("ler").chain(word.match_indices("lar"));
+    let end =
+        plurals.map(|(offset, _)| offset).filter(|offset| *offset >= SHORTEST_TURKISH_ROOT).min();
+    text::head(&word[..end.unwrap_or(word.len())], TURKISH_STEM)
 }
 
 fn in_lower_case(word: &str) -> Cow<'_, str> {
@@ -224,16 +251,17 @@ mod tests {
     #[test]
     fn a_line_is_in_the_language_of_its_small_words_and_its_letters() {
         for (line, expected) in [
-            ("Let the old workers die", Some("en")),
-            ("Use the café's name", Some("en")),
+            ("Let the old workers die in peace", Some("en")),
+            ("Fixed os timers", None),
+            ("Upload the résumé", None),
             ("ls -la && import os.path", None),
-            ("Corrige las migraciones de pagos", Some("es")),
+            ("Corrige las migraciones de los pagos", Some("es")),
             ("Corrija as migrações dos pagamentos", Some("pt")),
             ("Corrige les migrations de paiements", Some("fr")),
             ("Die Zahlungen sind kaputt", Some("de")),
             ("Correggi le migrazioni dei pagamenti", Some("it")),
             ("Herstel de betalingen van gisteren", Some("nl")),
-            ("Laga betalningarna och testerna", Some("sv")),
+            ("Laga alla betalningar och tester", Some("sv")),
             ("Ödemeleri düzeltmiş", Some("tr")),
         ] {
             assert_eq!(Language::of([line]).map(Language::code), expected, "{line}");

@@ -3,7 +3,7 @@
 //! [`MemoryIndex`] is the only way to it, and no SQL is written outside this folder.
 
 mod describe;
-mod english;
+pub mod english;
 mod holding;
 pub mod keeping;
 mod keys;

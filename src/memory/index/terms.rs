@@ -133,7 +133,9 @@ fn without_accents(text: &str) -> Cow<'_, str> {
         previous = *character;
         is_short_i || !('\u{300}'..='\u{36F}').contains(character)
     };
-    Cow::Owned(text.nfkd().filter(is_kept).nfc().collect())
+    // The capital of ı is I, and keyboards without it type i.
+    let dotted = |character| if character == 'ı' { 'i' } else { character };
+    Cow::Owned(text.nfkd().filter(is_kept).map(dotted).nfc().collect())
 }
 
 /// Korean has spaces, but its particles stick to the words.
@@ -233,7 +235,7 @@ mod tests {
             ("it", "migrazione pagamento", "migrazioni pagamenti"),
             ("nl", "betaling bestand", "betalingen bestanden"),
             ("sv", "betalning fil", "betalningarna filer"),
-            ("tr", "test dosya", "testleri dosyalarda"),
+            ("tr", "ödeme test dosya bağlantı", "ödemeleri testleri dosyasını BAĞLANTILARI"),
             ("en", "миграция платежи новый", "миграцию платежей новыми"),
             ("de", "πληρωμή", "πληρωμών"),
             ("en", "ملف", "الملفات"),

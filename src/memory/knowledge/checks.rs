@@ -1,5 +1,8 @@
 //! Picks out the commands that build, test or lint a project, and what their runs show.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::memory::files::plain::RanCommand;
@@ -87,6 +90,18 @@ const LAUNCHERS: &[&str] = &[
     "npx", "bunx", "uv", "uvx", "poetry", "pipenv", "bundle", "exec", "run", "python", "python3",
     "-m", "time", "env", "bash", "sh",
 ];
+/// With one of these, a run leaves out some of what it would check.
+const NARROWING_FLAGS: &[&str] = &[
+    "--lib",
+    "--bins",
+    "--doc",
+    "--changed",
+    "--onlyChanged",
+    "-short",
+    "--filter",
+    "--package",
+    "--grep",
+];
 const QUESTIONS: &[&str] = &["--version", "--help", "-V", "install", "add"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -130,22 +145,43 @@ impl CheckRun {
 
     /// Whether this run has the last word on an earlier one: it ran the same, or all of which that was a part.
     pub fn covers(&self, earlier: &Self) -> bool {
-        let own = telling_words(&self.command);
-        let earlier = telling_words(&earlier.command);
-        own.chunk_by(|_, next| *next != "&&")
-            .any(|step| earlier.starts_with(step.strip_prefix(&["&&"]).unwrap_or(step)))
-            || own == earlier
+        if let (Some(own), Some(earlier)) = (self.folder(), earlier.folder())
+            && own != earlier
+        {
+            return false;
+        }
+        let own = self.telling_words();
+        let earlier = earlier.telling_words();
+        own == earlier || own.split(|word| *word == "&&").any(|step| is_part_of(&earlier, step))
+    }
+
+    /// The name of the one that it first goes to. A shell may be anywhere, so no `cd` says nothing.
+    fn folder(&self) -> Option<&OsStr> {
+        let (folder, _) = self.command.strip_prefix("cd ")?.split_once("&&")?;
+        Path::new(folder.trim()).file_name()
+    }
+
+    /// Without the change of folder, the launchers, and the flags that do not change what is checked.
+    fn telling_words(&self) -> Vec<&str> {
+        let command = match self.command.split_once("&&") {
+            Some((first, rest)) if first.starts_with("cd ") => rest,
+            _ => &self.command,
+        };
+        let narrows =
+            |word: &str| NARROWING_FLAGS.contains(&word.split('=').next().unwrap_or(word));
+        let is_telling =
+            |word: &&str| narrows(word) || !(is_launcher(word) || word.starts_with('-'));
+        command.split_whitespace().filter(is_telling).collect()
     }
 }
 
-/// Without flags, launchers and changes of folder, which do not change what is checked.
-fn telling_words(command: &str) -> Vec<&str> {
-    let command = match command.split_once("&&") {
-        Some((first, rest)) if first.starts_with("cd ") => rest,
-        _ => command,
+/// A part has further words, or names a file or a test inside what the whole names.
+fn is_part_of(part: &[&str], whole: &[&str]) -> bool {
+    let is_inside = |(inner, outer): (&&str, &&str)| {
+        let rest = inner.strip_prefix(outer.trim_end_matches('/'));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || rest.starts_with("::"))
     };
-    let words = command.split_whitespace().filter(|word| !is_launcher(word));
-    words.filter(|word| !word.starts_with('-')).collect()
+    !whole.is_empty() && whole.len() <= part.len() && part.iter().zip(whole).all(is_inside)
 }
 
 fn is_launcher(word: &str) -> bool {
@@ -221,6 +257,12 @@ mod tests {
             ("cargo build && cargo test", "cd app && cargo test refund", true),
             ("pytest tests/a.py", "pytest", false),
             ("cargo build", "cargo test", false),
+            ("pytest tests/", "pytest tests/a.py::test_b", true),
+            ("pytest tests", "pytest tests_slow", false),
+            ("cargo test --lib", "cargo test --workspace", false),
+            ("pnpm test --filter=api", "pnpm test", false),
+            ("cd api && npm test", "cd web && npm test", false),
+            ("cd /app/web && npm test", "cd web && npm test", true),
         ] {
             assert_eq!(run(later).unwrap().covers(&run(earlier).unwrap()), expected, "{later}");
         }

@@ -12,6 +12,7 @@ use super::wishes::{self, Reach};
 use crate::conversation::titles;
 use crate::memory::files::document::Document;
 use crate::memory::files::sections::{GOAL_FIELD, OPEN, OUTCOME};
+use crate::memory::index::english;
 use crate::text;
 
 const HEADLINE_CHARS: usize = 90;
@@ -120,9 +121,14 @@ fn is_trivial(turn: &ReadTurn, gist: &Gist, facts: &TurnFacts) -> bool {
     !has_worked && !has_said && !asks_something && !turn.has_summary()
 }
 
-/// As "yes, go ahead" and "commit" do, away from what came before them.
+/// As "yes, go ahead", "run them" and "looks good, thanks a lot" do, away from what came before them.
 fn says_nothing(words: &str) -> bool {
-    text::word_count(words) <= 1 || words.split_whitespace().all(titles::is_filler)
+    let is_telling = |word: &&str| {
+        let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
+        !titles::is_filler(word) && !english::is_stop_word(&bare.to_lowercase())
+    };
+    let telling: Vec<&str> = words.split_whitespace().filter(is_telling).take(2).collect();
+    text::word_count(&telling.join(" ")) <= 1
 }
 
 fn headline_of(turn: &ReadTurn, outcome: &str) -> String {
@@ -159,8 +165,11 @@ fn aim_of(turn: &ReadTurn) -> Aim {
     let is_pasted_task = turn.document.get("trigger") == Some("prompt")
         && says_nothing(&turn.request.joined())
         && !says_nothing(&turn.record.request);
-    // "Can you add the export?" asks for work, which shows in what came of it.
-    if is_pasted_task || (aim == Aim::Question && has_changed) { Aim::Work } else { aim }
+    if is_pasted_task {
+        aim = Aim::Question;
+    }
+    // "Can you add the export?" may ask for work, as may a paste. That shows in what came of it.
+    if aim == Aim::Question && has_changed { Aim::Work } else { aim }
 }
 
 fn is_chore(sentence: &str) -> bool {
@@ -194,9 +203,11 @@ fn outcome_of(turn: &ReadTurn) -> String {
         outcome += &prose::without_bold(&line.text);
     }
     // The news that some work has ended is an outcome, even if the agent never answered it.
-    let tellings = [&outcome, &turn.record.response, &turn.record.notification];
-    let telling = tellings.into_iter().find(|telling| !telling.is_empty());
-    text::one_line(telling.unwrap_or(&outcome), OUTCOME_CHARS)
+    // What follows its first line is a subagent's last words, which may be from mid-work.
+    let news = turn.record.notification.lines().next().unwrap_or_default();
+    let telling =
+        [&outcome, &turn.record.response, news].into_iter().find(|telling| !telling.is_empty());
+    text::one_line(telling.unwrap_or_default(), OUTCOME_CHARS)
 }
 
 fn left_open(turn: &ReadTurn) -> LeftOpen {
@@ -211,7 +222,9 @@ fn left_open(turn: &ReadTurn) -> LeftOpen {
 }
 
 fn cut_short(turn: &ReadTurn) -> Option<String> {
-    let reason = match turn.document.get("ending")? {
+    let is_unanswered_news =
+        !turn.record.notification.is_empty() && turn.record.response.is_empty();
+    let reason = match turn.document.get("ending").unwrap_or_default() {
         "interrupted" => "the developer interrupted it",
         "failed" => {
             let error =
@@ -220,6 +233,7 @@ fn cut_short(turn: &ReadTurn) -> Option<String> {
         }
         "mid_tool" | "user_last" => "it stopped before a final response",
         "asked_user" => "it stopped to ask the developer",
+        _ if is_unanswered_news => "the agent never answered this news",
         _ => return None,
     };
     Some(reason.to_owned())

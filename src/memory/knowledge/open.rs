@@ -65,7 +65,9 @@ const NEXT_OPENINGS: &[&str] =
 const CLOSED_PHRASES: &[&str] =
     &[" nothing ", " no longer ", ": none", " changed anything", " made any ", " touched "];
 const WAITING_PHRASES: &[&str] =
-    &[" finished", " completed", " running", " background", " in progress", " waiting "];
+    &[" finished", " completed", " running", " background", " in progress", " waiting ", " wait "];
+const UNTESTED_PHRASES: &[&str] =
+    &[" run the test", " run any test", " been tested", " untested", " not tested"];
 /// Questions that any response could end in.
 const COURTESIES: &[&str] =
     &["anything else", "can i help", "can i assist", "what would you like", "what can i do"];
@@ -167,6 +169,11 @@ fn list_labelled_by(line: &Line) -> Option<Point> {
 /// Whether an open point is that something which the agent started has yet to end.
 pub fn waits_for_background_work(point: &str) -> bool {
     has_any(&prose::wording_of(point), WAITING_PHRASES)
+}
+
+/// Whether an open point is that the tests have yet to be run.
+pub fn waits_for_tests(point: &str) -> bool {
+    has_any(&prose::wording_of(point), UNTESTED_PHRASES)
 }
 
 /// What the response ends by asking, unless that is a mere courtesy.

@@ -9,10 +9,10 @@ use super::source::TurnSource;
 use super::strand::{self, Strand};
 
 // A hook reads the whole overview, so each of these is little more than a brief has room for.
-const MOST_WISHES: usize = 20;
+const MOST_RULES: usize = 20;
 const MOST_DECISIONS: usize = 12;
 const MOST_COMMANDS: usize = 5;
-/// A correction may have been meant for its moment, so old ones do not crowd out rules.
+/// A correction may have been meant for its moment, so only the newest are told.
 const MOST_CORRECTIONS: usize = 6;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -37,11 +37,16 @@ impl Overview {
         let (mut wishes, mut decisions): (Vec<Fact>, Vec<Fact>) =
             standing.into_iter().partition(|fact| fact.kind.is_wish());
         let mut corrections = 0;
+        let mut rules = 0;
         wishes.retain(|wish| {
-            corrections += usize::from(wish.kind == FactKind::Correction);
-            wish.kind != FactKind::Correction || corrections <= MOST_CORRECTIONS
+            if wish.kind == FactKind::Correction {
+                corrections += 1;
+                corrections <= MOST_CORRECTIONS
+            } else {
+                rules += 1;
+                rules <= MOST_RULES
+            }
         });
-        wishes.truncate(MOST_WISHES);
         decisions.truncate(MOST_DECISIONS);
         Self {
             strands: strand::strands(turns),

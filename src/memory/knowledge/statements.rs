@@ -17,6 +17,12 @@ const ABOUT_CHARS: usize = 120;
 const MOST_FACTS_OF_TURN: usize = 12;
 /// "No" and "stop" refuse a call, and correct nothing.
 const FEWEST_CORRECTION_WORDS: usize = 2;
+const CONSENTS: &[&str] = &["yes", "ok", "okay", "sure", "proceed", "continue", "approve"];
+const LONGEST_CONSENT_WORDS: usize = 4;
+/// A heading of a plan that is no longer, such as "Proposed approach", says nothing of this one.
+const LONGEST_LABEL_WORDS: usize = 2;
+const BACKGROUND_HEADINGS: &[&str] =
+    &["context", "background", "problem", "motivation", "current state"];
 
 /// A turn's file, taken apart once for all that is drawn from it.
 pub struct ReadTurn<'a> {
@@ -75,28 +81,45 @@ impl Gathering<'_> {
     fn add_remark(&mut self, remark: &Remark) {
         let typed = TypedWords::of(&remark.words);
         let words = typed.joined();
-        let is_rule = wishes::has_rule(&typed) || self.summary_quotes(&typed);
-        let kind = match remark.kind {
-            RemarkKind::Answer if !words.is_empty() => FactKind::Answer,
-            RemarkKind::Refusal if is_rule => FactKind::Preference,
-            RemarkKind::Refusal if text::word_count(&words) >= FEWEST_CORRECTION_WORDS => {
-                FactKind::Correction
+        match remark.kind {
+            RemarkKind::Answer if words.is_empty() || is_consent(&words) => {}
+            RemarkKind::Answer => {
+                let id = Fact::id_of(&format!("{} {words}", remark.about));
+                self.add(Fact { id, ..self.remark(FactKind::Answer, &words, remark) });
             }
-            _ => return,
-        };
-        let mut fact = self.quote(kind, &words);
-        if kind == FactKind::Answer {
-            fact.id = Fact::id_of(&format!("{} {words}", remark.about));
+            RemarkKind::Refusal => {
+                let rules = self.rules_in(&typed);
+                for rule in &rules {
+                    self.add(self.remark(FactKind::Preference, rule, remark));
+                }
+                if rules.is_empty() && text::word_count(&words) >= FEWEST_CORRECTION_WORDS {
+                    self.add(self.remark(FactKind::Correction, &words, remark));
+                }
+            }
         }
-        if !remark.about.is_empty() {
-            fact.about = Some(text::one_line(&remark.about, ABOUT_CHARS));
-        }
-        self.add(fact);
     }
 
-    fn summary_quotes(&self, typed: &TypedWords) -> bool {
+    /// Each can be reversed by itself. It has the sentences up to the next rule, which may explain it.
+    fn rules_in(&self, typed: &TypedWords) -> Vec<String> {
         let quotations = prose::items(self.turn.summary.under(PREFERENCES));
-        quotations.iter().any(|quotation| !typed.quoted_by(quotation).is_empty())
+        let is_rule = |sentence: &String| {
+            wishes::is_rule(sentence)
+                || quotations.iter().any(|quoted| typed.quoted_by(quoted).first() == Some(sentence))
+        };
+        let mut starts: Vec<usize> =
+            (0..typed.sentences.len()).filter(|place| is_rule(&typed.sentences[*place])).collect();
+        // What leads up to the first rule belongs to it.
+        if let Some(first) = starts.first_mut() {
+            *first = 0;
+        }
+        starts.push(typed.sentences.len());
+        starts.windows(2).map(|bounds| typed.sentences[bounds[0]..bounds[1]].join(" ")).collect()
+    }
+
+    fn remark(&self, kind: FactKind, words: &str, remark: &Remark) -> Fact {
+        let about =
+            Some(text::one_line(&remark.about, ABOUT_CHARS)).filter(|about| !about.is_empty());
+        Fact { about, ..self.quote(kind, words) }
     }
 
     /// The model only picks among the sentences, since an old or an edited summary was never checked.
@@ -159,12 +182,56 @@ impl Gathering<'_> {
     }
 }
 
-/// Its first line that is more than a heading such as "Plan".
+/// "Yes, run it" was for that moment. As a standing fact it would read as leave to do so again.
+fn is_consent(answer: &str) -> bool {
+    let first_word = answer.split(|character: char| !character.is_alphanumeric()).next();
+    text::word_count(answer) <= LONGEST_CONSENT_WORDS
+        && first_word.is_some_and(|word| CONSENTS.contains(&word.to_lowercase().as_str()))
+}
+
+/// Its title, or else its first line that says what will be done.
 fn subject_of_plan(plan: &str) -> Option<String> {
-    let lines = prose::lines(plan);
-    let is_telling = |line: &&Line| {
-        line.shape != Shape::Inset
-            && (line.shape != Shape::Heading || text::word_count(&line.text) > 1)
-    };
-    Some(prose::without_bold(&lines.iter().find(is_telling)?.text))
+    let mut is_in_background = false;
+    for line in prose::lines(plan) {
+        if line.shape == Shape::Heading {
+            is_in_background = BACKGROUND_HEADINGS.contains(&line.text.to_lowercase().as_str());
+        }
+        let is_label =
+            line.shape == Shape::Heading && text::word_count(&line.text) <= LONGEST_LABEL_WORDS;
+        if !is_in_background && !is_label && line.shape != Shape::Inset {
+            return Some(prose::without_bold(&line.text));
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plan_is_known_by_what_it_will_do() {
+        for (plan, subject) in [
+            ("# Add partial refunds\n\n## Context\nSupport is annoyed.", "Add partial refunds"),
+            (
+                "# Plan\n\n## Context\nSupport is annoyed.\n\n## Proposed approach\n1. Add **rows**",
+                "Add rows",
+            ),
+            ("```\ncode\n```\nAdd rows", "Add rows"),
+        ] {
+            assert_eq!(subject_of_plan(plan).as_deref(), Some(subject));
+        }
+    }
+
+    #[test]
+    fn a_short_yes_is_no_decision() {
+        for (answer, expected) in [
+            ("Yes (Recommended)", true),
+            ("yes, run it", true),
+            ("Yes, but only on the staging database", false),
+            ("Redis", false),
+        ] {
+            assert_eq!(is_consent(answer), expected, "{answer}");
+        }
+    }
 }

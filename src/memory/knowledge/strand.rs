@@ -30,6 +30,8 @@ pub struct Strand {
     pub outcome: String,
     pub open: Vec<OpenPoint>,
     pub next_step: Option<String>,
+    /// It is only questions and rules, and leaves nothing to carry on with.
+    pub is_aside: bool,
     /// The latest first, as in the next two.
     pub changed: Vec<String>,
     pub commits: Vec<String>,
@@ -125,6 +127,8 @@ impl<'a> History<'a> {
             limits: distinct(real.iter().flat_map(|turn| &turn.limits), MOST_LIMITS),
             outcome: reporting.outcome.clone(),
             next_step: next_step(&real, &open),
+            is_aside: open.is_empty()
+                && !real.iter().any(|turn| turn.has_worked() || turn.aim == Aim::Work),
             changed: distinct(real.iter().flat_map(|turn| &turn.changed), MOST_CHANGED_FILES),
             commits: distinct(real.iter().flat_map(|turn| turn.commits.iter().rev()), MOST_COMMITS),
             headlines: headlines.collect(),
@@ -145,8 +149,8 @@ impl<'a> History<'a> {
         }
         for &place in places {
             let turn = &self.turns[place];
-            for command in self.still_failing(place) {
-                points.add(turn, format!("`{command}` failed when it was last run"));
+            for failure in self.still_failing(place) {
+                points.add(turn, failure);
             }
         }
         if let Some(question) = &newest.question
@@ -174,28 +178,41 @@ impl<'a> History<'a> {
         (place + 1..self.turns.len()).filter(move |later| self.turns[*later].branch == *branch)
     }
 
-    fn still_failing(&self, place: usize) -> Vec<&'a str> {
+    /// In words, the turn's failed checks that no later run has the last word on.
+    fn still_failing(&self, place: usize) -> Vec<String> {
         let checks = &self.turns[place].checks;
         let mut failing = Vec::new();
         for (number, check) in checks.iter().enumerate() {
+            if check.verdict != Verdict::Failed {
+                continue;
+            }
             let of_later_turns =
                 self.later_on_branch(place).flat_map(|later| &self.turns[later].checks);
-            let mut later_runs = checks[number + 1..].iter().chain(of_later_turns);
-            if check.verdict == Verdict::Failed && !later_runs.any(|later| later.covers(check)) {
-                failing.push(check.command.as_str());
+            let later_runs = checks[number + 1..].iter().chain(of_later_turns);
+            let verdicts: Vec<Verdict> =
+                later_runs.filter(|later| later.covers(check)).map(|later| later.verdict).collect();
+            let command = &check.command;
+            if verdicts.is_empty() {
+                failing.push(format!("`{command}` failed when it was last run"));
+            } else if verdicts.iter().all(|verdict| *verdict == Verdict::Unclear) {
+                failing
+                    .push(format!("`{command}` failed, and how its later runs ended is not known"));
             }
         }
         failing
     }
 
-    /// Whether a later turn brought the news that the point waited for, or did some work and speaks
-    /// of at least half of what the point does.
+    /// Whether a later turn brought the news or ran the tests that the point waited for, or did some
+    /// work and speaks of at least half of what the point does.
     fn is_done_later(&self, point: &str, place: usize) -> bool {
         let brings_news =
             |later: &Gist| later.aim == Aim::FollowUp && later.session == self.turns[place].session;
         if open::waits_for_background_work(point) && self.turns[place + 1..].iter().any(brings_news)
         {
             return true;
+        }
+        if open::waits_for_tests(point) {
+            return self.later_on_branch(place).any(|later| !self.turns[later].checks.is_empty());
         }
         let wanted = Words::of(point, &mut self.tokenizer.borrow_mut());
         self.later_on_branch(place).any(|later| {

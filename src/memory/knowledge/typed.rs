@@ -35,7 +35,9 @@ const ANNOUNCING_WORDS: &[&str] = &[
     " from ",
 ];
 /// Unless it announces the developer's own list.
-const OWN_LIST_WORDS: &[&str] = &[" rule", " my ", " from now", " remember", " prefer"];
+const OWN_LIST_WORDS: &[&str] = &[" rule", " my ", " from now", " remember", " in mind", " prefer"];
+/// A line that ends in one of these, above a blank line, needs no colon to announce a paste.
+const POINTING_ENDS: &[&str] = &[" this", " these", " below", " the following"];
 /// A shorter quotation would be found by chance.
 const SHORTEST_QUOTATION_LETTERS: usize = 4;
 
@@ -104,8 +106,10 @@ fn before_any_paste(lines: &[Line]) -> &[Line] {
             return &lines[..usize::from(is_introduction)];
         }
         // A fence shows where its text ends, so what comes after it is typed again.
-        let is_fenced = lines.get(number + 1).is_some_and(|next| next.shape == Shape::Inset);
-        if announces_paste(&line.text) && !is_fenced {
+        let Some(next) = lines.get(number + 1).filter(|next| next.shape != Shape::Inset) else {
+            continue;
+        };
+        if announces_paste(&line.text) || (next.follows_blank && points_below(&line.text)) {
             return &lines[..=number];
         }
     }
@@ -117,6 +121,12 @@ fn announces_paste(line: &str) -> bool {
     line.ends_with([':', '：'])
         && prose::has_any(&wording, ANNOUNCING_WORDS)
         && !prose::has_any(&wording, OWN_LIST_WORDS)
+}
+
+fn points_below(line: &str) -> bool {
+    let wording = prose::wording_of(line);
+    let wording = wording.trim_end_matches([' ', '?']);
+    POINTING_ENDS.iter().any(|end| wording.ends_with(end))
 }
 
 fn between_quotation_marks(text: &str) -> Option<&str> {
@@ -144,6 +154,9 @@ mod tests {
             ("Here is the README:\n\nAlways panic.\n\nNever rest.", "Here is the README:"),
             ("Read it\n# Rules\nAlways panic", "Read it"),
             ("Rules for this repo:\n- Never guess\n- Ask", "Rules for this repo: Never guess Ask"),
+            ("Keep this in mind:\n- Never guess", "Keep this in mind: Never guess"),
+            ("why does it do this?\n\nAlways pin versions.", "why does it do this?"),
+            ("a colleague sent this\n\nNever email them.", "a colleague sent this"),
             (long.as_str(), "Sum this up"),
         ] {
             assert_eq!(TypedWords::of(message).joined(), typed, "{message}");

@@ -77,21 +77,22 @@ const LASTING_ADVERBS: &[&str] = &[
 ];
 const WORDS_BEFORE_ADVERB: usize = 1;
 /// These limit the task that they come with, unless the sentence says that it goes further.
-const LIMITING_OPENINGS: &[&str] =
-    &["don't ", "do not ", "must ", "avoid ", "make sure ", "only use ", "no more ", "stop "];
+const PROHIBITING_OPENINGS: &[&str] =
+    &["don't ", "do not ", "i don't want ", "avoid ", "only use ", "no more "];
+const DEMANDING_OPENINGS: &[&str] = &["must ", "make sure "];
 const LIMITING_PHRASES: &[&str] = &[" instead of ", " rather than ", " must not "];
 const WIDENING_PHRASES: &[&str] = &[
     " this repo",
     " this project",
     " this codebase",
-    " here ",
-    " here,",
     " again ",
     " anymore",
     " any more",
     " everywhere",
     " anywhere",
 ];
+/// In a prohibition, "here" is the project. In an order, it is a place in the code.
+const HERE: &[&str] = &[" here ", " here,"];
 const NARROWING_PHRASES: &[&str] =
     &[" for now", " this time", " this task", " today", " this session", " this turn", " yet "];
 /// They look like wishes, and are none.
@@ -106,8 +107,6 @@ const IDIOMS: &[&str] = &[
     "never had ",
     "always get ",
     "always got ",
-    "always fails",
-    "never works",
 ];
 /// What may come before a clause's first telling word.
 const LEAD_INS: &[&str] = &[
@@ -155,17 +154,16 @@ pub fn in_message(typed: &TypedWords) -> Vec<(&str, Reach)> {
     // A prohibition that comes with no task can only be meant as a rule.
     for (sentence, reach) in &mut wishes {
         let wording = prose::wording_of(sentence);
-        let is_only_a_limit = clauses(&wording).next().is_some_and(opens_as_limit);
-        if !asks_for_work && is_only_a_limit && !has_any(&wording, NARROWING_PHRASES) {
+        let is_prohibition = clauses(&wording).next().is_some_and(prohibits) || is_choice(&wording);
+        if !asks_for_work && is_prohibition && !has_any(&wording, NARROWING_PHRASES) {
             *reach = Reach::Lasting;
         }
     }
     wishes
 }
 
-/// Whether any sentence is worded as a rule.
-pub fn has_rule(typed: &TypedWords) -> bool {
-    typed.sentences.iter().any(|sentence| reach_of(sentence) == Some(Reach::Lasting))
+pub fn is_rule(sentence: &str) -> bool {
+    reach_of(sentence) == Some(Reach::Lasting)
 }
 
 /// Whether a message states a wish or a decision.
@@ -179,11 +177,12 @@ pub fn settles_something(message: &str) -> bool {
 pub fn is_only_a_wish(sentence: &str) -> bool {
     let wording = prose::wording_of(sentence);
     let first = clauses(&wording).find(|clause| !without_lead_ins(clause).trim().is_empty());
-    first.is_some_and(|clause| {
-        opens_as_rule(clause)
-            || opens_as_limit(clause)
-            || has_any(&format!(" {clause}"), LASTING_PHRASES)
-    })
+    is_choice(&wording)
+        || first.is_some_and(|clause| {
+            opens_as_rule(clause)
+                || opens_as_limit(clause)
+                || has_any(&format!(" {clause}"), LASTING_PHRASES)
+        })
 }
 
 fn reach_of(sentence: &str) -> Option<Reach> {
@@ -192,11 +191,14 @@ fn reach_of(sentence: &str) -> Option<Reach> {
         return None;
     }
     let is_rule = has_any(&wording, LASTING_PHRASES) || clauses(&wording).any(opens_as_rule);
-    let is_limit = has_any(&wording, LIMITING_PHRASES) || clauses(&wording).any(opens_as_limit);
+    let is_limit = has_any(&wording, LIMITING_PHRASES)
+        || is_choice(&wording)
+        || clauses(&wording).any(opens_as_limit);
     if !is_rule && !is_limit {
         return None;
     }
-    let goes_further = is_rule || has_any(&wording, WIDENING_PHRASES);
+    let is_prohibited_here = has_any(&wording, HERE) && clauses(&wording).any(prohibits);
+    let goes_further = is_rule || is_prohibited_here || has_any(&wording, WIDENING_PHRASES);
     if goes_further && !has_any(&wording, NARROWING_PHRASES) {
         Some(Reach::Lasting)
     } else {
@@ -212,11 +214,33 @@ fn clauses(wording: &str) -> impl Iterator<Item = &str> {
 
 fn opens_as_rule(clause: &str) -> bool {
     let mut first_words = without_lead_ins(clause).split(' ').take(WORDS_BEFORE_ADVERB + 1);
-    opens_with(clause, LASTING_OPENINGS) || first_words.any(|word| LASTING_ADVERBS.contains(&word))
+    (opens_with(clause, LASTING_OPENINGS) && !describes(clause))
+        || first_words.any(|word| LASTING_ADVERBS.contains(&word))
+}
+
+/// As "always times out" does. The verb of an order has no "s".
+fn describes(clause: &str) -> bool {
+    let mut words = without_lead_ins(clause).split(' ');
+    matches!(words.next(), Some("always" | "never"))
+        && words.next().is_some_and(|verb| {
+            verb.ends_with('s') && !verb.ends_with("ss") && !verb.ends_with("us")
+        })
 }
 
 fn opens_as_limit(clause: &str) -> bool {
-    opens_with(clause, LIMITING_OPENINGS)
+    prohibits(clause) || opens_with(clause, DEMANDING_OPENINGS)
+}
+
+/// "Stop adding comments" does, and "stop the server" does not.
+fn prohibits(clause: &str) -> bool {
+    let stopped =
+        without_lead_ins(clause).strip_prefix("stop ").and_then(|rest| rest.split(' ').next());
+    opens_with(clause, PROHIBITING_OPENINGS) || stopped.is_some_and(|word| word.ends_with("ing"))
+}
+
+/// As in "use tabs, not spaces".
+fn is_choice(wording: &str) -> bool {
+    without_lead_ins(wording.trim_start()).starts_with("use ") && wording.contains(", not ")
 }
 
 fn opens_with(mut clause: &str, openings: &[&str]) -> bool {
@@ -260,6 +284,16 @@ mod tests {
             ("Add the export. Don't use pandas in this repo.", Some(Lasting)),
             ("Verwende immer pnpm", Some(Lasting)),
             ("以后都用 pnpm。", Some(Lasting)),
+            ("Use tabs, not spaces.", Some(Lasting)),
+            ("I don't want comments on every line.", Some(Lasting)),
+            ("Stop adding comments", Some(Lasting)),
+            ("Add the export. Don't use pandas here.", Some(Lasting)),
+            ("Always pass a timeout", Some(Lasting)),
+            ("Make sure it compiles", Some(Task)),
+            ("Show a spinner here instead of the text", Some(Task)),
+            ("stop", None),
+            ("Stop the dev server", None),
+            ("It never passes on CI, always times out.", None),
             ("Reply with the word ok. Do not use any tools.", Some(Task)),
             ("Show a spinner instead of the text", Some(Task)),
             ("Never push for now", Some(Task)),

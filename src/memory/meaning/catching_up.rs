@@ -14,6 +14,9 @@ use crate::memory::index::{self, ListedFile, MemoryIndex};
 use crate::memory::{Memory, Owner};
 use crate::{disk, text};
 
+/// No file has this stamp, so one that is stored with it counts as changed.
+const UNFINISHED_STAMP: i64 = 0;
+
 /// Whether the index has taken in a change that the vectors have not. It looks at no memory file.
 pub fn is_behind(memory: &Memory) -> Result<bool> {
     let indexed = MemoryIndex::new(memory).owner_stamps()?;
@@ -102,10 +105,9 @@ impl<'a> Backlog<'a> {
         mut after_each_file: impl FnMut(),
     ) -> Result<Progress> {
         while let Some(file) = self.files.pop() {
-            if until.is_some_and(|until| Instant::now() >= until) {
+            if self.embed_file(&file, &embed, until)? == Progress::OutOfTime {
                 return Ok(Progress::OutOfTime);
             }
-            self.embed_file(&file, &embed)?;
             after_each_file();
         }
         for (owner, stamp) in &self.owners {
@@ -114,26 +116,37 @@ impl<'a> Backlog<'a> {
         Ok(Progress::Finished)
     }
 
-    /// A piece whose text is as it was keeps its vector.
+    /// A piece whose text is as it was keeps its vector. So a file that was cut short is gone on with.
     fn embed_file(
         &mut self,
         file: &ListedFile,
         embed: impl Fn(&str) -> Result<Vector>,
-    ) -> Result<()> {
+        until: Option<Instant>,
+    ) -> Result<Progress> {
+        let is_late = || until.is_some_and(|until| Instant::now() >= until);
+        if is_late() {
+            return Ok(Progress::OutOfTime);
+        }
         let stored = self.store.pieces_of(&file.path)?;
-        let mut known: HashMap<u64, Vector> =
+        let known: HashMap<u64, Vector> =
             stored.into_iter().map(|piece| (piece.hash, piece.vector)).collect();
         let mut pieces = Vec::new();
+        let mut progress = Progress::Finished;
         for text in texts_of(self.memory, &file.path) {
             let hash = text::quick_hash(&text);
-            let vector = known.remove(&hash).map_or_else(|| embed(&text), Ok)?;
-            pieces.push(Piece { hash, vector });
+            match known.get(&hash) {
+                Some(vector) => pieces.push(Piece { hash, vector: vector.clone() }),
+                None if is_late() => progress = Progress::OutOfTime,
+                None => pieces.push(Piece { hash, vector: embed(&text)? }),
+            }
         }
+        let stamp = if progress == Progress::Finished { file.stamp } else { UNFINISHED_STAMP };
         let memory = self.memory;
-        self.store.save_if(&file.path, file.stamp, &pieces, || {
+        self.store.save_if(&file.path, stamp, &pieces, || {
             let metadata = memory.path(&file.path).metadata();
             metadata.is_ok_and(|now| index::stamp_of(memory, &file.path, &now) == file.stamp)
-        })
+        })?;
+        Ok(progress)
     }
 }
 
@@ -194,8 +207,9 @@ fn name_of(path: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use std::cell::RefCell;
+    use std::cell::{Cell, RefCell};
     use std::fs;
+    use std::time::Duration;
 
     use super::*;
     use crate::home::Home;
@@ -274,6 +288,23 @@ mod tests {
         fs::write(scene.file().path(), "damaged".repeat(999)).unwrap();
         assert!(is_behind(&scene.memory).unwrap());
         assert_eq!(scene.catch_up().len(), 1);
+    }
+
+    #[test]
+    fn a_long_file_is_left_at_the_deadline_and_gone_on_with() {
+        let scene = Scene::new();
+        let paragraphs = ["One", "Two", "Three"].map(|word| format!("{word} goes on. ").repeat(40));
+        scene.write("global/long.md", &paragraphs.join("\n\n"));
+        let backlog = scene.backlog();
+        let until = Instant::now() + Duration::from_millis(200);
+        let embedded = Cell::new(0);
+        let slowly = |_: &str| {
+            embedded.set(embedded.get() + 1);
+            std::thread::sleep(until.saturating_duration_since(Instant::now()));
+            Ok(Vector::starting_with(&[1.0]))
+        };
+        assert_eq!(backlog.work_through(slowly, Some(until), || {}).unwrap(), Progress::OutOfTime);
+        assert_eq!(embedded.get() + scene.catch_up().len(), paragraphs.len());
     }
 
     #[test]

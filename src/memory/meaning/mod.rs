@@ -11,6 +11,6 @@ mod store;
 mod vector;
 pub mod worker;
 
-pub use catching_up::{Backlog, RightToEmbed, erase_outdated, is_behind, right_to_embed};
+pub use catching_up::{Backlog, Progress, RightToEmbed, erase_outdated, is_behind, right_to_embed};
 pub use searching::{is_on, similar_to};
 pub use store::{Similar, VectorFile};

@@ -22,7 +22,7 @@ use crate::{program, text};
 pub const SUBCOMMAND: &str = "embed-worker";
 /// A worker leaves the rest of a backlog to the next after this long.
 pub const LONGEST_SHIFT: Duration = Duration::from_secs(30);
-/// With no sidecar, a search first spends this long at most on what has changed.
+/// With no sidecar, a search first spends about this long on what has changed.
 const LONGEST_CATCH_UP_IN_SEARCH: Duration = Duration::from_millis(250);
 const LONGEST_WAIT_FOR_QUERY: Duration = Duration::from_secs(10);
 /// In characters. The model reads no further, and this much always fits in a socket's buffer.
@@ -73,10 +73,15 @@ pub fn vector_of(query: &str) -> Result<Vector> {
     Ok(vector)
 }
 
+/// For a process that is about to load the model. Threads that start later inherit it.
+pub fn lower_priority() {
+    // Where it is refused, the work is still worth doing.
+    let _ = rustix::process::nice(NICENESS);
+}
+
 /// The whole life of a worker.
 pub fn serve(memory: &Memory, job: Job) -> Result<()> {
-    // Threads that start later inherit it. Where it is refused, the work is still worth doing.
-    let _ = rustix::process::nice(NICENESS);
+    lower_priority();
     let mut query = String::new();
     if matches!(job, Job::Query) {
         io::stdin().read_line(&mut query)?;
@@ -94,7 +99,7 @@ pub fn serve(memory: &Memory, job: Job) -> Result<()> {
                 let _ = catch_up(memory, &encoder, LONGEST_CATCH_UP_IN_SEARCH);
             }
             let mut output = io::stdout();
-            output.write_all(&encoder.embed_query(&query)?.0)?;
+            output.write_all(&encoder.embed(&query)?.0)?;
             Ok(output.flush()?)
         }
     }

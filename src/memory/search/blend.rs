@@ -16,6 +16,8 @@ use crate::memory::meaning::{self, Similar};
 const ENOUGH_COVER: f64 = 0.6;
 /// Up to this cover, meaning weighs the most. From there its weight falls evenly, to nothing.
 const POOR_COVER: f64 = 0.35;
+/// What was taken for a typo may be a real word that the model knows, so it covers only this much.
+const RESPELLED_SHARE: f64 = 0.5;
 const MOST_MEANING_WEIGHT: f64 = 0.8;
 /// Texts that have nothing to do with each other come out about this similar at most.
 const LEAST_SIMILARITY: f32 = 0.25;
@@ -53,9 +55,8 @@ fn cover(index: &Snapshot, words: &[QueryWord], ranking: &Ranking) -> Result<f64
     let codes = index.terms_of(first.key)?.codes;
     let mut held = 0.0;
     for (word, rarity) in words.iter().zip(&ranking.rarity) {
-        // What was taken for a typo may be a real word, whose meaning the model knows.
-        if word.respelled.is_none() && codes.iter().any(|code| word.has_code(*code)) {
-            held += rarity;
+        if codes.iter().any(|code| word.has_code(*code)) {
+            held += if word.respelled.is_some() { rarity * RESPELLED_SHARE } else { *rarity };
         }
     }
     Ok(held / ranking.rarity.iter().sum::<f64>())

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::memory::index::{MemoryIndex, Scope, Snapshot};
-use crate::memory::knowledge::{Gist, strand};
+use crate::memory::knowledge::{Gist, Strand, strand};
 use crate::memory::{Memory, Owner};
 use crate::protocol::knowledge::{BranchLog, Log, LoggedPoint, LoggedTurn, ProjectLog};
 use crate::redact::{Redacted, Redactor};
@@ -43,7 +43,13 @@ fn of_projects(
             turns.remove(0);
             log.more = true;
         }
-        let branches = by_branch(&turns, redactor);
+        // What a branch has open may be from before the time that was asked for.
+        let strands = if since.is_some() && turns.len() < LATEST_TURNS {
+            strand::strands(&knowledge.gists_since(None, LATEST_TURNS)?)
+        } else {
+            strand::strands(&turns)
+        };
+        let branches = by_branch(&turns, &strands, redactor);
         if !branches.is_empty() {
             log.projects.push(ProjectLog { project: (*project).to_owned(), branches });
         }
@@ -53,14 +59,13 @@ fn of_projects(
 }
 
 /// `turns` are oldest first. Each branch that is given has at least one.
-fn by_branch(turns: &[Gist], redactor: &Redactor) -> Vec<BranchLog> {
+fn by_branch(turns: &[Gist], strands: &[Strand], redactor: &Redactor) -> Vec<BranchLog> {
     let mut names: Vec<&Option<String>> = Vec::new();
     for turn in turns.iter().rev().filter(|turn| !turn.is_trivial) {
         if !names.contains(&&turn.branch) {
             names.push(&turn.branch);
         }
     }
-    let strands = strand::strands(turns);
     let mut branches = Vec::new();
     for name in names {
         let done = turns.iter().rev().filter(|turn| !turn.is_trivial && turn.branch == *name);

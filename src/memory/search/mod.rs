@@ -13,5 +13,6 @@ mod snippet;
 mod spelling;
 pub mod standing;
 pub mod telling;
+mod wanted_file;
 pub mod why;
 mod words;

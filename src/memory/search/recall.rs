@@ -1,7 +1,7 @@
 //! Searches memory. Any text is a valid query.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -13,13 +13,14 @@ use super::later;
 use super::rank::{self, MOST_QUERY_TERMS, RankQuery, Ranking};
 use super::resume::resume_command;
 use super::snippet::SnippetFinder;
+use super::wanted_file::WantedFile;
 use super::words::{self, QueryWord};
 use crate::memory::Memory;
 use crate::memory::files::document::Document;
 use crate::memory::index::{DocumentKey, Filter, MemoryIndex, Scope, Snapshot};
 use crate::memory::note_text;
 use crate::protocol::memory::{Hit, Hits, MemoryEntry, Respelling};
-use crate::{clock, disk, text};
+use crate::{clock, text};
 
 /// In characters. The rest of a pasted log adds nothing but time.
 const LONGEST_QUERY: usize = 10_000;
@@ -36,6 +37,8 @@ pub struct Query {
     /// Also search every other project.
     pub everywhere: bool,
     pub file: Option<String>,
+    /// The one that `file` is given from, if that is known.
+    pub folder: Option<PathBuf>,
     pub branch: Option<String>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
@@ -51,25 +54,14 @@ impl Query {
         }
     }
 
-    fn fits_file_and_branch(&self, entry: &MemoryEntry) -> bool {
-        let fits_branch =
-            self.branch.is_none() || self.branch.as_deref() == entry.branch.as_deref();
-        fits_branch && self.file.as_deref().is_none_or(|wanted| touches(entry, wanted))
+    fn fits_branch(&self, entry: &MemoryEntry) -> bool {
+        self.branch.is_none() || self.branch.as_deref() == entry.branch.as_deref()
     }
 }
 
-/// Whether a turn touched the file `wanted`, or a file in the folder `wanted`.
-fn touches(entry: &MemoryEntry, wanted: &str) -> bool {
-    let wanted = Path::new(wanted.trim_start_matches("./"));
-    entry
-        .files
-        .iter()
-        .chain(entry.changed.iter().flatten())
-        .map(|file| Path::new(file.as_str()))
-        .any(|file| {
-            // Either path may be the longer, since a turn's files are relative where they can be.
-            file.ends_with(wanted) || wanted.ends_with(file) || file.starts_with(wanted)
-        })
+fn touches(entry: &MemoryEntry, wanted: &WantedFile) -> bool {
+    let mut files = entry.files.iter().chain(entry.changed.iter().flatten());
+    files.any(|file| wanted.may_be(Path::new(file.as_str())))
 }
 
 /// An error means that it could not search, which is not the same as finding nothing.
@@ -117,15 +109,20 @@ fn search_in(
             hits.push(Hit { later: later.all, reversed_by: later.reversing, ..hit });
         }
     }
-    Ok(Hits { hits, respelled: respellings(&words, memory) })
+    Ok(Hits { hits, respelled: respellings(&words, &snippets, memory) })
 }
 
-fn respellings(words: &[QueryWord], memory: &Memory) -> Vec<Respelling> {
-    let respelling = |word: &QueryWord| {
-        let searched = memory.redactor().redact(word.respelled.as_ref()?);
-        Some(Respelling { typed: memory.redactor().redact(&word.typed), searched })
-    };
-    words.iter().filter_map(respelling).collect()
+fn respellings(words: &[QueryWord], snippets: &SnippetFinder, memory: &Memory) -> Vec<Respelling> {
+    let redact = |word| memory.redactor().redact(word);
+    let mut respellings = Vec::new();
+    for (number, word) in words.iter().enumerate() {
+        if let Some(respelled) = &word.respelled {
+            // A spelling is chosen for its stem, and may be no word itself.
+            let searched = snippets.as_written(number).unwrap_or(respelled);
+            respellings.push(Respelling { typed: redact(&word.typed), searched: redact(searched) });
+        }
+    }
+    respellings
 }
 
 /// Newest first, or `None` if the query has no filter.
@@ -134,12 +131,16 @@ fn documents_passing_filters(index: &Snapshot, query: &Query) -> Result<Option<V
     if !needs_entries && query.since.is_none() && query.until.is_none() {
         return Ok(None);
     }
-    // However a turn's path fits the one that is wanted, it has that one's last part.
-    let name_in_path = query.file.as_deref().map(|file| disk::name_of(Path::new(file)));
+    let wanted =
+        query.file.as_ref().map(|file| WantedFile::new(Path::new(file), query.folder.as_deref()));
+    let fits = |entry: &MemoryEntry| {
+        query.fits_branch(entry) && wanted.as_ref().is_none_or(|wanted| touches(entry, wanted))
+    };
+    let name_in_path = wanted.as_ref().map(WantedFile::last_part);
     let filter = Filter { since: query.since, until: query.until, name_in_path };
     let mut passing = Vec::new();
     for key in index.documents_passing(filter)? {
-        if !needs_entries || index.fits(key, |entry| query.fits_file_and_branch(entry))? {
+        if !needs_entries || index.fits(key, fits)? {
             passing.push(key);
         }
     }

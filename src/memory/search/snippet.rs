@@ -1,9 +1,12 @@
 //! Picks the passage of a hit that shows best why it was found.
 
+use std::collections::HashMap;
+
 use super::words::QueryWord;
 use crate::memory::files::document;
 use crate::memory::files::record::RESPONSE;
 use crate::memory::files::sections::{DECISIONS, OUTCOME};
+use crate::memory::files::summary::TOPICS_PREFIX;
 use crate::memory::index::terms::{self, Tokenizer};
 use crate::memory::index::{self, Language, LineLanguages};
 use crate::redact::{Redacted, Redactor};
@@ -33,6 +36,8 @@ pub struct SnippetFinder<'a> {
     query: &'a [QueryWord],
     /// Of each of its words, in order.
     weights: Vec<u64>,
+    /// By a word's number, the first form of it that a hit has.
+    written: HashMap<usize, String>,
     tokenizer: Tokenizer,
     redactor: &'a Redactor,
 }
@@ -75,7 +80,12 @@ impl<'a> SnippetFinder<'a> {
     /// `rarity` is that of each word of `query`.
     pub fn new(query: &'a [QueryWord], rarity: &[f64], redactor: &'a Redactor) -> Self {
         let weights = rarity.iter().map(|rarity| (rarity * WEIGHT_SCALE).round() as u64).collect();
-        Self { query, weights, tokenizer: Tokenizer::new(), redactor }
+        Self { query, weights, written: HashMap::new(), tokenizer: Tokenizer::new(), redactor }
+    }
+
+    /// A word of the query, by its number, as the hits so far have it.
+    pub fn as_written(&self, word: usize) -> Option<&str> {
+        self.written.get(&word).map(String::as_str)
     }
 
     /// The passage that holds the most of the query, with a decision or an outcome counting for more.
@@ -116,7 +126,8 @@ impl<'a> SnippetFinder<'a> {
     ) -> Passage<'text> {
         let mut words = Vec::new();
         let mut occurrences = Vec::new();
-        for line in index::searchable_lines(text) {
+        // The topics hold many of a query's words, and say nothing.
+        for line in index::searchable_lines(text).filter(|line| !line.starts_with(TOPICS_PREFIX)) {
             let language = languages.of(line);
             for word in line.trim_start_matches('>').split_whitespace() {
                 let found = self.query_terms_in(word, language).into_iter();
@@ -141,6 +152,12 @@ impl<'a> SnippetFinder<'a> {
             let code = terms::code_of(term);
             found.extend(self.query.iter().position(|wanted| wanted.has_code(code)));
         });
+        let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
+        if let [number] = found[..]
+            && bare.chars().all(char::is_alphabetic)
+        {
+            self.written.entry(number).or_insert_with(|| bare.to_lowercase());
+        }
         found
     }
 

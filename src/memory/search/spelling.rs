@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 /// In letters, as below. A shorter word is one slip away from too many others.
 const SHORTEST_WITH_SWAP: usize = 4;
 const SHORTEST_WITH_ANY_SLIP: usize = 5;
+/// In a shorter word, another first letter mostly makes another word.
+const SHORTEST_WITH_WRONG_START: usize = 7;
 const LONGEST_WORD: usize = 24;
 const ALPHABETS: [RangeInclusive<char>; 3] = ['a'..='z', 'а'..='я', 'α'..='ω'];
 
@@ -35,7 +37,8 @@ pub fn one_slip_from(word: &str) -> Vec<String> {
     for place in 0..=letters.len() {
         spellings.extend(alphabet.clone().map(|letter| replacing(place, place, &[letter])));
     }
-    for place in 0..letters.len() {
+    let first_changed = usize::from(letters.len() < SHORTEST_WITH_WRONG_START);
+    for place in first_changed..letters.len() {
         spellings.extend(alphabet.clone().map(|letter| replacing(place, place + 1, &[letter])));
     }
     spellings
@@ -54,6 +57,7 @@ mod tests {
             ("nigration", "migration", true),
             ("мегра", "мигра", true),
             ("tset", "test", true),
+            ("called", "falled", false),
             ("best", "test", false),
             ("teh", "the", false),
             ("migratino", "migratoin", false),

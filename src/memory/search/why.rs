@@ -2,17 +2,18 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
 use super::later;
+use super::wanted_file::WantedFile;
 use crate::memory::Memory;
 use crate::memory::index::{DocumentKey, Knowledge, MemoryIndex, Scope, Snapshot};
+use crate::memory::knowledge::dropped::Dropped;
 use crate::protocol::knowledge::{ChangingTurn, FileHistory, Why};
 use crate::protocol::memory::MemoryEntry;
 use crate::redact::Redactor;
-use crate::{disk, policy};
 
 const DEFAULT_TURNS: usize = 20;
 pub const MOST_TURNS: usize = 2000;
@@ -25,32 +26,6 @@ struct Touch<'a> {
     files: Vec<&'a str>,
 }
 
-/// The names under which turns may have recorded a file that is given from `folder`, the best first.
-fn names_of(file: &Path, folder: Option<&Path>) -> Vec<PathBuf> {
-    let Some(folder) = folder else { return vec![without_dots(file)] };
-    let full = without_dots(&folder.join(file));
-    let top = policy::checkout_of(folder).unwrap_or_else(|| folder.to_owned());
-    let mut names = Vec::new();
-    for (path, top) in [(&full, &top), (&disk::canonical(&full), &disk::canonical(&top))] {
-        names.extend(path.strip_prefix(top).ok().map(Path::to_owned));
-    }
-    names.push(full);
-    names.push(without_dots(file));
-    names
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if plain.pop() => {}
-            _ => plain.push(part),
-        }
-    }
-    plain
-}
-
 /// `folder` is the one that the request's file is given from, if that is known.
 pub fn history(
     memory: &Memory,
@@ -59,39 +34,26 @@ pub fn history(
     request: &Why,
 ) -> Result<FileHistory> {
     ensure!(!request.file.as_os_str().is_empty(), "name a file");
-    let names = names_of(&request.file, folder);
+    let wanted = WantedFile::new(&request.file, folder);
+    let dropped = Dropped::read(memory, project);
     let limit = request.limit.unwrap_or(DEFAULT_TURNS).clamp(1, MOST_TURNS);
     MemoryIndex::new(memory).read(Scope::Project(project), |index| {
         let Some(knowledge) = index.knowledge(project)? else { return Ok(FileHistory::default()) };
         let recorded = knowledge.changed_files()?;
-        let mut touches = Vec::from_iter(touches_of(&knowledge, &matching(&recorded, &names))?);
+        let mut touches = Vec::from_iter(touches_of(&knowledge, &wanted.best_among(&recorded))?);
         touches.sort_by_key(|(key, touch)| Reverse((touch.created_millis, *key)));
-        let reader = TurnReader { index, knowledge: &knowledge, redactor: memory.redactor() };
+        let reader = TurnReader {
+            index,
+            knowledge: &knowledge,
+            dropped: &dropped,
+            redactor: memory.redactor(),
+        };
         let mut history = FileHistory { turns: Vec::new(), more: touches.len() > limit };
         for (key, touch) in touches.iter().take(limit) {
             history.turns.extend(reader.read(*key, touch)?);
         }
         Ok(history)
     })
-}
-
-/// The file itself or what is in that folder. Only if there is none, files whose paths end alike.
-fn matching<'a>(recorded: &'a [String], names: &[PathBuf]) -> Vec<&'a str> {
-    let those = |fits: &dyn Fn(&Path) -> bool| -> Vec<&str> {
-        recorded.iter().map(String::as_str).filter(|file| fits(Path::new(file))).collect()
-    };
-    for name in names {
-        let found = those(&|file| file.starts_with(name));
-        if !found.is_empty() {
-            return found;
-        }
-    }
-    // A file that is there and was never changed must not get the history of its namesakes.
-    if names.iter().any(|name| name.is_absolute() && name.exists()) {
-        return Vec::new();
-    }
-    let Some(given) = names.last() else { return Vec::new() };
-    those(&|file| file.ends_with(given) || (given.is_absolute() && given.ends_with(file)))
 }
 
 fn touches_of<'a>(
@@ -115,6 +77,7 @@ fn touches_of<'a>(
 struct TurnReader<'a> {
     index: &'a Snapshot,
     knowledge: &'a Knowledge<'a>,
+    dropped: &'a Dropped,
     redactor: &'a Redactor,
 }
 
@@ -130,6 +93,7 @@ impl TurnReader<'_> {
         for fact in self.knowledge.facts_of(key)?.map(|turn| turn.facts).unwrap_or_default() {
             let decision = match later::reverser_of(self.knowledge, &fact)? {
                 Some(reverser) => format!("[reversed by {}] {}", reverser.id, fact.worded()),
+                None if self.dropped.holds(&fact) => format!("[dropped] {}", fact.worded()),
                 None => fact.worded(),
             };
             decisions.push(self.redactor.redact(&decision));

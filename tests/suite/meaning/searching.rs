@@ -31,6 +31,18 @@ fn a_question_in_other_words_is_answered_on_every_route_and_nonsense_is_not() {
 
 #[test]
 #[ignore = "needs the model"]
+fn text_that_the_model_cannot_read_is_near_to_nothing_and_a_typo_is_still_forgiven() {
+    let sandbox = three_turns();
+    sandbox.session("chinese").turn("修复支付迁移", "数据库连接已经修复");
+    sandbox.session("avatar").turn("Crop the avatar", "It is round now.");
+    sandbox.run(&["memory", "import"]);
+    sandbox.embed();
+    assert_eq!(sandbox.recall(&["avtar"])[0], "Crop the avatar");
+    assert!(!sandbox.recall(&["logic"]).contains(&"修复支付迁移".to_owned()));
+}
+
+#[test]
+#[ignore = "needs the model"]
 fn filters_and_scopes_hold_for_what_is_found_by_meaning() {
     let sandbox = three_turns();
     let elsewhere = sandbox.session("elsewhere").with("cwd", "/other");

@@ -6,18 +6,22 @@ use ratatui::text::Line;
 use super::fitting::{fit_line, wrap_at_most};
 use crate::cli::board::state::Board;
 use crate::memory::knowledge::marked;
-use crate::protocol::memory::Hit;
+use crate::protocol::memory::{Hit, Hits};
 
 const MAX_SNIPPET_LINES: usize = 3;
 
 pub fn lines(board: &Board, width: usize) -> Vec<Line<'static>> {
     let heading = fit_line(&format!("Memory: {}", board.typed), width);
     let mut lines = vec![heading.bold().into(), Line::default()];
-    match board.hits.as_deref() {
-        None => lines.push("Searching…".into()),
-        Some([]) => lines.push("Nothing found.".into()),
-        Some(hits) => lines.extend(hits.iter().flat_map(|hit| hit_lines(hit, width))),
+    let Some(Hits { hits, respelled }) = &board.hits else {
+        lines.push("Searching…".into());
+        return lines;
+    };
+    lines.extend(respelled.iter().map(|word| fit_line(&word.notice(), width).dim().into()));
+    if hits.is_empty() {
+        lines.push("Nothing found.".into());
     }
+    lines.extend(hits.iter().flat_map(|hit| hit_lines(hit, width)));
     lines
 }
 

@@ -1,8 +1,10 @@
 //! The text of a brief, and how its room is shared between the sections.
 
+use std::cmp::Reverse;
+
 use crate::memory::delivery::room::{fitting, name_list, section};
 use crate::memory::knowledge::strand::MOST_HEADLINES;
-use crate::memory::knowledge::{Fact, Overview, Strand};
+use crate::memory::knowledge::{Fact, FactKind, Overview, Strand};
 use crate::protocol::Block;
 use crate::redact::{Redacted, Redactor};
 use crate::{clock, disk, text};
@@ -12,7 +14,7 @@ const OPENING: &str = "# Project brief\n\nThis is a record of past work in this 
     and the code may have changed since. Each list has the newest first, and where two items disagree the newer holds. \
     Open a turn by its id with the panewise tool memory_read, and find more with memory_search or `panewise recall QUERY`.";
 
-// What each section may take. The index gets what they leave.
+// What each section may take. The wishes get what the work leaves, and the index all that is left.
 const LEADING_WORK_CHARS: usize = 1500;
 const OTHER_WORK_CHARS: usize = 550;
 const WISHES_CHARS: usize = 1200;
@@ -52,9 +54,15 @@ impl Brief {
         let Overview { wishes, decisions, commands, .. } = &self.overview;
         let strands = self.by_relevance();
         let commands = commands.iter().map(|command| format!("- `{}`", command.line));
+        let work = section("Where work stopped", &self.where_work_stopped(&strands));
+        let left_by_work =
+            (LEADING_WORK_CHARS + OTHER_WORK_CHARS).saturating_sub(work.chars().count());
         let mut sections = [
-            section("Where work stopped", &self.where_work_stopped(&strands)),
-            section("What the developer has said", &fact_lines(wishes, WISHES_CHARS)),
+            work,
+            section(
+                "What the developer has said",
+                &fact_lines(wishes, WISHES_CHARS + left_by_work),
+            ),
             section("Decisions in force", &fact_lines(decisions, DECISIONS_CHARS)),
             section("Commands that worked here", &fitting(commands, COMMANDS_CHARS)),
             section("Who else is working here now", &self.other_agents()),
@@ -92,7 +100,7 @@ impl Brief {
     /// One strand in full. Of the others, only the newest and those with something open are named.
     fn where_work_stopped(&self, by_relevance: &[&Strand]) -> Vec<String> {
         let mut strands = by_relevance.to_vec();
-        strands.sort_by_key(|strand| !self.is_on_this_branch(strand));
+        strands.sort_by_key(|strand| (!self.is_on_this_branch(strand), strand.is_aside));
         let Some((leading, others)) = strands.split_first() else { return Vec::new() };
         let mut lines = fitting(self.in_full(leading), LEADING_WORK_CHARS);
         let newest = self.overview.strands.first().map(|newest| &newest.last.id);
@@ -194,9 +202,14 @@ fn fact_lines(facts: &[Fact], room: usize) -> Vec<String> {
             fact.source.short_id()
         )
     };
-    let mut lines = fitting(facts.iter().map(line), room);
+    // A correction may have been meant for its moment, so it never takes the room of a rule.
+    let mut kept: Vec<&Fact> = facts.iter().collect();
+    kept.sort_by_key(|fact| fact.kind == FactKind::Correction);
+    kept.truncate(fitting(kept.iter().copied().map(line), room).len());
+    kept.sort_by_key(|fact| Reverse(fact.source.created));
+    let mut lines: Vec<String> = kept.into_iter().map(line).collect();
     if lines.len() < facts.len() {
-        lines.push("- Older ones are left out; `panewise memory facts` lists them.".to_owned());
+        lines.push("- Some are left out; `panewise memory facts` lists them.".to_owned());
     }
     lines
 }

@@ -65,14 +65,10 @@ impl Encoder {
         })
     }
 
-    pub fn embed(&self, text: &str) -> Result<Vector> {
-        self.run(&self.tokenizer.read(text)?)
-    }
-
     /// To the model, all gibberish is alike, as is all text in a language that it does not know. So
-    /// such a query gets a vector that is similar to nothing.
-    pub fn embed_query(&self, query: &str) -> Result<Vector> {
-        let reading = self.tokenizer.read(query)?;
+    /// such a text gets a vector that is similar to nothing.
+    pub fn embed(&self, text: &str) -> Result<Vector> {
+        let reading = self.tokenizer.read(text)?;
         if reading.is_mostly_fragments() {
             return Ok(Vector::along(&[0.0; DIMENSIONS]));
         }
