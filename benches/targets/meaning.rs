@@ -3,13 +3,14 @@
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use crate::data::write_turns;
 use crate::measure::{medians, percentile, report, time};
 use crate::support::{Sandbox, Seeded, model};
 
 const RUNS: usize = 40;
 /// No stored turn has these words, so the model is always run.
 const QUERY: [&str; 3] = ["recall", "--json", "why were some customers charged twice"];
+const WORDS: &str = "the a of to in test build server cache invoice payment queue worker error retry \
+    file branch column index request passes fails slow added removed renamed now after before";
 
 pub fn meaning() {
     if model::folder().is_none() {
@@ -37,10 +38,19 @@ fn thousand_turns() -> Sandbox {
     let sandbox = Sandbox::new("model.enabled = false");
     let mut random = Seeded(3);
     for number in 0..50 {
-        write_turns(&sandbox.session(&format!("s{number}")), &mut random, 20, 0);
+        let session = sandbox.session(&format!("s{number}"));
+        for _ in 0..20 {
+            session.turn(&english(&mut random, 20), &english(&mut random, 100));
+        }
     }
     sandbox.run(&["memory", "import"]);
     sandbox
+}
+
+/// The model is not run on made-up words.
+fn english(random: &mut Seeded, count: usize) -> String {
+    let words: Vec<&str> = WORDS.split(' ').collect();
+    Vec::from_iter((0..count).map(|_| words[random.below(words.len() as u64) as usize])).join(" ")
 }
 
 fn report_added(size: &str, with: f64, without: f64) {

@@ -21,7 +21,7 @@ const FEWEST_SUBSTANTIAL_WORDS: usize = 3;
 const FILLER_WORDS: &[&str] = &[
     "yes", "no", "ok", "okay", "sure", "thanks", "thank", "you", "please", "go", "ahead", "on",
     "do", "it", "that", "continue", "good", "great", "looks", "sounds", "and", "now", "try",
-    "again", "perfect", "nice", "cool", "awesome", "thx", "yep", "yeah",
+    "again", "perfect", "nice", "cool", "awesome", "thx", "yep", "yeah", "lot",
 ];
 
 /// What a transcript offers as a title.

@@ -18,4 +18,4 @@ mod window;
 
 pub use mask::{MASK, mask_ranges};
 pub use redacted::Redacted;
-pub use redactor::Redactor;
+pub use redactor::{Redactor, prepare_meanwhile};

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
+use std::thread;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::Regex;
@@ -22,6 +23,11 @@ use super::{assignment, formats, private, values};
 use crate::text;
 
 static KEYWORDS: LazyLock<Keywords> = LazyLock::new(Keywords::new);
+
+/// Has another thread get the built-in rules ready, for a short-lived command that has other work first.
+pub fn prepare_meanwhile() {
+    let _ = thread::Builder::new().spawn(|| LazyLock::force(&KEYWORDS));
+}
 
 /// The built-in rule that a keyword belongs to.
 #[derive(Clone, Copy)]

@@ -258,11 +258,11 @@ fn each_rule_of_a_refusal_stands_alone_and_no_passing_remark_crowds_it_out() {
              the user said:\n{words}"
         );
         let result = json!({"type": "tool_result", "tool_use_id": call, "is_error": true, "content": content});
-        session.record(user(json!([result]))).finish("Understood.");
+        session.record(user(json!([result]))).finish(&"That is understood. ".repeat(20));
     };
     refuse("No. Never use npm. Use pnpm. Also never commit the lockfile.");
     for number in 0..8 {
-        refuse(&format!("hold on {number}, {}", "the team is looking into it, ".repeat(9)));
+        refuse(&format!("hold on {number}, {}", "the team is looking into it, ".repeat(12)));
     }
     sandbox.run(&["memory", "import"]);
     let text = brief(&sandbox);

@@ -4,7 +4,7 @@
 //! the index holds. So a wrong guess may lose a word's other forms, but never the word itself.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
@@ -15,7 +15,7 @@ use crate::text;
 
 /// It stands between a stem and its language. It is in no word, and FTS5 takes it for a letter.
 const LANGUAGE_MARK: char = '·';
-/// One sign may be a name or an abbreviation, as "os" and "José" are in English.
+/// Each word counts once. One sign may be a name or an abbreviation, as "os" and "José" are in English.
 const FEWEST_SIGNS: usize = 2;
 /// In letters. Turkish words that begin alike for this long mostly have one root.
 const TURKISH_STEM: usize = 5;
@@ -171,13 +171,16 @@ impl Language {
     /// The one of whose common words and letters the lines have the most. `None` if they have too few.
     pub fn of<'a>(lines: impl IntoIterator<Item = &'a str>) -> Option<Self> {
         let mut signs = [0_usize; Self::COUNT];
+        let mut counted = HashSet::new();
         for word in lines.into_iter().flat_map(str::split_whitespace) {
             let word = word.trim_end_matches([',', '.', '!', '?']);
-            if let Some(languages) = LANGUAGES_BY_WORD.get(&*in_lower_case(word)) {
+            if let Some(languages) = LANGUAGES_BY_WORD.get(&*in_lower_case(word))
+                && counted.insert(word)
+            {
                 for language in languages {
                     signs[*language as usize] += 1;
                 }
-            } else if !word.is_ascii() {
+            } else if !word.is_ascii() && counted.insert(word) {
                 for language in Self::iter() {
                     let letters = language.traits().letters.iter();
                     signs[language as usize] +=

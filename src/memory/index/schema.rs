@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use rusqlite::config::DbConfig;
 use rusqlite::types::Type;
 use rusqlite::{Connection, Row, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
@@ -97,6 +98,8 @@ pub fn connect(path: &Path) -> Result<Connection> {
     }
     let mut connection = Connection::open(path)?;
     disk::sqlite::limit_waits(&mut connection, path, BUSY_TIMEOUT)?;
+    // Otherwise SQLite compiles a statement again for each value that is bound to it.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")?;
     if !has_tables(&connection)? {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;

@@ -82,7 +82,8 @@ struct DatedKey {
 
 impl Snapshot {
     pub(super) fn begin(connection: Connection, scope: Scope, redactor: &Redactor) -> Result<Self> {
-        connection.execute_batch("BEGIN")?;
+        // Few pages are read twice, and reusing a small cache is quicker than growing one.
+        connection.execute_batch("PRAGMA cache_size = 48; BEGIN")?;
         let owners = match scope {
             Scope::Project(project) | Scope::ProjectAsIndexed(project) => {
                 Some(vec![Owner::Project(project.to_owned())])

@@ -145,9 +145,7 @@ impl CheckRun {
 
     /// Whether this run has the last word on an earlier one: it ran the same, or all of which that was a part.
     pub fn covers(&self, earlier: &Self) -> bool {
-        if let (Some(own), Some(earlier)) = (self.folder(), earlier.folder())
-            && own != earlier
-        {
+        if self.folder().zip(earlier.folder()).is_some_and(|(own, earlier)| own != earlier) {
             return false;
         }
         let own = self.telling_words();

@@ -25,6 +25,7 @@ const LONGEST_TRIVIAL_RESPONSE_CHARS: usize = 200;
 /// "Commit this and push" is a step in some work, and not its goal.
 const CHORES: [&str; 5] = [" commit", " push", " now commit", " please commit", " git "];
 const LONGEST_CHORE_WORDS: usize = 8;
+const POINTING_WORDS: [&str; 6] = ["it", "them", "this", "that", "these", "those"];
 
 /// How well a turn's request says what its session is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -121,14 +122,24 @@ fn is_trivial(turn: &ReadTurn, gist: &Gist, facts: &TurnFacts) -> bool {
     !has_worked && !has_said && !asks_something && !turn.has_summary()
 }
 
-/// As "yes, go ahead", "run them" and "looks good, thanks a lot" do, away from what came before them.
+/// As "yes, go ahead", "commit" and "looks good, thanks a lot" do, away from what came before them.
 fn says_nothing(words: &str) -> bool {
-    let is_telling = |word: &&str| {
-        let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
-        !titles::is_filler(word) && !english::is_stop_word(&bare.to_lowercase())
-    };
-    let telling: Vec<&str> = words.split_whitespace().filter(is_telling).take(2).collect();
-    text::word_count(&telling.join(" ")) <= 1
+    text::word_count(words) <= 1 || telling_words(words).next().is_none()
+}
+
+/// As "run them" and "look at this" do. They are steps in some work, and cannot be its goal.
+fn only_points(words: &str) -> bool {
+    let points = bare_words(words).any(|word| POINTING_WORDS.contains(&word.as_str()));
+    says_nothing(words) || (points && telling_words(words).nth(1).is_none())
+}
+
+fn telling_words(words: &str) -> impl Iterator<Item = String> {
+    bare_words(words).filter(|word| !titles::is_filler(word) && !english::is_stop_word(word))
+}
+
+fn bare_words(words: &str) -> impl Iterator<Item = String> {
+    let is_punctuation = |character: char| !character.is_alphanumeric();
+    words.split_whitespace().map(move |word| word.trim_matches(is_punctuation).to_lowercase())
 }
 
 fn headline_of(turn: &ReadTurn, outcome: &str) -> String {
@@ -145,7 +156,7 @@ fn headline_of(turn: &ReadTurn, outcome: &str) -> String {
 /// What was typed; if that says nothing by itself, what was pasted with it.
 fn request_of(turn: &ReadTurn) -> String {
     let typed = turn.request.joined();
-    let request = if says_nothing(&typed) { &turn.record.request } else { &typed };
+    let request = if only_points(&typed) { &turn.record.request } else { &typed };
     text::one_line(request, REQUEST_CHARS)
 }
 
@@ -154,7 +165,7 @@ fn aim_of(turn: &ReadTurn) -> Aim {
         return Aim::FollowUp;
     }
     let mut aim = Aim::None;
-    for sentence in turn.request.sentences.iter().filter(|sentence| !says_nothing(sentence)) {
+    for sentence in turn.request.sentences.iter().filter(|sentence| !only_points(sentence)) {
         if prose::is_question(sentence) {
             aim = Aim::Question;
         } else if !wishes::is_only_a_wish(sentence) && !is_chore(sentence) {
@@ -163,8 +174,8 @@ fn aim_of(turn: &ReadTurn) -> Aim {
     }
     let has_changed = !turn.document.list("changed").is_empty();
     let is_pasted_task = turn.document.get("trigger") == Some("prompt")
-        && says_nothing(&turn.request.joined())
-        && !says_nothing(&turn.record.request);
+        && only_points(&turn.request.joined())
+        && !only_points(&turn.record.request);
     if is_pasted_task {
         aim = Aim::Question;
     }

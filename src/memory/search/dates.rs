@@ -7,6 +7,8 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan};
 
+use crate::clock;
+
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -56,7 +58,7 @@ pub struct Calendar {
 
 impl Calendar {
     pub fn system(now: Timestamp) -> Self {
-        Self { now, zone: LazyCell::new(TimeZone::system) }
+        Self { now, zone: LazyCell::new(clock::local_zone) }
     }
 
     /// Two hours ahead of UTC, so that a test can tell a local day from a day in UTC.

@@ -1,6 +1,7 @@
 //! Runs the model.
 
 use std::path::Path;
+use std::thread;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rten::{Model, ModelOptions, NodeId, Value, op_registry};
@@ -57,11 +58,15 @@ impl Encoder {
             Unsqueeze,
             Where
         );
-        Ok(Self {
-            tokenizer: Tokenizer::load(tokenizer).with_context(|| unreadable(tokenizer))?,
-            network: ModelOptions::with_ops(operators)
-                .load_file(network)
-                .with_context(|| unreadable(network))?,
+        // A search waits for both.
+        thread::scope(|scope| {
+            let loading = scope.spawn(|| Tokenizer::load(tokenizer));
+            let loaded = ModelOptions::with_ops(operators).load_file(network);
+            let joined = loading.join().map_err(|_| anyhow!("its reader panicked"));
+            Ok(Self {
+                tokenizer: joined.flatten().with_context(|| unreadable(tokenizer))?,
+                network: loaded.with_context(|| unreadable(network))?,
+            })
         })
     }
 
