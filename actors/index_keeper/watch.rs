@@ -9,10 +9,10 @@ use anyhow::Result;
 use notify::RecursiveMode;
 
 use crate::actors::file_events::{ChangeReceiver, Changes, FileEvents};
-use crate::disk;
 use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::index::{Layout, MemoryIndex, Touched};
+use crate::{disk, platform};
 
 const LONGEST_WAIT_FOR_MARKER: Duration = Duration::from_millis(100);
 
@@ -58,7 +58,10 @@ impl MemoryWatch {
 
     pub fn take_in_changes(&mut self, memory: &Memory) -> Result<()> {
         let changes = self.changes.take_waiting();
-        self.take_in(memory, &changes)
+        let taken_in = self.take_in(memory, &changes);
+        // Recording and indexing have just used much of it, and no search is waiting.
+        platform::release_free_heap();
+        taken_in
     }
 
     /// Returns whether the index has every change that was made before this was called.

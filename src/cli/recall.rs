@@ -15,7 +15,7 @@ use crate::memory::search::dates::{self, Calendar};
 use crate::memory::search::recall::{self, Query};
 use crate::protocol::memory::{Hit, Hits};
 use crate::redact::Redacted;
-use crate::{clock, config, redact};
+use crate::{clock, config};
 
 const DEFAULT_HITS: u16 = 10;
 /// Each hit is read from its file, so many more would take seconds.
@@ -60,7 +60,6 @@ fn parse_until(written: &str) -> Result<Timestamp> {
 }
 
 pub fn recall(home: &Home, arguments: Recall) -> Result<()> {
-    redact::prepare_meanwhile();
     let policy = config::load(home)?;
     let project = arguments.project.resolve(&policy)?;
     let query = Query {

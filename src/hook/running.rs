@@ -11,7 +11,7 @@ use super::arguments::{self, Action, Arguments};
 use super::log::HookLog;
 use super::{delivery, event, seat, waiting};
 use crate::home::Home;
-use crate::{clock, disk, redact};
+use crate::{clock, disk};
 
 /// With the time for logging and for starting the process, this stays under a second.
 const DEADLINE: Duration = Duration::from_millis(850);
@@ -83,7 +83,6 @@ fn act(home: &Home, log: &HookLog, words: &[String]) -> Result<()> {
             waiting::wait(home, provider, &stdin, &payload.session, began_at)
         }
         Action::SessionStart { part } => {
-            redact::prepare_meanwhile();
             // A hook runs for each part, and the sidecar need hear of the start only once.
             if part == 1
                 && let Err(error) = event::report(home, provider, &payload, began_at)

@@ -130,6 +130,15 @@ impl System for Linux {
             libc::mallopt(libc::M_MMAP_THRESHOLD, SMALLEST_MAPPED_BUFFER);
         }
     }
+
+    /// By itself, glibc returns only what is free at the heap's end.
+    fn release_free_heap(&self) {
+        #[cfg(target_env = "gnu")]
+        // SAFETY: malloc_trim only hands pages that are free back to the system.
+        unsafe {
+            libc::malloc_trim(0);
+        }
+    }
 }
 
 fn entries(folder: &str) -> impl Iterator<Item = fs::DirEntry> {

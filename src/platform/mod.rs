@@ -55,3 +55,7 @@ pub fn uptime() -> Option<std::time::Duration> {
 pub fn keep_heap_small() {
     system().keep_heap_small();
 }
+
+pub fn release_free_heap() {
+    system().release_free_heap();
+}

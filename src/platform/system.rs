@@ -40,6 +40,8 @@ pub trait System {
     fn flush_file_system(&self, folder: &Path) -> io::Result<()>;
 
     fn keep_heap_small(&self);
+
+    fn release_free_heap(&self);
 }
 
 /// What the system says of a running process.

@@ -3,6 +3,7 @@
 mod assignment;
 mod commands;
 mod formats;
+mod keyword_search;
 mod mask;
 mod names;
 pub mod private;
@@ -18,4 +19,4 @@ mod window;
 
 pub use mask::{MASK, mask_ranges};
 pub use redacted::Redacted;
-pub use redactor::{Redactor, prepare_meanwhile};
+pub use redactor::Redactor;

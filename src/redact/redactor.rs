@@ -6,13 +6,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
-use std::thread;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::Regex;
 use serde_json::{Map, Value};
 
 use super::commands::{self, PROGRAMS, Program};
+use super::keyword_search::{KeywordSearch, Occurrence};
 use super::mask::{MASK, mask_ranges};
 use super::names::{self, Position};
 use super::redacted::Redacted;
@@ -23,11 +22,6 @@ use super::{assignment, formats, private, values};
 use crate::text;
 
 static KEYWORDS: LazyLock<Keywords> = LazyLock::new(Keywords::new);
-
-/// Has another thread get the built-in rules ready, for a short-lived command that has other work first.
-pub fn prepare_meanwhile() {
-    let _ = thread::Builder::new().spawn(|| LazyLock::force(&KEYWORDS));
-}
 
 /// The built-in rule that a keyword belongs to.
 #[derive(Clone, Copy)]
@@ -43,7 +37,7 @@ enum Rule {
 
 /// The keywords of every built-in rule.
 struct Keywords {
-    searcher: AhoCorasick,
+    searcher: KeywordSearch,
     /// The rule of each keyword, in the searcher's order.
     rules: Vec<Rule>,
 }
@@ -68,13 +62,7 @@ impl Keywords {
         add(names::KEYWORDS, Rule::SecretName);
         add(formats::DIRECTIVES, Rule::Directive);
         add(&[private::KEYWORD], Rule::PrivatePassage);
-        let searcher = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .prefilter(false)
-            .build(words)
-            .expect("the keywords are few and fixed");
-        Self { searcher, rules }
+        Self { searcher: KeywordSearch::new(&words), rules }
     }
 }
 
@@ -174,26 +162,20 @@ fn find_built_in(text: &str) -> Found {
     let mut is_suspected = [false; SHAPES.len()];
     // A keyword before this is a part of a name or a value that has been looked at.
     let mut examined_offset = 0;
-    for keyword in keywords.searcher.find_overlapping_iter(bytes) {
-        match keywords.rules[keyword.pattern().as_usize()] {
+    keywords.searcher.each_in(bytes, |Occurrence { keyword, range }| {
+        match keywords.rules[keyword] {
             Rule::PrivatePassage => has_private_tag = true,
             Rule::Shape(index) => {
-                if SHAPES[index].is_plausible_at(bytes, keyword.range()) {
-                    is_suspected[index] = true;
-                }
+                is_suspected[index] |= SHAPES[index].is_plausible_at(bytes, range)
             }
-            Rule::Noun(certainty) => {
-                secrets.extend(spoken::passwords_near(text, keyword.range(), certainty));
-            }
+            Rule::Noun(certainty) => secrets.extend(spoken::passwords_near(text, range, certainty)),
             Rule::Program(program) => {
-                secrets.extend(commands::passwords_given(program, text, keyword.range()));
+                secrets.extend(commands::passwords_given(program, text, range))
             }
-            Rule::Directive => secrets.extend(formats::directive_value(text, keyword.range())),
+            Rule::Directive => secrets.extend(formats::directive_value(text, range)),
+            Rule::SecretName if range.start < examined_offset => {}
             Rule::SecretName => {
-                if keyword.start() < examined_offset {
-                    continue;
-                }
-                let name = names::name_around(bytes, keyword.range());
+                let name = names::name_around(bytes, range);
                 examined_offset = name.end;
                 secrets.extend(formats::xml_value(text, name.clone()));
                 if let Some(value) = assignment::secret_value(text, name) {
@@ -202,7 +184,7 @@ fn find_built_in(text: &str) -> Found {
                 }
             }
         }
-    }
+    });
     for (index, is_suspected) in is_suspected.into_iter().enumerate() {
         if is_suspected {
             secrets.extend(shapes::find(index, bytes));

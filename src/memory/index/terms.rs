@@ -69,7 +69,25 @@ impl Tokenizer {
         cut_into_words(text, Purpose::Document, &mut |word| emit(self.term_of(word, language)));
     }
 
-    /// The same without the terms of stop words, for a text that is taken to be in English.
+    /// The same, but it may leave out a term that starts with none of `initials`. That saves its stemming.
+    pub fn each_term_starting(
+        &mut self,
+        text: &str,
+        language: Language,
+        initials: &[char],
+        mut emit: impl FnMut(&str),
+    ) {
+        cut_into_words(text, Purpose::Document, &mut |word| {
+            if !word.is_ascii()
+                || word.starts_with(initials)
+                || english::base_form(word).starts_with(initials)
+            {
+                emit(self.term_of(word, language));
+            }
+        });
+    }
+
+    /// The same as `each_term` without the terms of stop words, for a text that is taken to be in English.
     pub fn each_telling_term(&mut self, text: &str, mut emit: impl FnMut(&str)) {
         cut_into_words(text, Purpose::Query, &mut |word| {
             if !english::is_stop_word(word) {

@@ -6,6 +6,7 @@ pub mod dates;
 mod later;
 pub mod log;
 pub mod lookup;
+mod overtaking;
 mod rank;
 pub mod recall;
 mod resume;

@@ -9,12 +9,12 @@ use jiff::Timestamp;
 use super::blend;
 use super::browse::with_full_path;
 use super::dates::{Calendar, Period};
-use super::later;
 use super::rank::{self, MOST_QUERY_TERMS, RankQuery, Ranking};
 use super::resume::resume_command;
 use super::snippet::SnippetFinder;
 use super::wanted_file::WantedFile;
 use super::words::{self, QueryWord};
+use super::{later, overtaking};
 use crate::memory::Memory;
 use crate::memory::files::document::Document;
 use crate::memory::index::{DocumentKey, Filter, MemoryIndex, Scope, Snapshot};
@@ -80,11 +80,11 @@ fn search_in(
 ) -> Result<Hits> {
     let text = text::head(&query.text, LONGEST_QUERY);
     let words = words::of_query(index, text, MOST_QUERY_TERMS)?;
+    let period = Period::named_in(text, calendar);
     let ranking = if words.is_empty() {
         // With no words, the hits are whatever passes the filters.
         Ranking::unscored(documents_passing_filters(index, query)?.unwrap_or_default())
     } else {
-        let period = Period::named_in(text, calendar);
         let allowed = documents_passing_filters(index, query)?.map(HashSet::from_iter);
         // What a filter, a date or another project has may lie anywhere among a common word's documents.
         let must_read_all = allowed.is_some() || period.is_some() || query.everywhere;
@@ -108,6 +108,9 @@ fn search_in(
             let later = later::after(index, document.key, &hit.entry)?;
             hits.push(Hit { later: later.all, reversed_by: later.reversing, ..hit });
         }
+    }
+    if period.is_none() {
+        overtaking::put_successors_first(&mut hits);
     }
     Ok(Hits { hits, respelled: respellings(&words, &snippets, memory) })
 }

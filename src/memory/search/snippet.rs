@@ -36,6 +36,8 @@ pub struct SnippetFinder<'a> {
     query: &'a [QueryWord],
     /// Of each of its words, in order.
     weights: Vec<u64>,
+    /// The letters that its terms start with.
+    initials: Vec<char>,
     /// By a word's number, the first form of it that a hit has.
     written: HashMap<usize, String>,
     tokenizer: Tokenizer,
@@ -80,7 +82,15 @@ impl<'a> SnippetFinder<'a> {
     /// `rarity` is that of each word of `query`.
     pub fn new(query: &'a [QueryWord], rarity: &[f64], redactor: &'a Redactor) -> Self {
         let weights = rarity.iter().map(|rarity| (rarity * WEIGHT_SCALE).round() as u64).collect();
-        Self { query, weights, written: HashMap::new(), tokenizer: Tokenizer::new(), redactor }
+        let initials = query.iter().flat_map(QueryWord::initials).collect();
+        Self {
+            query,
+            weights,
+            initials,
+            written: HashMap::new(),
+            tokenizer: Tokenizer::new(),
+            redactor,
+        }
     }
 
     /// A word of the query, by its number, as the hits so far have it.
@@ -148,7 +158,7 @@ impl<'a> SnippetFinder<'a> {
     /// Their numbers in the query.
     fn query_terms_in(&mut self, word: &str, language: Language) -> Vec<usize> {
         let mut found = Vec::new();
-        self.tokenizer.each_term(word, language, |term| {
+        self.tokenizer.each_term_starting(word, language, &self.initials, |term| {
             let code = terms::code_of(term);
             found.extend(self.query.iter().position(|wanted| wanted.has_code(code)));
         });

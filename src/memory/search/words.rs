@@ -37,6 +37,10 @@ impl QueryWord {
         terms::beginning_of(&term).map(Holding::beginning)
     }
 
+    pub fn initials(&self) -> impl Iterator<Item = char> {
+        self.terms.iter().filter_map(|term| term.chars().next())
+    }
+
     pub fn has_code(&self, code: u32) -> bool {
         self.codes.contains(&code)
     }

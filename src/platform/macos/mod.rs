@@ -106,6 +106,8 @@ impl System for MacOs {
 
     /// The system's allocator gives memory back by itself.
     fn keep_heap_small(&self) {}
+
+    fn release_free_heap(&self) {}
 }
 
 fn text_of(characters: &[c_char]) -> OsString {
