@@ -19,7 +19,6 @@ use super::restart::{panics_on_request, restarts_afresh};
 use super::services::Services;
 use super::tasks::{Summaries, Tasks};
 use super::waiters::Waiters;
-use crate::clock;
 use crate::memory::Memory;
 use crate::memory::capture::adoption;
 use crate::memory::capture::{Batch, Mode, Recorder, jobs};
@@ -30,6 +29,7 @@ use crate::sources::catalog::{self, ToRecord};
 use crate::store::ROWS_KEPT_FOR;
 use crate::store::{QueuedJob, Store};
 use crate::transcript::{Location, Unreadable};
+use crate::{clock, platform};
 
 /// How often failed recordings are tried again, and the queue of summaries is looked at.
 const TICK: Duration = Duration::from_secs(5);
@@ -156,8 +156,13 @@ impl Scribe {
             new_from_offset: request.new_from_offset,
             settled_offset: request.settled_offset,
         };
+        let is_last = self.backlog.order.is_empty();
         let recorded = self.links.services.in_memory(move |memory, store, policy| {
-            Recorder { memory, store, policy, spec: &spec, mode }.advance()
+            let batch = Recorder { memory, store, policy, spec: &spec, mode }.advance();
+            if is_last {
+                platform::release_free_heap();
+            }
+            batch
         });
         context.spawn(recorded.into_actor(self).map(move |batch, this, context| {
             this.is_recording = false;

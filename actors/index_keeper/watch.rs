@@ -59,7 +59,7 @@ impl MemoryWatch {
     pub fn take_in_changes(&mut self, memory: &Memory) -> Result<()> {
         let changes = self.changes.take_waiting();
         let taken_in = self.take_in(memory, &changes);
-        // Recording and indexing have just used much of it, and no search is waiting.
+        // Indexing may have used much of it, and no search is waiting.
         platform::release_free_heap();
         taken_in
     }

@@ -99,7 +99,7 @@ pub fn serve(memory: &Memory, job: Job) -> Result<()> {
                 let _ = catch_up(memory, &encoder, LONGEST_CATCH_UP_IN_SEARCH);
             }
             let mut output = io::stdout();
-            output.write_all(&encoder.embed(&query)?.0)?;
+            output.write_all(&encoder.embed_query(&query)?.0)?;
             Ok(output.flush()?)
         }
     }

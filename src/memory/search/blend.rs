@@ -13,12 +13,11 @@ use crate::memory::meaning::{self, Similar};
 // The cover is the share of the query's terms, by rarity, that the first hit by words holds.
 
 /// From this cover up, the words have found what was asked for, and the model is not run.
-const ENOUGH_COVER: f64 = 0.7;
-/// Up to this cover, meaning weighs the most. From there its weight falls evenly, to nothing.
-const POOR_COVER: f64 = 0.5;
+const ENOUGH_COVER: f64 = 0.8;
 /// What was taken for a typo may be a real word that the model knows, so it covers only this much.
 const RESPELLED_SHARE: f64 = 0.65;
-const MOST_MEANING_WEIGHT: f64 = 0.8;
+/// What meaning weighs at no cover. It weighs less in step with the cover.
+const MOST_MEANING_WEIGHT: f64 = 0.95;
 /// Texts that have nothing to do with each other come out about this similar at most.
 const LEAST_SIMILARITY: f32 = 0.25;
 /// How many of the most similar documents count.
@@ -64,7 +63,7 @@ fn cover(index: &Snapshot, words: &[QueryWord], ranking: &Ranking) -> Result<f64
 
 /// The words weigh the rest of 1.
 fn weight_of_meaning(cover: f64) -> f64 {
-    MOST_MEANING_WEIGHT * ((ENOUGH_COVER - cover) / (ENOUGH_COVER - POOR_COVER)).clamp(0.0, 1.0)
+    if cover < ENOUGH_COVER { MOST_MEANING_WEIGHT * (1.0 - cover) } else { 0.0 }
 }
 
 /// For the nearest documents that pass the filters: how far each is above the first that does not count.
@@ -127,7 +126,7 @@ mod tests {
 
     #[test]
     fn meaning_weighs_less_the_more_the_words_have_found() {
-        for (cover, expected) in [(0.0, 0.8), (0.5, 0.8), (0.6, 0.4), (0.7, 0.0), (1.0, 0.0)] {
+        for (cover, expected) in [(0.0, 0.95), (0.6, 0.38), (0.8, 0.0), (1.0, 0.0)] {
             assert!((weight_of_meaning(cover) - expected).abs() < 1e-9, "{cover}");
         }
     }

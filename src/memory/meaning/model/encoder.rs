@@ -21,6 +21,10 @@ const PROBE_SIGNS: [u128; 3] = [
 ];
 /// Rounding the weights to bytes flips about one in twenty-five.
 const MOST_FLIPPED_SIGNS: usize = DIMENSIONS / 8;
+/// English has well under this on average, even with some jargon.
+const MOST_TOKENS_PER_QUERY_WORD: usize = 2;
+/// A turn may be dense with identifiers, and still mean something.
+const MOST_TOKENS_PER_STORED_WORD: usize = 4;
 
 pub struct Encoder {
     tokenizer: Tokenizer,
@@ -70,11 +74,19 @@ impl Encoder {
         })
     }
 
+    pub fn embed(&self, text: &str) -> Result<Vector> {
+        self.embed_if_legible(text, MOST_TOKENS_PER_STORED_WORD)
+    }
+
+    pub fn embed_query(&self, query: &str) -> Result<Vector> {
+        self.embed_if_legible(query, MOST_TOKENS_PER_QUERY_WORD)
+    }
+
     /// To the model, all gibberish is alike, as is all text in a language that it does not know. So
     /// such a text gets a vector that is similar to nothing.
-    pub fn embed(&self, text: &str) -> Result<Vector> {
+    fn embed_if_legible(&self, text: &str, most_tokens_per_word: usize) -> Result<Vector> {
         let reading = self.tokenizer.read(text)?;
-        if reading.is_mostly_fragments() {
+        if reading.is_mostly_fragments(most_tokens_per_word) {
             return Ok(Vector::along(&[0.0; DIMENSIONS]));
         }
         self.run(&reading)

@@ -17,8 +17,6 @@ use crate::disk;
 /// The model was made to read this many at most.
 const MOST_TOKENS: usize = 256;
 const LARGEST_FILE: u64 = 32 << 20;
-/// English has well under this on average, even with some jargon.
-const MOST_TOKENS_PER_WORD: usize = 2;
 
 #[derive(Deserialize)]
 struct TokenizerFile {
@@ -46,8 +44,8 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn is_mostly_fragments(&self) -> bool {
-        self.word_count == 0 || self.tokens_in_words > self.word_count * MOST_TOKENS_PER_WORD
+    pub fn is_mostly_fragments(&self, most_tokens_per_word: usize) -> bool {
+        self.word_count == 0 || self.tokens_in_words > self.word_count * most_tokens_per_word
     }
 }
 
@@ -112,7 +110,7 @@ mod tests {
             let reading = read(text);
             let spelled = Vec::from_iter(reading.tokens.iter().map(|id| VOCABULARY[*id as usize]));
             assert_eq!(spelled.join(" "), expected);
-            assert_eq!(reading.is_mostly_fragments(), is_mostly_fragments, "{text}");
+            assert_eq!(reading.is_mostly_fragments(2), is_mostly_fragments, "{text}");
         }
         assert_eq!(read(&"a ".repeat(999)).tokens.len(), MOST_TOKENS);
     }
