@@ -166,11 +166,11 @@ fn find_built_in(text: &str) -> Found {
         match keywords.rules[keyword] {
             Rule::PrivatePassage => has_private_tag = true,
             Rule::Shape(index) => {
-                is_suspected[index] |= SHAPES[index].is_plausible_at(bytes, range)
+                is_suspected[index] |= SHAPES[index].is_plausible_at(bytes, range);
             }
             Rule::Noun(certainty) => secrets.extend(spoken::passwords_near(text, range, certainty)),
             Rule::Program(program) => {
-                secrets.extend(commands::passwords_given(program, text, range))
+                secrets.extend(commands::passwords_given(program, text, range));
             }
             Rule::Directive => secrets.extend(formats::directive_value(text, range)),
             Rule::SecretName if range.start < examined_offset => {}

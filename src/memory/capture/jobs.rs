@@ -130,7 +130,7 @@ pub fn finish(
     let outcome = if is_to_be_asked_anew { Outcome::Superseded } else { generated.outcome };
     match retry_after(outcome, queued.attempts) {
         Some(retry) if retry.wait.is_zero() => {
-            store.put_off_job(queued, retry.attempts, queued.due_at)?
+            store.put_off_job(queued, retry.attempts, queued.due_at)?;
         }
         Some(retry) => {
             let due_at = now.as_second() + retry.wait.as_secs().cast_signed();
