@@ -148,7 +148,7 @@ fn headline_of(turn: &ReadTurn, outcome: &str) -> String {
         return text::one_line(&turn.marked(title), HEADLINE_CHARS);
     }
     match prose::sentences(outcome).into_iter().find(|sentence| !says_nothing(sentence)) {
-        Some(sentence) if says_nothing(title) => text::one_line(sentence, HEADLINE_CHARS),
+        Some(sentence) if only_points(title) => text::one_line(sentence, HEADLINE_CHARS),
         _ => text::one_line(title, HEADLINE_CHARS),
     }
 }
