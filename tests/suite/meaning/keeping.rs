@@ -27,9 +27,9 @@ fn with_no_sidecar_imports_notes_and_edits_by_hand_get_vectors() {
     sandbox.embed();
     sandbox.session("s").turn("Add a dark theme", "Done.");
     sandbox.run(&["memory", "import"]);
-    sandbox.note(&["style"], "Indent with tabs.");
+    sandbox.note(&["--global", "style"], "Indent with tabs.");
     assert_eq!(vectors(&sandbox).len(), 2);
-    let note = sandbox.path("pw/memory/agents/app/notes/style.md");
+    let note = sandbox.path("pw/memory/global/style.md");
     write(&note, "Never bill a buyer's card again for one order.");
     wait_until("the edit to be found", || sandbox.recall(&[QUESTION]) == ["style"]);
 }
