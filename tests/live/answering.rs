@@ -136,7 +136,7 @@ fn claudes_questions_edits_plans_and_subagents() {
     run_when_ready(&rig, &["send", &pane, "Ask me"]);
     assert_eq!(wait_of(&rig, &pane, "Which queue?")["questions"][0]["options"][1]["label"], "SQS");
     rig.run(&["answer", &pane, "--choice", "2"]);
-    wait_until("the choice in memory", || rig.turns().concat().contains("\"Which queue?\": SQS"));
+    wait_until("the choice in memory", || rig.turns().concat().contains("Which queue?\n\n> SQS"));
 
     run_when_ready(&rig, &["send", &pane, "Write it"]);
     wait_of(&rig, &pane, "+hello");

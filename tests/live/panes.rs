@@ -32,9 +32,8 @@ fn go_through_a_day(cli: &Cli) {
     let ids = [&left, &right].map(|pane| {
         rig.launch(cli, pane, cli.name);
         rig.make_it_ask(cli, pane);
-        // The same first prompt gives both the same name.
-        rig.prompt(pane, "Say hello");
-        rig.wait_for_screen(pane, "OK");
+        // The same first prompt gives both the same name. So only the screen shows who has sent it.
+        rig.enter(pane, "Say hello", || rig.screen(pane).contains("OK"));
         let fields = json!({"provider": cli.name, "pane": pane, "state": "idle", "last_prompt": "Say hello"});
         expect(&rig, "a reply", fields)["id"].as_str().unwrap().to_owned()
     });

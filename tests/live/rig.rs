@@ -44,6 +44,8 @@ impl Rig {
             ("XDG_RUNTIME_DIR", &tmp),
             ("SHELL", "/bin/bash"),
             ("TERM", "xterm-256color"),
+            // For `macos.c`.
+            ("WITH_REAL_AGENTS", "1"),
         ] {
             sandbox.set_env(name, value);
         }

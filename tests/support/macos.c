@@ -199,7 +199,8 @@ static int describe(int pid, struct proc_bsdinfo *info) {
   if (state == 'Z' || state == 'X') return 0;
   snprintf(info->name, sizeof info->name, "%.*s", (int)(after_name - name), name);
   info->status = state == 'T' || state == 't' ? SSTOP : SRUN;
-  info->started = BOOTED_AT + ticks / 100;
+  // A real agent is still Linux's, and registers its start in ticks.
+  info->started = getenv("WITH_REAL_AGENTS") ? ticks : BOOTED_AT + ticks / 100;
   if (info->terminal == 0) info->terminal = UINT32_MAX;
   return sizeof *info;
 }
