@@ -17,6 +17,8 @@ use crate::text;
 
 /// Whatever is recorded within one of these shares a worker.
 const TICK: Duration = Duration::from_secs(5);
+/// Most people have no model, and each look wakes two threads.
+const TICK_WITHOUT_MODEL: Duration = Duration::from_secs(20);
 const FIRST_PAUSE: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 /// On a busy machine, a worker of low priority may take far longer than its shift.
@@ -47,19 +49,28 @@ impl Embedder {
     }
 
     fn look(&mut self, context: &mut Context<Self>) {
+        let model = ModelFolder::of(&self.links.services.home);
+        let looked = self.links.services.on_disk(move |_, _| model.is_installed());
+        context.spawn(looked.into_actor(self).map(|is_installed, this, context| {
+            if is_installed {
+                this.work(context);
+            } else {
+                this.note(&Ok(()));
+                context.run_later(TICK_WITHOUT_MODEL, Self::look);
+            }
+        }));
+    }
+
+    fn work(&mut self, context: &mut Context<Self>) {
         let services = Rc::clone(&self.links.services);
-        let model = ModelFolder::of(&services.home);
         let is_paused = self.pause.is_some_and(|pause| pause.began_at.elapsed() < pause.length);
-        let looked = async move {
-            // Where there is no model, this wakes no thread that would otherwise have ended.
-            if !services.on_disk(move |_, _| model.is_installed()).await
-                || !services.in_memory(|memory, _, _| has_work(memory)).await
-            {
+        let worked = async move {
+            if !services.in_memory(|memory, _, _| has_work(memory)).await {
                 return Some(Ok(()));
             }
             if is_paused { None } else { Some(run_worker().await) }
         };
-        context.spawn(looked.into_actor(self).map(|outcome, this, context| {
+        context.spawn(worked.into_actor(self).map(|outcome, this, context| {
             if let Some(outcome) = outcome {
                 this.note(&outcome);
             }

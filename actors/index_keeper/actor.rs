@@ -19,7 +19,7 @@ use crate::memory::index::keeping;
 /// An editor's save and an import come as many events, which are taken in together.
 const GATHERING: Duration = Duration::from_secs(1);
 /// Checking every file waits this many times as long as the last check took.
-const REST_PER_CHECK: u32 = 5000;
+const REST_PER_CHECK: u32 = 20_000;
 const SHORTEST_REST: Duration = Duration::from_secs(5);
 const LONGEST_REST: Duration = Duration::from_secs(3600);
 
