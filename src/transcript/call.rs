@@ -65,7 +65,8 @@ impl ToolCall {
         files.iter().map(|file| tidied(&folder.join(file)))
     }
 
-    /// What a person would be asked to allow or answer.
+    /// What a person would be asked to allow or answer. It is put on one line only once it is redacted,
+    /// since some secrets are known by how their line starts.
     pub fn summary(&self) -> String {
         if let Some(question) = &self.question {
             return question.clone();
@@ -73,7 +74,7 @@ impl ToolCall {
         let file_name = self.files.first().and_then(|path| path.file_name());
         let file_name = file_name.map(|name| name.to_string_lossy());
         match self.command.as_deref().or(file_name.as_deref()).or(self.subject.as_deref()) {
-            Some(subject) => format!("{} {subject}", self.name),
+            Some(subject) => format!("{}\n{subject}", self.name),
             None => self.name.clone(),
         }
     }

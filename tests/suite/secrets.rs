@@ -143,10 +143,11 @@ fn no_secret_reaches_a_call_a_file_the_index_an_event_or_a_log() {
     for (number, template) in SECRETS.iter().enumerate() {
         let secret = filled(number, template);
         let session = sandbox.session(&format!("s{number}"));
-        session
-            .user(secret.as_str())
-            .tool("Bash", json!({"command": secret, "env": {"api_keys": [filled(number, "@@")]}, "args": ["--token", filled(number, "@@")]}))
-            .finish(&format!("Used\n{secret}"));
+        let input = json!({"command": secret, "env": {"api_keys": [filled(number, "@@")]}, "args": ["--token", filled(number, "@@")]});
+        let call = session.user(secret.as_str()).call("Bash", input);
+        // A block shows a call for as long as it has no result.
+        sandbox.sync();
+        session.result(&call, json!({})).finish(&format!("Used\n{secret}"));
         succeeded(
             sandbox.feed(&["memory", "add", &format!("n{number}")], format!("Note\n{secret}")),
         );
@@ -162,7 +163,9 @@ fn no_secret_reaches_a_call_a_file_the_index_an_event_or_a_log() {
         sandbox.turns().concat().matches("summary: model").count() == SECRETS.len()
     });
     assert_eq!(sandbox.traces_of("zq7xleak"), Vec::<PathBuf>::new());
-    assert!(!json!(events.all()).to_string().to_lowercase().contains("zq7xleak"));
+    let mut leaks = Vec::from_iter(events.all().iter().map(|event| json!(event).to_string()));
+    leaks.retain(|event| event.to_lowercase().contains("zq7xleak"));
+    assert_eq!(leaks, [""; 0]);
 }
 
 #[test]

@@ -102,7 +102,9 @@ fn prompt_line(prompt: &Prompt) -> String {
 }
 
 fn call_line(call: &ToolCall) -> String {
-    let mut line = format!("call {}: {}", call.id, call.summary());
+    let summary =
+        call.summary().replacen(&format!("{}\n", call.name), &format!("{} ", call.name), 1);
+    let mut line = format!("call {}: {}", call.id, summary);
     if call.edits {
         line += &format!(" edits={:?}", call.files).replace('"', "");
     }

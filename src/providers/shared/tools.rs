@@ -170,7 +170,7 @@ mod tests {
             ("Other", "7", "Other"),
         ];
         for (name, input, summary) in rows {
-            assert_eq!(call(name, input).summary(), summary, "{input}");
+            assert_eq!(call(name, input).summary().replace('\n', " "), summary, "{input}");
         }
     }
 
