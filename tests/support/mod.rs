@@ -180,6 +180,9 @@ impl Sandbox {
     /// From now on, the binary runs its code for macOS, under that system's limits.
     pub fn impose_macos(&mut self) {
         self.set_env("LD_PRELOAD", &*macos::LIBRARY);
+        // The allocator is still glibc's, which unlike a Mac's must be told to give memory back.
+        self.set_env("MALLOC_ARENA_MAX", "1");
+        self.set_env("MALLOC_MMAP_THRESHOLD_", "131072");
     }
 
     pub fn started(settings: &str) -> Self {
