@@ -88,6 +88,11 @@ pub fn one_line(text: &str, limit: usize) -> String {
     clip(&line, limit).into_owned()
 }
 
+/// From its first letter or digit to its last.
+pub fn trim_punctuation(text: &str) -> &str {
+    text.trim_matches(|character: char| !character.is_alphanumeric())
+}
+
 /// The first `count` characters.
 pub fn head(text: &str, count: usize) -> &str {
     if text.len() <= count {

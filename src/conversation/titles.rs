@@ -270,8 +270,7 @@ pub fn is_substantial(prompt: &str) -> bool {
 }
 
 pub fn is_filler(word: &str) -> bool {
-    let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
-    FILLER_WORDS.contains(&bare.to_lowercase().as_str())
+    FILLER_WORDS.contains(&text::trim_punctuation(word).to_lowercase().as_str())
 }
 
 /// As much of a prompt or a subagent's task as a model needs to give it a name.

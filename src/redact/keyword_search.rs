@@ -85,7 +85,6 @@ mod tests {
                 .map(|found| Occurrence { keyword: found.pattern().as_usize(), range: found.range() })
                 .collect();
             expected.sort_by_key(|found| (found.range.start, found.keyword));
-            expected.dedup();
             let mut found = Vec::new();
             KeywordSearch::new(&WORDS).each_in(text.as_bytes(), |one| found.push(one));
             prop_assert_eq!(found, expected);

@@ -153,18 +153,20 @@ impl CheckRun {
         own == earlier || own.split(|word| *word == "&&").any(|step| is_part_of(&earlier, step))
     }
 
+    /// If it starts by changing folder: that folder, and the rest of the command.
+    fn split_at_cd(&self) -> Option<(&str, &str)> {
+        self.command.strip_prefix("cd ")?.split_once("&&")
+    }
+
     /// The name of the one that it first goes to. A shell may be anywhere, so no `cd` says nothing.
     fn folder(&self) -> Option<&OsStr> {
-        let (folder, _) = self.command.strip_prefix("cd ")?.split_once("&&")?;
+        let (folder, _) = self.split_at_cd()?;
         Path::new(folder.trim()).file_name()
     }
 
     /// Without the change of folder, the launchers, and the flags that do not change what is checked.
     fn telling_words(&self) -> Vec<&str> {
-        let command = match self.command.split_once("&&") {
-            Some((first, rest)) if first.starts_with("cd ") => rest,
-            _ => &self.command,
-        };
+        let command = self.split_at_cd().map_or(self.command.as_str(), |(_, rest)| rest);
         let narrows =
             |word: &str| NARROWING_FLAGS.contains(&word.split('=').next().unwrap_or(word));
         let is_telling =

@@ -138,8 +138,7 @@ fn telling_words(words: &str) -> impl Iterator<Item = String> {
 }
 
 fn bare_words(words: &str) -> impl Iterator<Item = String> {
-    let is_punctuation = |character: char| !character.is_alphanumeric();
-    words.split_whitespace().map(move |word| word.trim_matches(is_punctuation).to_lowercase())
+    words.split_whitespace().map(|word| text::trim_punctuation(word).to_lowercase())
 }
 
 fn headline_of(turn: &ReadTurn, outcome: &str) -> String {

@@ -2,6 +2,7 @@
 
 use super::prose::{self, Line, Shape, has_any};
 use crate::conversation::closing_question;
+use crate::text;
 
 /// A heading or a lead-in that starts with one of these is above a list of what is open.
 const OPEN_LABELS: &[&str] = &[
@@ -155,7 +156,7 @@ fn list_labelled_by(line: &Line) -> Option<Point> {
     if !is_label || label.split(' ').count() > LONGEST_LABEL_WORDS {
         return None;
     }
-    let label = label.trim_matches(|character: char| !character.is_alphanumeric());
+    let label = text::trim_punctuation(&label);
     let starts_with_any = |labels: &[&str]| labels.iter().any(|start| label.starts_with(start));
     if label == "next" || starts_with_any(NEXT_LABELS) {
         Some(Point::Next)

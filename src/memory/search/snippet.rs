@@ -10,6 +10,7 @@ use crate::memory::files::summary::TOPICS_PREFIX;
 use crate::memory::index::terms::{self, Tokenizer};
 use crate::memory::index::{self, Language, LineLanguages};
 use crate::redact::{Redacted, Redactor};
+use crate::text;
 
 const SNIPPET_CHARS: usize = 240;
 /// About as many words as a snippet shows.
@@ -162,7 +163,7 @@ impl<'a> SnippetFinder<'a> {
             let code = terms::code_of(term);
             found.extend(self.query.iter().position(|wanted| wanted.has_code(code)));
         });
-        let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
+        let bare = text::trim_punctuation(word);
         if let [number] = found[..]
             && bare.chars().all(char::is_alphabetic)
         {
