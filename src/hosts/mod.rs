@@ -12,6 +12,7 @@ mod placement;
 mod seating;
 pub mod seats;
 mod servers;
+mod styled;
 mod supervision;
 mod tmux;
 mod typing;

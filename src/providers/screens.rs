@@ -5,7 +5,7 @@ use crate::protocol::Subject;
 /// A dialog is at the end of what a screen shows.
 const DIALOG_LINES: usize = 14;
 const CURSORS: [char; 3] = ['❯', '›', '●'];
-const INPUT_MARKS: [char; 3] = ['❯', '›', '>'];
+pub const INPUT_MARKS: [char; 3] = ['❯', '›', '>'];
 const RULES: [char; 7] = ['─', '╌', '╭', '╰', '▄', '▀', '━'];
 /// What some CLIs put in an empty input box, in a colour and not dimmed.
 const PLACEHOLDER: &str = "Type your message or @path";

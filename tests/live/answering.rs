@@ -114,6 +114,24 @@ fn qwen_by_a_key() {
 }
 
 #[test]
+#[ignore = "needs tmux and Qwen Code"]
+fn qwens_own_suggestion_is_no_draft() {
+    let rig =
+        rig_with(json!([{"match": "SUGGESTION MODE", "steps": [{"text": "run the linter"}]}]));
+    let pane = agent(&rig, &QWEN);
+    // It suggests nothing until it has answered twice.
+    run_when_ready(&rig, &["send", &pane, "Say more"]);
+    rig.wait_for_screen(&pane, "> run the linter");
+    run_when_ready(&rig, &["send", &pane, "Say the rest"]);
+    wait_until_idle(&rig, &pane, "Say the rest");
+
+    rig.tmux(&["send-keys", "-t", &pane, "-l", "half a thought"]);
+    rig.wait_for_screen(&pane, "half a thought");
+    rig.press(&pane, "Home");
+    assert_has!(rig.fail(&["send", &pane, "Go on"]), "draft");
+}
+
+#[test]
 #[ignore = "needs tmux and Claude Code"]
 fn claudes_questions_edits_plans_and_subagents() {
     let tool = |name: &str, input: Value| json!({"tools": [{"name": name, "input": input}]});

@@ -13,6 +13,5 @@ pub mod server;
 mod settings;
 mod setup;
 mod sockets;
-mod styled;
 
 pub use host::Tmux;
