@@ -92,12 +92,10 @@ impl BlockSet {
             {
                 open.handle.tell(BlockNews::Dropped);
             }
-            let Some(found) = found.filter(|found| found.stat.is_some()) else { continue };
-            if found.location != open.spec.transcript {
+            let Some(found) = found else { continue };
+            let is_known = found.stat.is_some() || open.spec.transcript.is_none();
+            if is_known && found.location != open.spec.transcript {
                 moved.push(found.spec());
-            } else if matches!(found.location, Some(Location::Database { .. })) {
-                // Many sessions share the database's file, so no route leads from it to this block.
-                open.handle.tell(BlockNews::FilesChanged(Scope::Transcript));
             }
         }
         for spec in moved {
@@ -115,8 +113,7 @@ impl BlockSet {
             let is_shown = shown_sessions.contains(&found.id)
                 || self.blocks.contains_key(&found.id)
                 || file.is_some_and(|path| !self.routes.at(path).is_empty());
-            let has_changed =
-                found.stat.is_some() && found.stat.as_ref() != self.ended_sessions.get(&found.id);
+            let has_changed = found.has_changed_since(self.ended_sessions.get(&found.id));
             if is_shown || !(found.is_running() || has_changed) {
                 continue;
             }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::block::{Scope, given_name};
 use crate::providers::{self, Provider};
 use crate::sources::Spec;
-use crate::transcript::Location;
+use crate::transcript::{Location, database};
 
 pub struct Route {
     pub block: String,
@@ -20,12 +20,11 @@ pub struct Routes(HashMap<PathBuf, Vec<Route>>);
 
 impl Routes {
     pub fn add(&mut self, spec: &Spec) {
-        let Some(transcript) = transcript_of(spec) else { return };
         let route = |scope| Route { block: spec.id.clone(), scope };
-        for file in files_of(spec, transcript) {
+        for file in files_of(spec) {
             self.0.entry(file).or_default().push(route(Scope::Transcript));
         }
-        for folder in subagent_folders(spec, transcript) {
+        for folder in subagent_folders(spec) {
             self.0.entry(folder).or_default().push(route(Scope::Subagents));
         }
     }
@@ -61,20 +60,25 @@ pub fn transcript_of(spec: &Spec) -> Option<&Path> {
     spec.transcript.as_ref().and_then(Location::file)
 }
 
-fn files_of(spec: &Spec, transcript: &Path) -> impl Iterator<Item = PathBuf> {
-    given_name::names_file(spec).into_iter().chain([transcript.to_owned()])
+/// A host's database is not watched: its mirror polls it.
+fn files_of(spec: &Spec) -> Vec<PathBuf> {
+    let written = match &spec.transcript {
+        Some(Location::File(path)) => path.clone(),
+        Some(Location::Database { path, .. }) if spec.is_discovered() => database::log_of(path),
+        _ => return Vec::new(),
+    };
+    let names = given_name::names_file(spec).filter(|names| *names != written);
+    names.into_iter().chain([written]).collect()
 }
 
 /// A block's subagent folders and its files.
 pub fn paths_of(spec: &Spec) -> Vec<PathBuf> {
-    let Some(transcript) = transcript_of(spec) else { return Vec::new() };
-    let mut paths = subagent_folders(spec, transcript);
-    paths.extend(files_of(spec, transcript));
-    paths
+    [subagent_folders(spec), files_of(spec)].concat()
 }
 
 /// A host need not say which CLI writes its transcript, and then every CLI's folder is watched for.
-fn subagent_folders(spec: &Spec, transcript: &Path) -> Vec<PathBuf> {
+fn subagent_folders(spec: &Spec) -> Vec<PathBuf> {
+    let Some(transcript) = transcript_of(spec) else { return Vec::new() };
     let may_be_its = |provider: &&&dyn Provider| {
         spec.provider.as_deref().is_none_or(|name| name == provider.name())
     };

@@ -27,7 +27,7 @@ use crate::providers::registry::Registration;
 use crate::providers::shared::agent_files;
 use crate::sources::folders::FoundSession;
 use crate::sources::{Origin, Spec};
-use crate::transcript::{Location, Stat};
+use crate::transcript::{Location, Stat, database};
 
 pub const MOST_BLOCKS: usize = 10_000;
 /// Past this many in one request, further changed paths are left to the sweep.
@@ -216,8 +216,9 @@ impl BlockSet {
             for route in self.routes.at(routed) {
                 let Some(open) = self.blocks.get(&route.block) else { continue };
                 open.handle.tell(BlockNews::FilesChanged(route.scope));
-                // A subagent folder that has just appeared needs a watch.
-                needs_discovery = route.scope == Scope::Subagents && routed == path;
+                // A subagent folder that has just appeared needs a watch, and a database has other sessions too.
+                needs_discovery =
+                    (route.scope == Scope::Subagents && routed == path) || database::is_log(&path);
             }
         } else if agent_files::is_agent_file(&path) {
             // It lies among the sessions, and could be any of theirs.

@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::SystemTime;
 
-use notify::{Config, ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::event::ModifyKind;
+use notify::{
+    Config, ErrorKind, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher,
+};
 
 use super::changes::{self, ChangeReceiver, ChangeSender, Changes};
 use super::held_open::HeldOpen;
 use crate::platform::{self, EventRules};
 use crate::sources::folders::Root;
+use crate::transcript::database;
 use crate::{disk, fault};
 
 /// Tells a folder from one that was made again under the same name.
@@ -65,7 +69,16 @@ struct Forwarder {
 impl notify::EventHandler for Forwarder {
     fn handle_event(&mut self, event: notify::Result<notify::Event>) {
         let has_lost_some = !event.as_ref().is_ok_and(|event| !event.need_rescan());
-        let mut paths = HashSet::from_iter(event.map(|event| event.paths).unwrap_or_default());
+        let is_of_metadata = event
+            .as_ref()
+            .is_ok_and(|event| matches!(event.kind, EventKind::Modify(ModifyKind::Metadata(_))));
+        let mut paths: HashSet<PathBuf> =
+            event.map(|event| event.paths).unwrap_or_default().into_iter().collect();
+        // Our own reading of a database raises these, and would set off the next.
+        paths.retain(|path| !database::is_log_index(path));
+        if is_of_metadata {
+            paths.retain(|path| !database::is_log(path));
+        }
         if let Some(sieve) = &self.sieve {
             paths.retain(|path| sieve.lets_through(path));
         }

@@ -68,7 +68,7 @@ impl Tracker {
         if let Some(hooked) = &self.asking.hooked {
             return Some((hooked.at.to_string(), hooked.request.get()));
         }
-        let (call, request) = conversation.pending_request()?;
+        let (call, request) = conversation.open_calls.pending_request()?;
         Some((call.to_owned(), request.get()))
     }
 

@@ -12,33 +12,42 @@ use crate::transcript::Stat;
 
 /// The file that changes when the block's session is named.
 pub fn names_file(spec: &Spec) -> Option<PathBuf> {
-    let (names, root) = names_of(spec)?;
-    Some(names.file(root))
+    Some(Names::of(spec)?.file)
 }
 
-/// A host need not say which CLI writes its transcript, but the transcript's path tells.
-fn names_of(spec: &Spec) -> Option<(&'static dyn SessionNames, &Path)> {
-    let transcript = spec.transcript.as_ref()?.file()?;
-    providers::ALL.iter().find_map(|provider| {
-        Some((provider.session_names()?, provider.sessions().root_of(transcript)?))
-    })
+struct Names<'a> {
+    keeper: &'static dyn SessionNames,
+    root: &'a Path,
+    file: PathBuf,
+}
+
+impl<'a> Names<'a> {
+    /// A host need not say which CLI writes its transcript, but the transcript's path tells.
+    fn of(spec: &'a Spec) -> Option<Self> {
+        let transcript = spec.transcript.as_ref()?.path();
+        providers::ALL.iter().find_map(|provider| {
+            let keeper = provider.session_names()?;
+            let root = provider.sessions().root_of(transcript)?;
+            Some(Self { keeper, root, file: keeper.file(root, transcript) })
+        })
+    }
 }
 
 #[derive(Default)]
 pub struct GivenName {
     /// The session that `name` was read for, and its names' file as it was then.
-    read_for: Option<(String, Stat)>,
+    read_for: Option<(String, Option<Stat>)>,
     name: Option<SessionName>,
 }
 
 impl GivenName {
     /// Reads the name again if it may have changed.
     pub fn refresh(&mut self, spec: &Spec, session: &str) {
-        let Some((names, root)) = names_of(spec) else { return };
-        let now = Stat::of_path(&names.file(root)).map(|stat| (session.to_owned(), stat));
+        let Some(Names { keeper, root, file }) = Names::of(spec) else { return };
+        let now = Some((session.to_owned(), Stat::of_path(&file)));
         if now != self.read_for {
             self.read_for = now;
-            self.name = names.name_of(root, session);
+            self.name = keeper.name_of(root, session);
         }
     }
 

@@ -46,6 +46,10 @@ impl Liveness {
         self.registration.as_ref()?.began
     }
 
+    pub fn is_retrying(&self) -> bool {
+        self.registration.as_ref().is_some_and(|registration| registration.is_retrying)
+    }
+
     pub fn is_served(&self) -> bool {
         self.registration.as_ref().is_some_and(|registration| registration.served.is_some())
     }

@@ -184,6 +184,9 @@ impl StateMachine {
             return waiting(reason);
         }
         if self.is_turn_open(evidence.conversation) {
+            if evidence.conversation.open_calls.awaits_approval() {
+                return waiting(WaitingFor::Permission);
+            }
             return plain(State::Working);
         }
         match ending {
@@ -212,7 +215,7 @@ impl StateMachine {
 fn quiet_that_ends_turn(evidence: &Evidence) -> Option<Duration> {
     let conversation = evidence.conversation;
     let last_text = match conversation.phase {
-        Phase::Resting(finality) if !conversation.has_open_tool() => Some(finality),
+        Phase::Resting(finality) if conversation.open_calls.is_empty() => Some(finality),
         _ => None,
     };
     match (last_text, evidence.registry_activity) {

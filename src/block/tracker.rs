@@ -222,7 +222,8 @@ impl Tracker {
         if let Some(process) = report.process {
             self.liveness.note_hooked_process(process, &mut self.saved.life);
         }
-        if self.place.is_none() {
+        // Which terminal shows a served session is for its registry to say.
+        if self.place.is_none() && !self.liveness.is_served() {
             self.place = report.place;
         }
         self.saved.context_window = report.context_window.or(self.saved.context_window);

@@ -104,7 +104,7 @@ impl Tracker {
         let from_hook =
             self.saved.hook_wait.as_ref().and_then(|wait| wait.asking(&conversation.offsets));
         let from_hook = if conversation.withheld.since.is_none() { from_hook } else { None };
-        let pending = from_hook.or(conversation.pending());
+        let pending = from_hook.or(conversation.open_calls.pending());
         if reason == WaitingFor::Question {
             pending.or(conversation.digest.question())
         } else {

@@ -28,7 +28,11 @@ impl Tracker {
             context_tokens: meter.context_tokens,
             context_window: meter.context_window.or(self.saved.context_window),
             tokens: meter.tokens(),
-            tool: if state == State::Working { shown(conversation.running_tool()) } else { None },
+            tool: if state == State::Working {
+                shown(conversation.open_calls.running())
+            } else {
+                None
+            },
             background: match state {
                 State::Ended => 0,
                 // The subagents of an open turn may be ones that it waits for.
@@ -46,7 +50,9 @@ impl Tracker {
         let progress = &self.conversation().progress;
         match self.state() {
             State::Failed if progress.limit.is_some() => Some(Trouble::Limit),
-            State::Working if progress.is_retrying => Some(Trouble::Retrying),
+            State::Working if progress.is_retrying || self.liveness.is_retrying() => {
+                Some(Trouble::Retrying)
+            }
             State::Working if self.has_stalled(sweep, now) => Some(Trouble::Stalled),
             State::Working if progress.loops.repeated_call().is_some() => Some(Trouble::Looping),
             _ => None,
@@ -59,7 +65,7 @@ impl Tracker {
         let signs_of_life =
             [conversation.last_activity, conversation.progress.requested_at, self.machine.since];
         let latest = signs_of_life.into_iter().max().flatten();
-        !conversation.has_open_tool()
+        conversation.open_calls.is_empty()
             && latest.is_some_and(|at| clock::elapsed(at, now) >= sweep.stalled_after.0)
     }
 }

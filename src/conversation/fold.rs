@@ -9,12 +9,12 @@ use jiff::Timestamp;
 use super::checkpoints::{Checkpoint, Checkpoints};
 use super::digest::{Digest, PREVIEW_CHARS};
 use super::effort::{Effort, Weight};
-use super::loops::{Likeness, Loops};
+use super::loops::Loops;
 use super::offsets::{self, Offsets};
+use super::open_calls::{OpenCall, OpenCalls};
 use super::phase::Phase;
 use super::progress::Progress;
 use super::recent_turns::RecentTurns;
-use super::request::{self, RedactedRequest};
 use super::roster::Roster;
 use super::shells::Shells;
 use super::titles::{self, LONGEST_TITLE, TitleCandidates};
@@ -23,7 +23,6 @@ use crate::protocol::Ending;
 use crate::redact::{Redacted, Redactor};
 use crate::transcript::{CallStatus, Context, Event, Kind, Prompt, SubagentNews, ToolCall};
 
-const OPEN_TOOLS_KEPT: usize = 64;
 const EDITS_KEPT: usize = 64;
 const PROMPTS_PER_TITLE: u64 = 3;
 const LONGEST_PATH: usize = 1024;
@@ -41,19 +40,6 @@ pub struct EditedFile {
     /// Redacted.
     pub path: PathBuf,
     pub at: Timestamp,
-}
-
-/// A tool call that has no result yet.
-#[derive(Clone, Debug, PartialEq)]
-struct OpenTool {
-    id: String,
-    summary: Redacted,
-    asks_user: bool,
-    /// Only for a question or a command. Making a diff of every edit would slow reading.
-    request: Option<Arc<RedactedRequest>>,
-    likeness: Option<Likeness>,
-    /// The files that it changes if it succeeds.
-    edits: Vec<PathBuf>,
 }
 
 /// The turns whose words the policy has kept from a conversation.
@@ -75,6 +61,7 @@ pub struct Conversation {
     pub last_activity: Option<Timestamp>,
     pub roster: Arc<Roster>,
     pub shells: Shells,
+    pub open_calls: OpenCalls,
     /// Oldest first.
     pub edits: Vec<EditedFile>,
     pub phase: Phase,
@@ -89,7 +76,6 @@ pub struct Conversation {
     pub has_subject: bool,
     /// A substantial prompt counts toward a title once its turn is more than trivial.
     uncounted_prompt: Option<Redacted>,
-    open_tools: Vec<OpenTool>,
     substantial_prompts: u64,
     checkpoints: Checkpoints,
 }
@@ -152,7 +138,7 @@ impl Conversation {
         }
         self.progress.follow_requests(&event.kind, at);
         if opens_turn || !self.phase.is_open() {
-            self.open_tools.clear();
+            self.open_calls = OpenCalls::default();
         }
         self.offsets.advance(&event);
         if offsets::moves_conversation(&event.kind) {
@@ -166,13 +152,15 @@ impl Conversation {
             Kind::ToolCall(call) => return self.add_tool_call(*call, redactor),
             Kind::Context(context) => self.context = context.or(std::mem::take(&mut self.context)),
             Kind::Text { text, .. } => self.add_text(&redactor.redact(&text), redactor),
-            Kind::ToolResult { call, status } => match self.close_tool(&call) {
+            Kind::ToolResult { call, status } => match self.open_calls.close(&call) {
                 Some(tool) if matches!(status, CallStatus::Failed | CallStatus::Refused) => {
                     self.progress.loops.note_failure(tool.likeness, tool.summary);
                 }
                 Some(tool) if status == CallStatus::Succeeded => self.note_success(tool, at),
                 _ => {}
             },
+            Kind::ApprovalAsked(call) => self.open_calls.ask_approval(&call, redactor),
+            Kind::ApprovalSettled(id) => self.open_calls.settle_approval(&id),
             Kind::Question(text) => self.digest.end_asking(redactor.preview(&text, PREVIEW_CHARS)),
             Kind::Interrupt => self.digest.add_interrupt(),
             Kind::Error(message) | Kind::Retry(message) => {
@@ -257,8 +245,6 @@ impl Conversation {
     }
 
     fn add_tool_call(&mut self, call: ToolCall, redactor: &Redactor) -> Option<TaskTrigger> {
-        let summary = redactor.preview(&call.summary(), PREVIEW_CHARS);
-        self.digest.add_call(&redactor.redact(&call.name), &summary);
         self.effort.calls += 1;
         self.effort.commands += usize::from(call.command.is_some());
         self.effort.has_changed_files |= call.edits || !call.effects.changed.is_empty();
@@ -270,15 +256,9 @@ impl Conversation {
                 edits.push(PathBuf::from(path.as_str()));
             }
         }
-        self.open_tools.push(OpenTool {
-            id: call.id.clone(),
-            summary,
-            asks_user: call.question.is_some(),
-            request: request_of(&call, redactor),
-            likeness: Likeness::of(&call),
-            edits,
-        });
-        keep_last(&mut self.open_tools, OPEN_TOOLS_KEPT);
+        let open = OpenCall::new(&call, edits, redactor);
+        self.digest.add_call(&redactor.redact(&call.name), &open.summary);
+        self.open_calls.add(open);
         if !call.unexplained {
             return None;
         }
@@ -286,12 +266,7 @@ impl Conversation {
         Some(TaskTrigger::BackgroundCommand { call: call.id, command })
     }
 
-    fn close_tool(&mut self, call: &str) -> Option<OpenTool> {
-        let position = self.open_tools.iter().position(|tool| tool.id == call)?;
-        Some(self.open_tools.remove(position))
-    }
-
-    fn note_success(&mut self, tool: OpenTool, at: Timestamp) {
+    fn note_success(&mut self, tool: OpenCall, at: Timestamp) {
         if tool.edits.is_empty() {
             self.progress.loops.note_success(tool.likeness);
         } else {
@@ -306,7 +281,7 @@ impl Conversation {
             self.edits.retain(|known| known.path != path);
             self.edits.push(EditedFile { path, at });
         }
-        keep_last(&mut self.edits, EDITS_KEPT);
+        self.edits.drain(..self.edits.len().saturating_sub(EDITS_KEPT));
     }
 
     fn note_prompt(&mut self, prompt: &Prompt, offset: u64, at: Timestamp) {
@@ -348,42 +323,8 @@ impl Conversation {
 
     pub fn ending(&self) -> Option<Ending> {
         match self.digest.ending() {
-            Some(Ending::MidTool) if self.open_question().is_some() => Some(Ending::AskedUser),
+            Some(Ending::MidTool) if self.open_calls.has_question() => Some(Ending::AskedUser),
             ending => ending,
         }
     }
-
-    pub fn has_open_tool(&self) -> bool {
-        !self.open_tools.is_empty()
-    }
-
-    /// The question or the call that the user would have to answer first.
-    pub fn pending(&self) -> Option<&Redacted> {
-        Some(&self.open_question().or(self.open_tools.first())?.summary)
-    }
-
-    /// Of several calls that have no result, the earliest is the one that runs.
-    pub fn running_tool(&self) -> Option<&Redacted> {
-        Some(&self.open_tools.first()?.summary)
-    }
-
-    /// The id and the whole of the call that the user would have to answer, if there is no doubt which.
-    pub fn pending_request(&self) -> Option<(&str, &RedactedRequest)> {
-        let only = if self.open_tools.len() == 1 { self.open_tools.first() } else { None };
-        let tool = self.open_question().or(only)?;
-        Some((&tool.id, tool.request.as_deref()?))
-    }
-
-    fn open_question(&self) -> Option<&OpenTool> {
-        self.open_tools.iter().find(|tool| tool.asks_user)
-    }
-}
-
-fn request_of(call: &ToolCall, redactor: &Redactor) -> Option<Arc<RedactedRequest>> {
-    call.question.as_ref().or(call.command.as_ref())?;
-    Some(Arc::new(RedactedRequest::new(&request::of_call(call), redactor)))
-}
-
-fn keep_last<T>(items: &mut Vec<T>, count: usize) {
-    items.drain(..items.len().saturating_sub(count));
 }

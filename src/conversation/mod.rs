@@ -7,6 +7,7 @@ mod fold;
 pub mod identity;
 mod loops;
 mod offsets;
+mod open_calls;
 pub mod phase;
 mod progress;
 mod question;

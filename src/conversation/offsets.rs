@@ -71,6 +71,8 @@ pub fn moves_conversation(kind: &Kind) -> bool {
             | Kind::Title { .. }
             | Kind::Subagent(_)
             | Kind::CallNews(_)
+            | Kind::ApprovalAsked(_)
+            | Kind::ApprovalSettled(_)
             | Kind::BackgroundShell(_)
             | Kind::Request(_)
             | Kind::Usage(_)

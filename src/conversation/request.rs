@@ -59,19 +59,23 @@ fn questions_in(input: &Value) -> Vec<Question> {
     let question = |question: &Value| Question {
         question: words(&question["question"]).unwrap_or_default(),
         options: items(&question["options"]).iter().map(option).collect(),
-        multi_select: question["multiSelect"] == true,
+        multi_select: question["multiSelect"] == true || question["multiple"] == true,
     };
     items(&input["questions"]).iter().map(question).collect()
 }
 
 /// `None` unless the arguments are those of an edit or of a whole new file.
 fn diff_in(input: &Value, path: &str) -> Option<String> {
+    if let Some(diff) = input["diff"].as_str() {
+        return Some(diff.trim_start().to_owned());
+    }
     let edits = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
     let mut diff = format!("--- {path}\n+++ {path}\n");
     for edit in edits {
-        let old = edit["old_string"].as_str().unwrap_or_default();
-        let new = edit["new_string"].as_str().or(edit["content"].as_str())?;
-        if edit["replace_all"] == true {
+        let old = edit["old_string"].as_str().or(edit["oldString"].as_str()).unwrap_or_default();
+        let new =
+            ["new_string", "newString", "content"].iter().find_map(|key| edit[key].as_str())?;
+        if edit["replace_all"] == true || edit["replaceAll"] == true {
             diff.push_str("@@ everywhere in the file @@\n");
         }
         if edit["content"].is_string() {

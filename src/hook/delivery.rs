@@ -21,7 +21,8 @@ use crate::policy::{self, Policy};
 use crate::protocol::Block;
 use crate::protocol::methods::HookDelivered;
 use crate::providers::Provider;
-use crate::providers::redelivery::{Loss, Redelivery};
+use crate::providers::redelivery::Loss;
+use crate::providers::registry::Registration;
 use crate::providers::shared::hook_json::HookPayload;
 use crate::store::Store;
 use crate::transcript::Location;
@@ -40,7 +41,7 @@ pub fn deliver(
 ) -> Result<()> {
     let source_name = payload.source.as_deref().context("the payload has no source")?;
     let Some(source) = Source::named(source_name) else { return Ok(()) };
-    if source == Source::Resume && !matches!(provider.redelivery(), Redelivery::AtResume) {
+    if source == Source::Resume && !provider.redelivery().is_due_at_resume() {
         return Ok(());
     }
     let occasion = Occasion { source, part, wrap: &|text| provider.hook_output(text) };
@@ -54,7 +55,7 @@ pub fn deliver_again(
     provider: &dyn Provider,
     payload: &HookPayload,
 ) -> Result<()> {
-    let Redelivery::AtPrompt(hook) = provider.redelivery() else { return Ok(()) };
+    let Some(hook) = provider.redelivery().prompt_hook() else { return Ok(()) };
     let Some(transcript) = &payload.transcript else { return Ok(()) };
     if payload.event != hook.event() {
         return Ok(());
@@ -192,11 +193,20 @@ impl SessionStart<'_> {
             policy: self.policy.clone(),
             project: self.project.clone(),
             session: self.payload.session.clone(),
-            transcript: self.payload.transcript.clone().map(Location::File),
+            transcript: self.transcript(),
         };
         let (sender, receiver) = mpsc::channel();
         thread::Builder::new().spawn(move || sender.send(task.run()))?;
         receiver.recv_timeout(SUMMARY_DEADLINE).context("it took too long")?
+    }
+
+    /// A session in a database has no path for its payload to give.
+    fn transcript(&self) -> Option<Location> {
+        if let Some(path) = &self.payload.transcript {
+            return Some(Location::File(path.clone()));
+        }
+        let session = Registration::of_session(self.payload.session.clone());
+        self.provider.registry()?.expected_transcript(&self.provider.default_root()?, &session)
     }
 
     fn print(&self, text: &str) -> Result<()> {

@@ -41,7 +41,7 @@ impl HostedPane<'_> {
         let screen = self.look()?;
         check_takes_text(&screen, self.block)?;
         ensure!(
-            screens::has_empty_input(&screen.plain_text),
+            self.has_empty_input(&screen),
             "its input box holds a draft, or is not on the screen"
         );
         Ok(())
@@ -50,7 +50,7 @@ impl HostedPane<'_> {
     pub fn send(&self, prompt: &str) -> Result<()> {
         self.check_takes_prompt()?;
         self.host.paste(&self.place, &text::printable(prompt))?;
-        let has_draft = |screen: &Screen| !screens::has_empty_input(&screen.plain_text);
+        let has_draft = |screen: &Screen| !self.has_empty_input(screen);
         ensure!(self.comes_to_show(has_draft)?, "the agent has not taken the text");
         std::thread::sleep(PAUSE_BEFORE_ENTER);
         check_takes_text(&self.look()?, self.block)
@@ -101,6 +101,13 @@ impl HostedPane<'_> {
         let has_moved_on = |screen: &Screen| !shows_it(screen) || screen.text != before.text;
         ensure!(self.comes_to_show(has_moved_on)?, "its dialog has not taken the key");
         Ok(())
+    }
+
+    fn has_empty_input(&self, screen: &Screen) -> bool {
+        match providers::named(&self.block.provider) {
+            Some(provider) => provider.has_empty_input(&screen.plain_text),
+            None => screens::has_empty_input(&screen.plain_text),
+        }
     }
 
     fn look(&self) -> Result<Screen> {

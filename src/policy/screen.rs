@@ -68,7 +68,7 @@ impl Screen {
         };
         let is_excluded = self.is_session_excluded || self.is_in_excluded_folder;
         let folder = conversation.context.cwd.as_deref();
-        let touches_excluded = matches!(&event.kind, Kind::ToolCall(call)
+        let touches_excluded = matches!(&event.kind, Kind::ToolCall(call) | Kind::ApprovalAsked(call)
             if call.full_paths(folder).any(|path| policy.is_excluded(&path)));
         if is_forgotten
             || touches_excluded
@@ -135,18 +135,15 @@ fn without_words(kind: Kind) -> Kind {
                 finality,
             }
         }
-        Kind::ToolCall(call) => Kind::ToolCall(Box::new(ToolCall {
-            id: call.id,
-            name: call.name,
-            question: call.question.map(|_| WITHHELD_QUESTION.to_owned()),
-            ..ToolCall::default()
-        })),
+        Kind::ToolCall(call) => Kind::ToolCall(without_arguments(*call)),
+        Kind::ApprovalAsked(call) => Kind::ApprovalAsked(without_arguments(*call)),
         Kind::Subagent(news) => Kind::Subagent(hidden::keys_only(&news)),
         // A title that gets this far is one that the user gave, and a model's name is nobody's words.
         Kind::Title { .. }
         | Kind::Context(_)
         | Kind::Hidden
         | Kind::ToolResult { .. }
+        | Kind::ApprovalSettled(_)
         | Kind::Interrupt
         | Kind::TurnEnd { .. }
         | Kind::Rewind { .. }
@@ -156,4 +153,13 @@ fn without_words(kind: Kind) -> Kind {
         | Kind::Usage(_)
         | Kind::Cleared => kind,
     }
+}
+
+fn without_arguments(call: ToolCall) -> Box<ToolCall> {
+    Box::new(ToolCall {
+        id: call.id,
+        name: call.name,
+        question: call.question.map(|_| WITHHELD_QUESTION.to_owned()),
+        ..ToolCall::default()
+    })
 }

@@ -25,11 +25,22 @@ use crate::transcript::Format;
 
 pub mod claude;
 pub mod codex;
+pub mod copilot;
 pub mod gemini;
+pub mod opencode;
+pub mod pi;
 pub mod qwen;
 
 /// Every CLI, in the order in which they are shown. Add new ones at the end.
-pub static ALL: &[&dyn Provider] = &[&claude::Claude, &codex::Codex, &qwen::Qwen, &gemini::Gemini];
+pub static ALL: &[&dyn Provider] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &qwen::Qwen,
+    &gemini::Gemini,
+    &pi::Pi,
+    &copilot::Copilot,
+    &opencode::OpenCode,
+];
 
 /// The CLI that writes titles and summaries.
 pub static MODEL_BACKEND: &dyn Backend = &claude::OneShot;

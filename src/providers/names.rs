@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 pub trait SessionNames: Sync {
-    /// The file that changes when a session is named.
-    fn file(&self, root: &Path) -> PathBuf;
+    /// The file that changes when the session with this transcript is named.
+    fn file(&self, root: &Path, transcript: &Path) -> PathBuf;
 
     /// The name that the session has now.
     fn name_of(&self, root: &Path, session: &str) -> Option<SessionName>;

@@ -9,7 +9,7 @@ use super::demo::Demo;
 use super::names::SessionNames;
 use super::redelivery::Redelivery;
 use super::registry::{Daemon, Registry};
-use super::screens::ApprovalKeys;
+use super::screens::{self, ApprovalKeys};
 use super::sessions::SessionStore;
 use super::shared::hook_json::{self, HookPayload};
 use super::terminal::{self, Role, TitleReading};
@@ -161,6 +161,11 @@ pub trait Provider: Sync {
         None
     }
 
+    /// Whether its input box is on the screen, with nothing typed in it. `screen` lacks its hints.
+    fn has_empty_input(&self, screen: &str) -> bool {
+        screens::has_empty_input(screen)
+    }
+
     /// In a hook: the agent's process, if the environment names it. Otherwise it is the hook's parent.
     fn pid_from_env(&self) -> Option<u32> {
         None
@@ -174,6 +179,12 @@ pub trait Provider: Sync {
     /// How it is given memory again after a resume or a compaction.
     fn redelivery(&self) -> Redelivery {
         Redelivery::Needless
+    }
+
+    /// Whether an MCP client with this name and version is this CLI, and is to be given its memory in
+    /// the server's instructions because no hook can.
+    fn takes_memory_through_mcp(&self, _client: &str, _version: &str) -> bool {
+        false
     }
 
     /// How much memory its hooks can hand to a session.

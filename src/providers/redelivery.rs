@@ -12,6 +12,21 @@ pub enum Redelivery {
     AtResume,
     /// Only the hook before a prompt can add it again.
     AtPrompt(&'static dyn PromptHook),
+    /// The starting hook adds it after a resume, and the one before a prompt after a compaction.
+    AtResumeAndPrompt(&'static dyn PromptHook),
+}
+
+impl Redelivery {
+    pub fn is_due_at_resume(self) -> bool {
+        matches!(self, Self::AtResume | Self::AtResumeAndPrompt(_))
+    }
+
+    pub fn prompt_hook(self) -> Option<&'static dyn PromptHook> {
+        match self {
+            Self::AtPrompt(hook) | Self::AtResumeAndPrompt(hook) => Some(hook),
+            Self::Needless | Self::AtResume => None,
+        }
+    }
 }
 
 pub trait PromptHook: Sync {

@@ -67,9 +67,13 @@ pub struct Registration {
     /// False for the entry that a killed process left behind.
     pub alive: bool,
     pub cwd: Option<PathBuf>,
+    /// The file that it has been written to so far, if its entry says.
+    pub transcript: Option<PathBuf>,
     pub headless: Option<bool>,
     /// `None` if all that is known is that the process has the session.
     pub activity: Option<Activity>,
+    /// It is busy sending a failed request again, which its transcript does not show.
+    pub is_retrying: bool,
     /// When the activity began.
     pub since: Option<Timestamp>,
     /// When the process took up this session.
@@ -86,7 +90,6 @@ pub struct Served {
     pub worker: Option<Process>,
     /// The terminal that handed it to the daemon, and that shows it until the user picks another.
     pub handed_over_by: Option<Process>,
-    pub transcript: Option<PathBuf>,
     /// Some terminal may be showing it, but not provably.
     pub is_terminal_uncertain: bool,
 }
@@ -142,8 +145,10 @@ impl Registration {
             served: None,
             alive: true,
             cwd: None,
+            transcript: None,
             headless: None,
             activity: None,
+            is_retrying: false,
             since: None,
             began: None,
         }

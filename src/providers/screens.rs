@@ -108,7 +108,7 @@ pub fn has_empty_input(screen: &str) -> bool {
 }
 
 /// The lines that have something on them, without the sides of any frames.
-fn lines_of(screen: &str) -> Vec<String> {
+pub fn lines_of(screen: &str) -> Vec<String> {
     let inside_frame =
         |line: &str| line.trim_matches(|mark: char| mark == '│' || mark.is_whitespace()).to_owned();
     screen.lines().map(inside_frame).filter(|line| !line.is_empty()).collect()

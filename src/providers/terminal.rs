@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::registry::Activity;
 use crate::disk;
+use crate::platform::Process;
 
 /// They run a script, whose name is the program's.
 const INTERPRETERS: [&str; 6] = ["node", "bun", "sh", "bash", "python", "python3"];
@@ -71,6 +72,11 @@ pub fn arguments_of<'a>(program: &str, command_line: &'a [String]) -> Option<Vec
         position = 1 + words[1..].iter().position(|word| !word.starts_with('-'))?;
     }
     if name_of(words[position]) == program { Some(words.split_off(position + 1)) } else { None }
+}
+
+/// The process with this pid, if it runs `program`. A pid in an old file may be another's by now.
+pub fn process_running(program: &str, pid: u32) -> Option<Process> {
+    Process::find(pid).filter(|process| arguments_of(program, &process.command_line()).is_some())
 }
 
 #[cfg(test)]

@@ -7,6 +7,8 @@ use serde_json::Value;
 
 pub const HOOKS: &str = "hooks";
 pub const SERVERS: &str = "mcpServers";
+/// Where a CLI has its servers if it takes each one's program and arguments as one list.
+pub const COMMAND_SERVERS: &str = "mcp";
 
 pub struct JsonDocument {
     root: CstRootNode,
@@ -79,7 +81,7 @@ impl JsonDocument {
 pub fn containers(text: &str) -> Vec<String> {
     let Ok(document) = JsonDocument::parse(text) else { return Vec::new() };
     let mut containers = Vec::new();
-    for name in [HOOKS, SERVERS] {
+    for name in [HOOKS, SERVERS, COMMAND_SERVERS] {
         if document.object.get(name).is_some() {
             containers.push(name.to_owned());
         }

@@ -3,7 +3,7 @@
 //! An item does not show who wrote it, so the undo record keeps only those that setup added.
 
 use anyhow::{Context, Result};
-use jsonc_parser::cst::CstNode;
+use jsonc_parser::cst::{CstNode, CstObject};
 use serde::{Deserialize, Serialize};
 use toml_edit::{Array, Item};
 
@@ -22,7 +22,7 @@ pub struct ListItems {
     pub found: Found,
 }
 
-/// A list in a table at the top of a file.
+/// A list in a table at the top of a file, or at the top of a JSON file if `table` is empty.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct List {
     pub syntax: Syntax,
@@ -52,7 +52,7 @@ impl List {
         match self.syntax {
             Syntax::Json => {
                 let document = JsonDocument::parse(text)?;
-                let table = document.object.object_value(&self.table);
+                let table = self.json_table(&document);
                 let list = table.and_then(|table| table.array_value(&self.name));
                 Ok(list.map(|list| list.elements().iter().filter_map(json_text).collect()))
             }
@@ -63,6 +63,13 @@ impl List {
                 Ok(list.map(toml_texts))
             }
         }
+    }
+
+    fn json_table(&self, document: &JsonDocument) -> Option<CstObject> {
+        if self.table.is_empty() {
+            return Some(document.object.clone());
+        }
+        document.object.object_value(&self.table)
     }
 
     fn found_in(&self, text: &str) -> Result<Found> {
@@ -79,7 +86,8 @@ impl List {
     }
 
     fn of_another_kind(&self) -> String {
-        format!("`{}.{}` is not a list", self.table, self.name)
+        let path = format!("{}.{}", self.table, self.name);
+        format!("`{}` is not a list", path.trim_start_matches('.'))
     }
 }
 
@@ -132,7 +140,8 @@ impl ListItems {
 
     fn add_to_json(&self, text: &str) -> Result<String> {
         let document = JsonDocument::parse(text)?;
-        let table = document.object.object_value_or_create(&self.list.table);
+        let created = || document.object.object_value_or_create(&self.list.table);
+        let table = self.list.json_table(&document).or_else(created);
         let list = table.and_then(|table| table.array_value_or_create(&self.list.name));
         let list = list.with_context(|| self.list.of_another_kind())?;
         for (index, item) in self.insertions(list.elements().len()) {
@@ -143,7 +152,7 @@ impl ListItems {
 
     fn remove_from_json(&self, text: &str, keep: Found) -> Result<String> {
         let document = JsonDocument::parse(text)?;
-        let table = document.object.object_value(&self.list.table);
+        let table = self.list.json_table(&document);
         let property = table.and_then(|table| table.get(&self.list.name));
         let property = property.with_context(|| self.list.of_another_kind())?;
         if keep == Found::List {

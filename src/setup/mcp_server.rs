@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use toml_edit::{Array, InlineTable, Item, Table};
 
-use super::json::{JsonDocument, SERVERS, to_input};
+use super::json::{JsonDocument, to_input};
 use super::launcher::{HOME_VARIABLE, Launcher};
 use super::toml_file;
 
@@ -24,10 +24,21 @@ pub fn entry(launcher: &Launcher) -> Value {
     server
 }
 
-pub(super) fn add_to_json(text: &str, server: &Value) -> Result<String> {
+/// The fields for a `Part::JsonCommandServer`.
+pub fn command_entry(launcher: &Launcher) -> Value {
+    let mut server = json!({"type": "local", "command": [launcher.program, ARGUMENTS[0]]});
+    if !launcher.env.is_empty() {
+        server["environment"] = launcher.env.iter().cloned().collect();
+    }
+    server
+}
+
+pub(super) fn add_to_json(text: &str, container: &str, server: &Value) -> Result<String> {
     let document = JsonDocument::parse(text)?;
-    let servers =
-        document.object.object_value_or_create(SERVERS).context("`mcpServers` is not an object")?;
+    let servers = document
+        .object
+        .object_value_or_create(container)
+        .with_context(|| format!("`{container}` is not an object"))?;
     if let Some(property) = servers.get(SERVER_NAME) {
         let installed = property.to_serde_value().unwrap_or_default();
         if is_ours(&installed)
@@ -46,9 +57,13 @@ pub(super) fn add_to_json(text: &str, server: &Value) -> Result<String> {
     Ok(document.text())
 }
 
-pub(super) fn remove_from_json(text: &str, kept_containers: &[String]) -> Result<String> {
+pub(super) fn remove_from_json(
+    text: &str,
+    container: &str,
+    kept_containers: &[String],
+) -> Result<String> {
     let document = JsonDocument::parse(text)?;
-    let servers = document.object.object_value(SERVERS);
+    let servers = document.object.object_value(container);
     let Some(property) = servers.and_then(|servers| servers.get(SERVER_NAME)) else {
         return Ok(text.to_owned());
     };
@@ -56,17 +71,20 @@ pub(super) fn remove_from_json(text: &str, kept_containers: &[String]) -> Result
         return Ok(text.to_owned());
     }
     property.remove();
-    document.remove_if_empty(SERVERS, kept_containers);
+    document.remove_if_empty(container, kept_containers);
     Ok(document.text())
 }
 
 /// An entry of our name is the user's own if it has other arguments or variables than setup writes.
 fn is_ours(installed: &Value) -> bool {
-    let has_only_our_variables = match installed["env"].as_object() {
-        Some(env) => env.keys().all(|name| name == HOME_VARIABLE || name.starts_with("XDG_")),
-        None => true,
-    };
-    installed["args"] == json!(ARGUMENTS) && has_only_our_variables
+    let has_only_our_variables =
+        match installed["env"].as_object().or(installed["environment"].as_object()) {
+            Some(env) => env.keys().all(|name| name == HOME_VARIABLE || name.starts_with("XDG_")),
+            None => true,
+        };
+    let after_program = installed["command"].as_array().and_then(|command| command.get(1..));
+    let arguments = after_program.or(installed["args"].as_array().map(Vec::as_slice));
+    arguments.is_some_and(|arguments| arguments == ARGUMENTS) && has_only_our_variables
 }
 
 /// The CLI or the user may have added other fields, which stay.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::json::{COMMAND_SERVERS, SERVERS};
 use super::json_hooks::{self, EventHooks};
 use super::list_items::ListItems;
 use super::{marked_lines, mcp_server, text_file};
@@ -18,6 +19,8 @@ pub enum Part {
     Hooks(Vec<EventHooks>),
     /// Our entry under `mcpServers` in a JSON file.
     JsonServer(Value),
+    /// Our entry under `mcp` in a JSON file.
+    JsonCommandServer(Value),
     /// Our entry under `mcp_servers` in a TOML file.
     TomlServer(Value),
     /// Items in a list that the user may add to.
@@ -34,7 +37,10 @@ impl Part {
     fn add_to(&self, text: &str) -> Result<String> {
         match self {
             Self::Hooks(hooks) => json_hooks::add(text, hooks),
-            Self::JsonServer(server) => mcp_server::add_to_json(text, server),
+            Self::JsonServer(server) => mcp_server::add_to_json(text, SERVERS, server),
+            Self::JsonCommandServer(server) => {
+                mcp_server::add_to_json(text, COMMAND_SERVERS, server)
+            }
             Self::TomlServer(server) => mcp_server::add_to_toml(text, server),
             Self::Items(items) => items.add_to(text),
             Self::Lines(lines) => marked_lines::add(text, lines),
@@ -46,7 +52,10 @@ impl Part {
     fn remove_from(&self, text: &str, kept_containers: &[String]) -> Result<String> {
         match self {
             Self::Hooks(_) => json_hooks::remove(text, kept_containers),
-            Self::JsonServer(_) => mcp_server::remove_from_json(text, kept_containers),
+            Self::JsonServer(_) => mcp_server::remove_from_json(text, SERVERS, kept_containers),
+            Self::JsonCommandServer(_) => {
+                mcp_server::remove_from_json(text, COMMAND_SERVERS, kept_containers)
+            }
             Self::TomlServer(_) => mcp_server::remove_from_toml(text),
             Self::Items(items) => items.remove_from(text),
             Self::Lines(_) => marked_lines::remove(text),

@@ -29,7 +29,11 @@ pub fn file() -> Result<PathBuf> {
 /// A service inherits next to nothing, so it is given this process's PATH and `folder_variables`.
 pub fn targets(launcher: &Launcher, folder_variables: &[&'static str]) -> Result<Vec<Target>> {
     let mut variables = launcher.env.clone();
-    variables.extend(launcher::folders_named_by(folder_variables));
+    for variable in launcher::folders_named_by(folder_variables) {
+        if !variables.contains(&variable) {
+            variables.push(variable);
+        }
+    }
     let search_path = absolute_folders(&env::var("PATH").unwrap_or_default());
     if !search_path.is_empty() {
         variables.push(("PATH", search_path));

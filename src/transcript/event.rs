@@ -46,6 +46,10 @@ pub enum Kind {
         status: CallStatus,
     },
     CallNews(CallNews),
+    /// The CLI's dialog asks whether this may be done. It may be a subagent's call.
+    ApprovalAsked(Box<ToolCall>),
+    /// The dialog with this id has had its answer.
+    ApprovalSettled(String),
     /// The turn ends with the CLI putting this to the user, in a dialog of its own.
     Question(String),
     /// The user stopped the turn.

@@ -31,6 +31,13 @@ impl Location {
         }
     }
 
+    /// Its file, or its database's.
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::File(path) | Self::Database { path, .. } => path,
+        }
+    }
+
     /// Names the transcript in `state.db`, the same by whichever path it was reached.
     pub fn key(&self) -> String {
         match self {
@@ -42,10 +49,17 @@ impl Location {
     /// Whether both are one session's transcript, though a root may be reached by several paths.
     pub fn has_same_name(&self, other: &Self) -> bool {
         match (self.file(), other.file()) {
-            (Some(own), Some(theirs)) => own.file_name() == theirs.file_name(),
+            (Some(own), Some(theirs)) => telling_name(own) == telling_name(theirs),
             _ => self == other,
         }
     }
+}
+
+/// The file's name, or its folder's where every session's file is called by one plain word.
+fn telling_name(path: &Path) -> &str {
+    let name = disk::name_of(path);
+    let is_an_id = name.contains(|each: char| each.is_ascii_digit() || each == '-');
+    if is_an_id { name } else { disk::name_of(disk::folder_of(path)) }
 }
 
 impl fmt::Display for Location {

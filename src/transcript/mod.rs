@@ -4,6 +4,7 @@
 
 mod bytes;
 mod call;
+pub mod database;
 mod decoding;
 mod event;
 pub mod format;

@@ -49,7 +49,7 @@ impl Passages {
             | Kind::Question(text) => {
                 MASK.clone_into(text);
             }
-            Kind::ToolCall(call) => **call = without_arguments(call),
+            Kind::ToolCall(call) | Kind::ApprovalAsked(call) => **call = without_arguments(call),
             Kind::Subagent(news) => *news = SubagentNews { name: None, task: None, ..news.clone() },
             Kind::Title { custom: false, .. } | Kind::CallNews(_) => return None,
             _ => {}

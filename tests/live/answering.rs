@@ -4,12 +4,15 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::assert_has;
-use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, QWEN};
+use crate::cli::{CLAUDE, CODEX, COPILOT, Cli, GEMINI, OPENCODE, QWEN};
 use crate::rig::Rig;
 use crate::support::{read, wait_for, wait_until, write};
 
 fn rig_with(rules: Value) -> Rig {
-    let mut rig = Rig::logged_in();
+    set_up(Rig::logged_in(), rules)
+}
+
+pub fn set_up(mut rig: Rig, rules: Value) -> Rig {
     rig.reply(rules);
     rig.run(&["setup", "--yes"]);
     rig.run(&["stop"]);
@@ -18,7 +21,7 @@ fn rig_with(rules: Value) -> Rig {
 }
 
 /// Gives the pane of a CLI that has had one turn.
-fn agent(rig: &Rig, cli: &Cli) -> String {
+pub fn agent(rig: &Rig, cli: &Cli) -> String {
     let pane = rig.shell();
     rig.launch(cli, &pane, cli.name);
     rig.make_it_ask(cli, &pane);
@@ -28,7 +31,7 @@ fn agent(rig: &Rig, cli: &Cli) -> String {
 }
 
 /// The state follows the screen by a moment, so the command is tried until it is taken.
-fn run_when_ready(rig: &Rig, arguments: &[&str]) {
+pub fn run_when_ready(rig: &Rig, arguments: &[&str]) {
     let mut complaint = Vec::new();
     wait_until(&format!("{arguments:?} to be taken"), || {
         let output = rig.command(arguments).output().unwrap();
@@ -40,7 +43,7 @@ fn run_when_ready(rig: &Rig, arguments: &[&str]) {
     });
 }
 
-fn wait_of(rig: &Rig, pane: &str, detail: &str) -> Value {
+pub fn wait_of(rig: &Rig, pane: &str, detail: &str) -> Value {
     wait_for(&format!("a wait for `{detail}`"), || {
         let block = rig.blocks().into_iter().find(|block| block["pane"] == pane)?;
         let wait = &block["wait"];
@@ -49,16 +52,16 @@ fn wait_of(rig: &Rig, pane: &str, detail: &str) -> Value {
     })
 }
 
-fn wait_until_idle(rig: &Rig, pane: &str, last_prompt: &str) {
+pub fn wait_until_idle(rig: &Rig, pane: &str, last_prompt: &str) {
     rig.wait_for_block(json!({"pane": pane, "state": "idle", "last_prompt": last_prompt}));
 }
 
-fn command_rule(word: &str) -> Value {
+pub fn command_rule(word: &str) -> Value {
     json!({"match": format!("Make {word}"), "steps": [{"shell": format!("echo made >>{word}.txt")}, {"text": "Done."}]})
 }
 
-fn allow_deny_and_send(cli: &Cli, denial: &[&str]) -> Rig {
-    let rig = rig_with(json!([command_rule("one"), command_rule("two")]));
+fn allow_deny_and_send(rig: Rig, cli: &Cli, denial: &[&str]) -> Rig {
+    let rig = set_up(rig, json!([command_rule("one"), command_rule("two")]));
     let pane = agent(&rig, cli);
     run_when_ready(&rig, &["send", &pane, "Make one"]);
     let wait = wait_of(&rig, &pane, "one.txt");
@@ -83,8 +86,8 @@ fn allow_deny_and_send(cli: &Cli, denial: &[&str]) -> Rig {
     rig
 }
 
-fn denial_is_heard_and_remembered(cli: &Cli) {
-    let rig = allow_deny_and_send(cli, &["--message", "Use pnpm here"]);
+fn denial_is_heard_and_remembered(rig: Rig, cli: &Cli) {
+    let rig = allow_deny_and_send(rig, cli, &["--message", "Use pnpm here"]);
     assert!(!rig.requests_with("Use pnpm here").is_empty());
     wait_until("the words in memory", || rig.turns().concat().contains("Use pnpm here"));
 }
@@ -92,25 +95,43 @@ fn denial_is_heard_and_remembered(cli: &Cli) {
 #[test]
 #[ignore = "needs tmux and Claude Code"]
 fn claude_by_its_hook() {
-    denial_is_heard_and_remembered(&CLAUDE);
+    denial_is_heard_and_remembered(Rig::logged_in(), &CLAUDE);
 }
 
 #[test]
 #[ignore = "needs tmux and Codex"]
 fn codex_by_its_daemon() {
-    denial_is_heard_and_remembered(&CODEX);
+    denial_is_heard_and_remembered(Rig::logged_in(), &CODEX);
 }
 
 #[test]
 #[ignore = "needs tmux and Gemini CLI"]
 fn gemini_by_a_key() {
-    allow_deny_and_send(&GEMINI, &[]);
+    allow_deny_and_send(Rig::logged_in(), &GEMINI, &[]);
 }
 
 #[test]
 #[ignore = "needs tmux and Qwen Code"]
 fn qwen_by_a_key() {
-    allow_deny_and_send(&QWEN, &[]);
+    allow_deny_and_send(Rig::logged_in(), &QWEN, &[]);
+}
+
+#[test]
+#[ignore = "needs tmux and Copilot CLI"]
+fn copilot_by_a_key() {
+    allow_deny_and_send(Rig::logged_in(), &COPILOT, &[]);
+}
+
+#[test]
+#[ignore = "needs tmux and OpenCode 1"]
+fn opencode_1_by_its_plugin() {
+    denial_is_heard_and_remembered(Rig::with_opencode(1), &OPENCODE);
+}
+
+#[test]
+#[ignore = "needs tmux and OpenCode 2"]
+fn opencode_2_by_its_plugin() {
+    denial_is_heard_and_remembered(Rig::with_opencode(2), &OPENCODE);
 }
 
 #[test]

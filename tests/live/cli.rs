@@ -65,7 +65,53 @@ pub const QWEN: Cli = Cli {
     quit: Quit::Command("/quit"),
 };
 
+/// It never asks before it runs a command.
+pub const PI: Cli = Cli {
+    name: "pi",
+    ready: "(auto)",
+    modes: &[],
+    approval: "",
+    yes: "",
+    resume: "pi --session",
+    quit: Quit::Command("/quit"),
+};
+
+pub const COPILOT: Cli = Cli {
+    name: "copilot",
+    ready: "/ commands",
+    modes: &[],
+    approval: "Do you want to run",
+    yes: "1",
+    resume: "copilot --resume",
+    quit: Quit::Command("/exit"),
+};
+
+pub const OPENCODE: Cli = Cli {
+    name: "opencode",
+    ready: "ctrl+p",
+    modes: &[],
+    approval: "Permission required",
+    yes: "Enter",
+    resume: "opencode --session",
+    quit: Quit::Command("/exit"),
+};
+
 impl Rig {
+    /// The command `opencode` is this version, which is told to ask before it runs a command.
+    pub fn with_opencode(version: u8) -> Self {
+        let rig = Self::logged_in();
+        let program = which::which(format!("opencode-{version}")).unwrap();
+        std::os::unix::fs::symlink(program, rig.path("managers/opencode")).unwrap();
+        let api = format!("{}/v1", rig.env["ANTHROPIC_BASE_URL"]);
+        let settings = json!({
+            "model": "anthropic/claude-sonnet-4-5",
+            "provider": {"anthropic": {"options": {"baseURL": api}}},
+            "permission": {"bash": "ask", "edit": "ask"},
+        });
+        write(&rig.path(".config/opencode/opencode.json"), settings.to_string());
+        rig
+    }
+
     /// Every CLI is logged in to the mock, and trusts the folder `app`.
     pub fn logged_in() -> Self {
         let mut rig = Self::new("tmux.enabled = true\nmodel.enabled = false");
@@ -77,6 +123,13 @@ impl Rig {
             ("OPENAI_API_KEY", "dummy"),
             ("OPENAI_BASE_URL", &format!("{api}/v1")),
             ("OPENAI_MODEL", "mock-model"),
+            ("PI_OFFLINE", "1"),
+            ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+            ("COPILOT_OFFLINE", "true"),
+            ("COPILOT_PROVIDER_TYPE", "anthropic"),
+            ("COPILOT_PROVIDER_BASE_URL", &api),
+            ("COPILOT_PROVIDER_API_KEY", "dummy"),
+            ("COPILOT_MODEL", "claude-sonnet-4.5"),
         ] {
             rig.set_env(name, value);
         }
@@ -86,6 +139,9 @@ impl Rig {
         );
         write(&rig.path(".codex/config.toml"), codex);
         let login = |kind: &str| json!({"security": {"auth": {"selectedType": kind}}}).to_string();
+        let models = json!({"providers": {"anthropic": {"baseUrl": api}}});
+        write(&rig.path(".pi/agent/models.json"), models.to_string());
+        write(&rig.path(".copilot/config.json"), json!({"trustedFolders": [app]}).to_string());
         write(&rig.path(".gemini/settings.json"), login("gemini-api-key"));
         write(&rig.path(".gemini/trustedFolders.json"), json!({app: "TRUST_FOLDER"}).to_string());
         write(&rig.path(".qwen/settings.json"), login("openai"));
@@ -137,10 +193,22 @@ impl Rig {
     pub fn interrupt(&self, pane: &str) {
         let is_working = || {
             let screen = self.screen(pane);
-            screen.contains("esc to interrupt") || screen.contains("esc to cancel")
+            SIGNS_OF_WORK.iter().any(|sign| screen.contains(sign))
         };
         wait_until("the CLI to work", is_working);
-        self.press_until(pane, "Escape", || !is_working());
+        let press = || {
+            self.press(pane, "Escape");
+            // Some CLIs want a second press, and soon after the first.
+            let pressed_at = Instant::now();
+            let asks_again = || self.screen(pane).contains("esc again");
+            wait_until("the CLI to take Esc", || {
+                asks_again() || !is_working() || pressed_at.elapsed() > REPEAT_AFTER
+            });
+            if asks_again() {
+                self.press(pane, "Escape");
+            }
+        };
+        repeat_until("Escape", press, || !is_working());
     }
 
     #[track_caller]
@@ -177,6 +245,8 @@ impl Rig {
     }
 }
 
+const SIGNS_OF_WORK: [&str; 5] =
+    ["esc to interrupt", "esc to cancel", "esc interrupt", "esc again", " Working"];
 /// Time enough for a CLI to act on a key, so that a second one does not land in a dialog.
 const REPEAT_AFTER: Duration = Duration::from_secs(4);
 

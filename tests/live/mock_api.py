@@ -81,6 +81,8 @@ def with_shell_call(step, body):
         "exec_command": {"cmd": command, "sandbox_permissions": "require_escalated",
                          "justification": "May I run it?", "yield_time_ms": 30000},
         "run_shell_command": {"command": command, "description": "Run it", "is_background": False},
+        "bash": {"command": command, "description": "Run it"},
+        "shell": {"command": command, "description": "Run it"},
     }
     if "contents" in body:
         del inputs["run_shell_command"]["is_background"]

@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::assert_has;
-use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, QWEN};
+use crate::cli::{CLAUDE, CODEX, COPILOT, Cli, GEMINI, OPENCODE, PI, QWEN};
 use crate::rig::Rig;
 use crate::support::{wait_until, write};
 
@@ -25,8 +25,7 @@ fn expect_count(rig: &Rig, step: &str, count: usize) {
     println!("{step}: {} ms", began_at.elapsed().as_millis());
 }
 
-fn go_through_a_day(cli: &Cli) {
-    let rig = Rig::logged_in();
+fn go_through_a_day(rig: Rig, cli: &Cli) {
     rig.run(&["setup", "--yes"]);
     let [left, right] = [rig.shell(), rig.shell()];
     let ids = [&left, &right].map(|pane| {
@@ -44,10 +43,12 @@ fn go_through_a_day(cli: &Cli) {
     };
 
     rig.prompt(&right, "Run the slow job");
-    rig.wait_for_screen(&right, cli.approval);
-    assert_has!(right_is("a dialog", "waiting")["asking"], "sleep 25");
-    left_is_idle();
-    rig.press_until(&right, cli.yes, || !rig.screen(&right).contains(cli.approval));
+    if !cli.approval.is_empty() {
+        rig.wait_for_screen(&right, cli.approval);
+        assert_has!(right_is("a dialog", "waiting")["asking"], "sleep 25");
+        left_is_idle();
+        rig.press_until(&right, cli.yes, || !rig.screen(&right).contains(cli.approval));
+    }
     right_is("an approval", "working");
     wait_until("the command", || rig.path("app/begun.txt").exists());
     rig.interrupt(&right);
@@ -81,25 +82,49 @@ fn go_through_a_day(cli: &Cli) {
 #[test]
 #[ignore = "needs tmux and Claude Code"]
 fn two_claudes() {
-    go_through_a_day(&CLAUDE);
+    go_through_a_day(Rig::logged_in(), &CLAUDE);
 }
 
 #[test]
 #[ignore = "needs tmux and Codex"]
 fn two_codexes() {
-    go_through_a_day(&CODEX);
+    go_through_a_day(Rig::logged_in(), &CODEX);
 }
 
 #[test]
 #[ignore = "needs tmux and Gemini CLI"]
 fn two_geminis() {
-    go_through_a_day(&GEMINI);
+    go_through_a_day(Rig::logged_in(), &GEMINI);
 }
 
 #[test]
 #[ignore = "needs tmux and Qwen Code"]
 fn two_qwens() {
-    go_through_a_day(&QWEN);
+    go_through_a_day(Rig::logged_in(), &QWEN);
+}
+
+#[test]
+#[ignore = "needs tmux and pi"]
+fn two_pis() {
+    go_through_a_day(Rig::logged_in(), &PI);
+}
+
+#[test]
+#[ignore = "needs tmux and Copilot CLI"]
+fn two_copilots() {
+    go_through_a_day(Rig::logged_in(), &COPILOT);
+}
+
+#[test]
+#[ignore = "needs tmux and OpenCode 1"]
+fn two_opencodes_of_version_1() {
+    go_through_a_day(Rig::with_opencode(1), &OPENCODE);
+}
+
+#[test]
+#[ignore = "needs tmux and OpenCode 2"]
+fn two_opencodes_of_version_2() {
+    go_through_a_day(Rig::with_opencode(2), &OPENCODE);
 }
 
 #[test]

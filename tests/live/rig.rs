@@ -203,5 +203,9 @@ impl Drop for Rig {
         for server in ["outer", "second", "default"] {
             tmux(&["-L", server, "kill-server"]);
         }
+        // OpenCode 2's server outlives its terminals.
+        if self.path(".config/opencode/service.json").exists() {
+            let _ = self.program("opencode").args(["service", "stop"]).output();
+        }
     }
 }

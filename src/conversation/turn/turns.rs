@@ -72,7 +72,9 @@ impl Turns {
     fn add_to_latest(&mut self, event: Event, at: Timestamp) {
         let Some(turn) = &mut self.latest else { return };
         turn.aliases.add(&event);
-        if let Kind::ToolCall(call) = &event.kind {
+        // Some CLIs show only after the prompt that a script gave it.
+        turn.context.headless = self.context.headless;
+        if let Kind::ToolCall(call) | Kind::ApprovalAsked(call) = &event.kind {
             for path in call.full_paths(self.context.cwd.as_deref()) {
                 add_once(&mut turn.touched_paths, &path, MOST_TOUCHED_PATHS);
             }

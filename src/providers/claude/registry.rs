@@ -88,11 +88,12 @@ impl Registry for SessionsFolder {
             registrations.entries.push(registration);
         }
         for (position, job) in jobs {
-            if let Some(served) = &mut registrations.entries[position].served
+            let entry = &mut registrations.entries[position];
+            if let Some(served) = &mut entry.served
                 && let Some(parked) = parked_by_job.get(&job)
             {
                 served.handed_over_by = parked.process;
-                served.transcript = own_transcript(root, parked);
+                entry.transcript = own_transcript(root, parked);
             }
         }
         registrations
@@ -101,7 +102,7 @@ impl Registry for SessionsFolder {
     fn expected_transcript(&self, root: &Path, registration: &Registration) -> Option<Location> {
         let own = own_transcript(root, registration)?;
         // A job has no file until its next prompt, and until then is all in the one that it came from.
-        let earlier = registration.served.as_ref().and_then(|served| served.transcript.clone());
+        let earlier = registration.transcript.clone();
         Some(Location::File(if own.exists() { own } else { earlier.unwrap_or(own) }))
     }
 }
@@ -130,6 +131,8 @@ fn registration(file: &ProcessFile, pid_in_name: u32) -> Option<Registration> {
         && file.pid_domain.exists()
         && !platform::shares_pids_with(file.pid_domain.word());
     Some(Registration {
+        transcript: None,
+        is_retrying: false,
         session,
         process: if is_foreign { None } else { Some(process) },
         served: None,

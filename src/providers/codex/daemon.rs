@@ -148,9 +148,9 @@ fn read_thread(
             } else {
                 Lifetime::WithItsTerminal
             },
-            transcript: thread.path,
             ..Served::default()
         }),
+        transcript: thread.path,
         cwd: thread.cwd,
         activity,
         since: unchanged.and_then(|known| known.since).or(Some(clock::now())),

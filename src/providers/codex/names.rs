@@ -12,11 +12,13 @@ use crate::transcript::lines::Lines;
 /// How much of the end of the index is read. It holds some 50,000 names.
 const SEARCHED_BYTES: u64 = 8 << 20;
 
+const INDEX_FILE: &str = "session_index.jsonl";
+
 pub struct SessionIndex;
 
 impl SessionNames for SessionIndex {
-    fn file(&self, root: &Path) -> PathBuf {
-        root.join("session_index.jsonl")
+    fn file(&self, root: &Path, _: &Path) -> PathBuf {
+        root.join(INDEX_FILE)
     }
 
     fn name_of(&self, root: &Path, session: &str) -> Option<SessionName> {
@@ -28,7 +30,7 @@ impl SessionNames for SessionIndex {
 ///
 /// The index does not say who chose a name. Codex gives the first, so any other is the user's.
 pub fn thread_name(root: &Path, thread: &str) -> Option<SessionName> {
-    let index = Transcript::open_file(&SessionIndex.file(root)).ok()?;
+    let index = Transcript::open_file(&root.join(INDEX_FILE)).ok()?;
     let finder = Finder::new(thread);
     let mut current: Option<SessionName> = None;
     let size = index.stat.size;
@@ -64,7 +66,7 @@ mod tests {
             r#"{"id":"t2","thread_name":"About t1"}"#,
             r#"{"id":"t1","thread_na"#,
         ];
-        std::fs::write(SessionIndex.file(root.path()), lines.join("\n")).unwrap();
+        std::fs::write(root.path().join(INDEX_FILE), lines.join("\n")).unwrap();
         let name = |thread| thread_name(root.path(), thread).map(|it| (it.text, it.is_custom));
         assert_eq!(name("t1"), Some(("invoice \"cleanup\"".to_owned(), true)));
         assert_eq!(name("t2"), Some(("About t1".to_owned(), false)));

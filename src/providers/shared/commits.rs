@@ -38,7 +38,7 @@ pub fn is_id(word: &str) -> bool {
 }
 
 /// git prints `[main 6f7e08f] subject`, or `[main (root-commit) 6f7e08f] subject`.
-fn ids_in(json: &str) -> impl Iterator<Item = &str> {
+pub fn ids_in(json: &str) -> impl Iterator<Item = &str> {
     let pieces = json.split('[');
     let ids = pieces.clone().zip(pieces.skip(1)).filter_map(|(before, after)| {
         let (inside, _) = after.split_once("] ")?;

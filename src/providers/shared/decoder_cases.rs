@@ -71,6 +71,8 @@ fn line(kind: &Kind) -> String {
         Kind::Request(request) => format!("request {request:?}"),
         Kind::Usage(usage) => format!("{usage:?}"),
         Kind::CallNews(news) => format!("{:?}", news.facts).replace('"', ""),
+        Kind::ApprovalAsked(call) => format!("may {}", call_line(call)),
+        Kind::ApprovalSettled(id) => format!("settled {id}"),
         Kind::Interrupt => "interrupt".to_owned(),
         Kind::Error(text) => format!("error: {text}"),
         Kind::TurnEnd { sealed: false } => "end".to_owned(),

@@ -9,6 +9,7 @@ pub mod file_layout;
 pub mod handoff;
 pub mod hook_json;
 pub mod parts;
+pub mod plugin;
 pub mod process_files;
 pub mod recent_ids;
 pub mod record_history;

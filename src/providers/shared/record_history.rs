@@ -28,6 +28,10 @@ impl RecordHistory {
         self.push(PastRecord { id_hash: text::quick_hash(id), is_prompt: false });
     }
 
+    pub fn has(&self, id: &str) -> bool {
+        self.position(id).is_some()
+    }
+
     /// Drops the record `id` and all that follow it. An unknown id is taken to be before them all.
     pub fn drop_from(&mut self, id: &str) -> usize {
         self.truncate(self.position(id).unwrap_or(0))

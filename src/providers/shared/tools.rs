@@ -5,17 +5,29 @@ use std::path::{Path, PathBuf};
 use crate::protocol::RunState;
 use crate::transcript::format::Output;
 use crate::transcript::json::{Field, Fields};
-use crate::transcript::shell::Effects;
+use crate::transcript::shell::{Effects, PATCH_HEADERS};
 use crate::transcript::{CallFact, CallNews, CallStatus, Kind, SubagentNews, ToolCall};
 
 const QUESTION_TOOLS: &[&str] =
-    &["AskUserQuestion", "ask_user_question", "ask_user", "request_user_input"];
+    &["AskUserQuestion", "ask_user_question", "ask_user", "request_user_input", "question"];
 const PLAN_APPROVAL_TOOLS: &[&str] = &["ExitPlanMode", "exit_plan_mode"];
-const EDITING_TOOLS: &[&str] =
-    &["Edit", "MultiEdit", "Write", "NotebookEdit", "edit", "replace", "write_file"];
-const SUBAGENT_TOOLS: &[&str] = &["Task", "Agent", "task", "agent", "invoke_agent"];
+const EDITING_TOOLS: &[&str] = &[
+    "Edit",
+    "MultiEdit",
+    "Write",
+    "NotebookEdit",
+    "edit",
+    "replace",
+    "write_file",
+    "write",
+    "create",
+];
+const SUBAGENT_TOOLS: &[&str] = &["Task", "Agent", "task", "agent", "invoke_agent", "subagent"];
+/// For these, `path` is a file. For others it is where to search.
+const FILE_TOOLS: &[&str] = &["read", "view", "write", "create", "edit"];
+const PATCHING_TOOLS: &[&str] = &["apply_patch", "patch"];
 
-const FILE_ARGUMENTS: &[&str] = &["file_path", "notebook_path", "absolute_path"];
+const FILE_ARGUMENTS: &[&str] = &["file_path", "notebook_path", "absolute_path", "filePath"];
 /// Where a command is to run, if not in the session's folder.
 const FOLDER_ARGUMENTS: &[&str] = &["workdir", "dir_path", "directory"];
 /// The most telling come first.
@@ -27,10 +39,6 @@ pub fn tool_call(id: &str, name: &str, input: Field<'_>) -> ToolCall {
     let given = arguments.get(if arguments.get("command").exists() { "command" } else { "cmd" });
     let command = command_line(given);
     let folder = arguments.first_string(FOLDER_ARGUMENTS).unwrap_or_default();
-    let files = match arguments.first_string(FILE_ARGUMENTS) {
-        Some(path) => vec![PathBuf::from(path)],
-        None => Vec::new(),
-    };
     let in_background =
         arguments.get("run_in_background").is_true() || arguments.get("is_background").is_true();
     let unexplained =
@@ -40,8 +48,8 @@ pub fn tool_call(id: &str, name: &str, input: Field<'_>) -> ToolCall {
         name: name.to_owned(),
         input: input.raw().unwrap_or("{}").to_owned(),
         command,
-        files,
-        edits: EDITING_TOOLS.contains(&name),
+        files: files_of(name, input, &arguments),
+        edits: EDITING_TOOLS.contains(&name) || PATCHING_TOOLS.contains(&name),
         question: question(name, &arguments),
         subject: arguments.first_string(SUBJECT_ARGUMENTS),
         unexplained,
@@ -49,6 +57,29 @@ pub fn tool_call(id: &str, name: &str, input: Field<'_>) -> ToolCall {
         proposes_plan: PLAN_APPROVAL_TOOLS.contains(&name),
         wraps_calls: false,
     }
+}
+
+fn files_of(tool: &str, input: Field<'_>, arguments: &Fields) -> Vec<PathBuf> {
+    if PATCHING_TOOLS.contains(&tool) {
+        return patched_files(input.raw().unwrap_or_default());
+    }
+    let path = if FILE_TOOLS.contains(&tool) { arguments.get("path").string() } else { None };
+    Vec::from_iter(arguments.first_string(FILE_ARGUMENTS).or(path).map(PathBuf::from))
+}
+
+/// The files of a patch that lies anywhere in a call's arguments.
+pub fn patched_files(input_json: &str) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for header in PATCH_HEADERS {
+        for after_header in input_json.split(header).skip(1) {
+            // The patch is still a JSON string, so a line ends at an escape or at the closing quote.
+            let path = after_header.split(['\\', '"']).next().unwrap_or_default();
+            if !path.is_empty() {
+                files.push(PathBuf::from(path.trim()));
+            }
+        }
+    }
+    files
 }
 
 /// What a tool asks the user. Of several questions, the first stands for them all.
@@ -61,7 +92,7 @@ fn question(tool: &str, arguments: &Fields) -> Option<String> {
     }
     let questions = arguments.get("questions").items();
     let first = questions.first().and_then(|first| first.get("question").string());
-    let question = first.or_else(|| arguments.get("question").string());
+    let question = first.or_else(|| arguments.first_string(&["question", "message"]));
     Some(question.unwrap_or_else(|| "A question".to_owned()))
 }
 
@@ -74,7 +105,7 @@ pub fn push_call(id: &str, name: &str, input: Field<'_>, out: &mut Output) {
             alias: Some(id.to_owned()),
             introduces: true,
             name: arguments.first_string(&["description", "agent_name"]),
-            task: arguments.get("prompt").string(),
+            task: arguments.first_string(&["prompt", "task"]),
             ..SubagentNews::default()
         }));
     }
@@ -101,6 +132,17 @@ pub fn push_result(result: CallResult<'_>, out: &mut Output) {
         state: result.subagent_state,
         ..SubagentNews::default()
     }));
+}
+
+/// For a CLI whose subagent is over when the call that started it is.
+pub fn push_final_result(call: &str, status: CallStatus, facts: Vec<CallFact>, out: &mut Output) {
+    let state = match status {
+        CallStatus::Succeeded => RunState::Completed,
+        CallStatus::Failed => RunState::Failed,
+        CallStatus::Refused | CallStatus::Unknown => RunState::Abandoned,
+    };
+    push_result(CallResult { call, status, subagent: None, subagent_state: Some(state) }, out);
+    push_facts(call, facts, out);
 }
 
 /// Adds what a call's result says beyond its status, if it says anything.

@@ -13,7 +13,7 @@ use crate::settings::Settings;
 use crate::sources::source::{Session, Standing};
 use crate::sources::spec::Spec;
 use crate::sources::table::SourceTable;
-use crate::transcript::{Location, Stat};
+use crate::transcript::{Location, Stat, database};
 use crate::{disk, home};
 
 pub const TABLE: &str = "agentmux";
@@ -168,9 +168,8 @@ fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     disk::entries(folder).map(|entry| entry.path())
 }
 
-/// Reading a database touches its `-shm` file, so that one says nothing.
 fn written_files(folder: &Path) -> Vec<Stat> {
-    let paths = paths_in(folder).filter(|path| !disk::name_of(path).ends_with("-shm"));
+    let paths = paths_in(folder).filter(|path| !database::is_log_index(path));
     paths.filter_map(|path| Stat::of_path(&path)).collect()
 }
 
@@ -202,7 +201,7 @@ struct PaneRow {
 
 /// Only the panes' `meta` is read: the same database holds keys and account data.
 fn read_panes(objects: &Path) -> Result<Vec<PaneRow>> {
-    let connection = zone::open_read_only(objects)?;
+    let connection = database::open_read_only(objects)?;
     let mut query = connection.prepare(
         "SELECT oid, coalesce(CAST(data AS TEXT) -> '$.meta', '') FROM db_block
          WHERE json_valid(CAST(data AS TEXT))",

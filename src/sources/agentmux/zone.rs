@@ -2,34 +2,20 @@
 
 use std::io;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use rusqlite::types::Value;
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::text;
-use crate::transcript::{AppendOnlyLog, Location, Stat, Transcript};
+use crate::transcript::{AppendOnlyLog, Location, Stat, Transcript, database};
 
 /// A file is stored in rows of this many bytes.
 const PART_BYTES: u64 = 65_536;
 const NEWEST_KNOWN_VERSION: i64 = 3;
 /// From this version on, a missing part is lost for good. Before it, the part is still being written.
 const FIRST_VERSION_WITH_HOLES: i64 = 2;
-/// Brief, since all of its blocks wait at once on threads that others need. The next poll tries again.
-const BUSY_TIMEOUT: Duration = Duration::from_millis(250);
-
-/// All that is read through the connection is from one snapshot, so it must not be kept.
-pub fn open_read_only(store: &Path) -> Result<Connection> {
-    // SQLite's own error would not show that the file is merely missing.
-    store.metadata()?;
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = Connection::open_with_flags(store, flags)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.execute_batch("BEGIN")?;
-    Ok(connection)
-}
 
 pub struct FileStore {
     pub connection: Connection,
@@ -38,7 +24,7 @@ pub struct FileStore {
 
 impl FileStore {
     pub fn open(path: &Path) -> Result<Self> {
-        let connection = open_read_only(path)?;
+        let connection = database::open_read_only(path)?;
         let version = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
         ensure!(
             version <= NEWEST_KNOWN_VERSION,

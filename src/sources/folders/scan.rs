@@ -38,6 +38,16 @@ impl FoundSession {
         self.registration.as_ref().is_some_and(Registration::is_running)
     }
 
+    /// Whether it has a transcript that is not as it was when it was last `read`.
+    pub fn has_changed_since(&self, read: Option<&Stat>) -> bool {
+        let Some(stat) = &self.stat else { return false };
+        match (&self.location, read) {
+            // A database lists its sessions with their times alone.
+            (Some(Location::Database { .. }), Some(read)) => stat.modified > read.modified,
+            _ => Some(stat) != read,
+        }
+    }
+
     pub fn spec(&self) -> Spec {
         Spec {
             id: self.id.clone(),
@@ -95,7 +105,8 @@ impl Scan {
             scan.unreadable_pids.extend(read.unreadable_pids);
             // Of several entries for one session, the live one that spoke last comes last, and is kept.
             read.entries.sort_by_key(|entry| {
-                (entry.is_running(), entry.alive, entry.headless != Some(true), entry.since)
+                let is_on_screen = entry.process.is_some() && entry.headless != Some(true);
+                (entry.is_running(), entry.alive, is_on_screen, entry.since)
             });
             for entry in read.entries {
                 if entry.cwd.as_deref().is_some_and(home::is_calls_folder) {
@@ -116,7 +127,7 @@ impl Scan {
             found.registration.take_if(|known| known.served.is_some());
         }
         for entry in served {
-            let transcript = entry.served.as_ref().and_then(|served| served.transcript.clone());
+            let transcript = entry.transcript.clone();
             let new = |id: &String| {
                 FoundSession::new(id.clone(), root.clone(), transcript.map(Location::File))
             };

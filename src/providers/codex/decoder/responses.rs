@@ -1,14 +1,11 @@
 //! Decodes a rollout's response items, which are what the model was sent and what it answered.
 
-use std::path::PathBuf;
-
 use super::goal;
 use super::records::{ResponseItem, text_of};
 use super::turn::TurnState;
 use crate::providers::shared::tools;
 use crate::transcript::format::Output;
 use crate::transcript::json::Field;
-use crate::transcript::shell::PATCH_HEADERS;
 use crate::transcript::{Kind, ToolCall};
 
 /// Its input is JavaScript that calls other tools.
@@ -67,7 +64,7 @@ fn tool_call(item: &ResponseItem) -> ToolCall {
         call.subject = item.input.string().and_then(|script| command_in_script(&script));
     }
     // A patch may be a tool's whole input, or be inside a shell command or JavaScript.
-    let patched = patched_files(input);
+    let patched = tools::patched_files(input);
     if !patched.is_empty() {
         call.files = patched;
         call.edits = true;
@@ -86,18 +83,4 @@ fn command_in_script(script: &str) -> Option<String> {
 
 fn is_json(text: &str) -> bool {
     serde_json::from_str::<Field>(text).is_ok()
-}
-
-fn patched_files(input_json: &str) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    for header in PATCH_HEADERS {
-        for after_header in input_json.split(header).skip(1) {
-            // The patch is still a JSON string, so a line ends at an escape or at the closing quote.
-            let path = after_header.split(['\\', '"']).next().unwrap_or_default();
-            if !path.is_empty() {
-                files.push(PathBuf::from(path.trim()));
-            }
-        }
-    }
-    files
 }
