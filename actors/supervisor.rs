@@ -280,8 +280,11 @@ impl Supervisor {
         let changes_what_is_allowed = old.settings.privacy != new.settings.privacy
             || old.settings.sources != new.settings.sources
             || old.settings.tasks != new.settings.tasks;
+        let has_other_backend = old.settings.model.backend != new.settings.model.backend;
         self.links.policy.replace(new);
         let needs_rereading = changes_what_is_allowed || may_mask_more;
+        // A call that waits was made out for the backend of its day.
+        let changes_what_is_allowed = changes_what_is_allowed || has_other_backend;
         for actor in &self.links.told_of_changes {
             actor.do_send(PolicyChanged { changes_what_is_allowed, needs_rereading });
         }

@@ -9,10 +9,11 @@ use anyhow::{Context, Result, anyhow};
 
 use crate::home::Home;
 use crate::policy::{ForgottenTurns, Policy};
-use crate::providers::MODEL_BACKEND;
+use crate::providers::BACKENDS;
 use crate::redact::scrub_files;
 use crate::redact::scrubbed::ScrubList;
 use crate::settings::{self, Schema, Settings};
+use crate::sources::backends;
 use crate::{disk, hosts, sources, text};
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -43,6 +44,7 @@ fn policy_of(settings: Settings, scrubbed: ScrubList, home: &Home) -> Policy {
 fn parse(content: &str, path: &Path) -> Result<Settings> {
     let schema = Schema {
         sources: sources::tables().iter().map(|table| table.name).collect(),
+        backends: BACKENDS.iter().map(|backend| backend.about().name).collect(),
         host_tables: hosts::settings_tables(),
     };
     settings::parse(content, &schema).map_err(|mistake| {
@@ -53,9 +55,14 @@ fn parse(content: &str, path: &Path) -> Result<Settings> {
 /// Every setting as it is in force, with the defaults that CLIs, sources and hosts supply filled in.
 pub fn with_defaults(settings: &Settings) -> Result<toml::Table> {
     let mut complete = settings.clone();
-    let backend = MODEL_BACKEND.about();
-    complete.model.command = Some(backend.command(&settings.model).to_owned());
-    complete.model.name = Some(backend.model_name(&settings.model).to_owned());
+    let backend = backends::main(&settings.model);
+    complete.model.backend = Some(backend.about().name.to_owned());
+    if backend.program(&settings.model).is_none() {
+        let account = backends::own_account(backend, &settings.model);
+        complete.model.command =
+            backends::program_of(backend, &settings.model).ok().map(str::to_owned);
+        complete.model.name = Some(account.model_name().to_owned());
+    }
     for table in sources::tables() {
         let source = complete.sources.entry(table.name.to_owned()).or_default();
         source.model = Some(table.allows_model(settings));
@@ -94,6 +101,7 @@ mod tests {
             ("[sweep]\ninterval = \"soon\"", "line 2: expected a duration such as"),
             ("[sweep]\ninterval = \"0s\"", "line 2: expected a duration such as"),
             ("[model]\ndaily_usd = -1.0", "line 2: expected an amount"),
+            ("[model]\nbackend = 'any'", "line 2: unknown backend `any`, expected one of `"),
             ("[model]\nbackground_slots = 0", "line 2: invalid value"),
             (
                 "[tasks]\ntitle = \"often\"",

@@ -1,7 +1,9 @@
 //! Decides which requests get a call, and when.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use actix::prelude::*;
@@ -23,12 +25,13 @@ use crate::model::{
     Accounts, Budget, Lane, Queue, Rejections, Request, TaskResult, Ticket, checks, purposes,
 };
 use crate::protocol::{self, Event, Outcome, Spend};
-use crate::providers::MODEL_BACKEND;
 use crate::providers::backend::{Account, Failure, Login, LoginState, Trouble};
 use crate::redact::Redacted;
 use crate::settings::Model;
+use crate::sources::{self, backends};
 use crate::{clock, home, hosts};
 
+const SCRATCH_FOLDERS: &str = "call-files";
 const CLOSED_BLOCKS_KEPT: usize = 256;
 
 #[derive(Clone)]
@@ -235,16 +238,21 @@ impl Admission {
         let model = &policy.settings.model;
         let login_state = self.accounts.login_state(&call.account);
         Invocation {
-            model: MODEL_BACKEND.about().model_name(model).to_owned(),
+            settings: Arc::clone(&policy.settings),
             purpose: ticket.key.purpose,
             prompt: call.prompt,
-            login: MODEL_BACKEND.login(&call.account, model.api_key, login_state),
+            login: call.account.backend.login(&call.account, model.api_key, login_state),
             account: call.account,
             folder: self.links.services.home.derived(home::CALLS_FOLDER),
+            scratch: self.scratch_folders().join(self.calls_begun.to_string()),
             pane_variables: hosts::pane_variables(),
             timeout: purposes::rules(ticket.key.purpose).timeout(ticket.lane, model),
             redactor: policy.redactor.clone(),
         }
+    }
+
+    fn scratch_folders(&self) -> PathBuf {
+        self.links.services.home.derived(SCRATCH_FOLDERS)
     }
 
     fn finish(&mut self, number: u64, attempt: Attempt) {
@@ -256,7 +264,7 @@ impl Admission {
             }
         }
         if let Some(login) = attempt.login {
-            self.last_login = Some(MODEL_BACKEND.describe_login(&running.account, login));
+            self.last_login = Some(running.account.backend.describe_login(&running.account, login));
         }
         if attempt.login == Some(Login::KeyPassed) {
             self.accounts.note_key_used(&running.account, Instant::now());
@@ -350,9 +358,9 @@ impl Admission {
             return "nobody: model.enabled is false".into();
         }
         self.last_login.clone().unwrap_or_else(|| {
-            let own = Account::default();
-            MODEL_BACKEND
-                .describe_login(&own, MODEL_BACKEND.login(&own, model.api_key, LoginState::Unknown))
+            let own = backends::own_account(backends::main(model), model);
+            let login = own.backend.login(&own, model.api_key, LoginState::Unknown);
+            own.backend.describe_login(&own, login)
         })
     }
 }
@@ -365,6 +373,10 @@ impl Actor for Admission {
     type Context = Context<Self>;
 
     fn started(&mut self, context: &mut Context<Self>) {
+        // A sidecar that was killed during a call has left that call's files.
+        let left = self.scratch_folders();
+        let removal = self.links.services.on_disk(move |_, _| drop(std::fs::remove_dir_all(left)));
+        context.wait(removal.into_actor(self));
         self.load_day(context);
     }
 }
@@ -446,7 +458,8 @@ impl Handler<GetCallStatus> for Admission {
         let missing_cli = self.links.services.on_disk(|_, policy| {
             let model = &policy.settings.model;
             if model.enabled {
-                runner::find_program(&Account::default(), model).err()
+                let in_use = sources::accounts_in_use(&policy.settings);
+                in_use.iter().find_map(|(_, account)| runner::find_program(account, model).err())
             } else {
                 None
             }

@@ -19,7 +19,6 @@ use crate::actors::messages::{
 };
 use crate::actors::services::Services;
 use crate::block::{Scope, Signal};
-use crate::disk;
 use crate::platform::Process;
 use crate::protocol::Block;
 use crate::providers::registry::Activity;
@@ -28,6 +27,7 @@ use crate::providers::shared::agent_files;
 use crate::sources::folders::FoundSession;
 use crate::sources::{Origin, Spec};
 use crate::transcript::{Location, Stat, database};
+use crate::{disk, home};
 
 pub const MOST_BLOCKS: usize = 10_000;
 /// Past this many in one request, further changed paths are left to the sweep.
@@ -245,6 +245,11 @@ impl BlockSet {
         let id = &report.block.id;
         let Some(open) = self.blocks.get_mut(id) else { return };
         let is_hosted = !open.spec.is_discovered();
+        // The user's own backend may be a CLI that stores a session of every call.
+        if !is_hosted && report.block.cwd.as_deref().is_some_and(home::is_calls_folder) {
+            self.retire(id, transcript_stat);
+            return;
+        }
         let before = open.report.replace(report.clone());
         let view_before = before.as_ref().map(|before| &before.block);
         self.tally.take_change(view_before, &report.block);

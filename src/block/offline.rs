@@ -10,13 +10,13 @@ use super::collisions::Editors;
 use super::follower::{Follower, Scope};
 use super::saved::Saved;
 use super::tracker::{Signal, Tracker};
-use crate::clock;
 use crate::policy::Policy;
 use crate::protocol::{Block, State};
 use crate::providers::registry::Registration;
 use crate::sources::{ENDED_KEPT, Search, Session, catalog};
 use crate::store::{ROWS_KEPT_FOR, Store};
 use crate::transcript::Location;
+use crate::{clock, home};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Listing {
@@ -112,6 +112,9 @@ fn trackers_within(
             continue;
         }
         let tracker = read(session, &sessions, policy, store)?;
+        if spec.is_discovered() && tracker.project_folder().is_some_and(home::is_calls_folder) {
+            continue;
+        }
         taken_ids.extend(session_stood_for(&tracker, &sessions));
         if is_wanted(&spec.id) && (listing == Listing::WithEnded || tracker.state() != State::Ended)
         {

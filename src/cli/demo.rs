@@ -13,7 +13,7 @@ use crate::client::Client;
 use crate::protocol::WaitKind;
 use crate::protocol::methods::{AwaitAnswer, SyncWithDisk};
 use crate::providers::demo::{Demo, Stage};
-use crate::settings::Model;
+use crate::settings::Settings;
 use crate::{clock, providers};
 
 /// On the board, the steps come slowly enough to be watched.
@@ -29,7 +29,9 @@ pub fn demo(format: Json) -> Result<()> {
 }
 
 fn show(provider: &str, samples: &dyn Demo, format: Json) -> Result<()> {
-    let scratch = ScratchHome::create(provider, Model { enabled: false, ..Model::default() })?;
+    let mut settings = Settings::default();
+    settings.model.enabled = false;
+    let scratch = ScratchHome::create(provider, &settings)?;
     samples.create_folders(&scratch.root)?;
     // An agent may not answer, so this process cannot stand in for one. `cat` ends with its input.
     let mut agent =

@@ -15,6 +15,7 @@ use crate::memory::index::MemoryIndex;
 use crate::model::Budget;
 use crate::redact::scrub_files;
 use crate::settings::{Settings, When};
+use crate::sources::backends;
 use crate::sources::folders::{self, Root};
 use crate::sources::{Search, Spec, catalog, reading};
 use crate::store::Store;
@@ -147,12 +148,16 @@ fn report_turns(totals: &Totals, transcripts: usize) -> Result<()> {
 }
 
 fn report_summaries(totals: &Totals, settings: &Settings) -> Result<()> {
-    let cost = Budget::estimate_summaries(totals.queued, totals.queued_bytes);
+    let backend = backends::main(&settings.model).about();
+    let cost = Budget::estimate_summaries(totals.queued, totals.queued_bytes, backend);
     output::line(&format!(
-        "Queued {} summaries: about {} tokens, or ${:.2} at Haiku's list price. \
+        "Queued {} summaries: about {} tokens{}. \
          The sidecar makes them within the budget of {} calls a day; \
          any that are left after 24 hours are dropped, and this command queues them again.",
-        cost.calls, cost.tokens, cost.usd, settings.model.daily_calls
+        cost.calls,
+        cost.tokens,
+        backend.describe_price(cost.usd),
+        settings.model.daily_calls
     ))
 }
 

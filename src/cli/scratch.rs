@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::api::sidecar::{self, Sidecar};
 use crate::disk::Durability;
 use crate::home::Home;
-use crate::settings::{InForce, Model, Settings, SourceSettings};
+use crate::settings::{InForce, Settings, SourceSettings};
 use crate::{config, disk, sources};
 
 /// A home that knows none of the user's sessions. It is deleted when this is dropped.
@@ -22,13 +22,13 @@ pub struct ScratchHome {
 }
 
 impl ScratchHome {
-    /// `provider` names the CLI whose root it has.
-    pub fn create(provider: &str, model: Model) -> Result<Self> {
+    /// `provider` names the CLI whose root it has. Of `given`, only what concerns the model is taken.
+    pub fn create(provider: &str, given: &Settings) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("panewise-").tempdir()?;
         let home = Home::at(folder.path());
         let root = folder.path().join(provider);
         disk::create_private_dir(&root)?;
-        let settings = settings_with_one_root(provider, &root, model);
+        let settings = settings_with_one_root(provider, &root, given);
         disk::replace_file(
             &home.config_file,
             toml::to_string(&settings)?.as_bytes(),
@@ -64,12 +64,16 @@ impl ScratchHome {
     }
 }
 
-fn settings_with_one_root(provider: &str, root: &Path, model: Model) -> Settings {
-    let mut settings = Settings { model, ..Settings::default() };
+fn settings_with_one_root(provider: &str, root: &Path, given: &Settings) -> Settings {
+    let mut settings = Settings { model: given.model.clone(), ..Settings::default() };
     for table in sources::tables() {
         let mut source = SourceSettings::default();
         if table.name == provider {
-            source.roots = Some(vec![root.to_owned()]);
+            source = SourceSettings {
+                roots: Some(vec![root.to_owned()]),
+                enabled: true,
+                ..given.source(provider)
+            };
         } else {
             source.enabled = false;
         }

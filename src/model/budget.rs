@@ -2,7 +2,7 @@
 
 use super::purposes::Lane;
 use crate::protocol::Spend;
-use crate::providers::MODEL_BACKEND;
+use crate::providers::backend::{About, CHARS_PER_TOKEN};
 use crate::settings::Model;
 
 /// Background work stops here, which leaves the rest for what a person asks for.
@@ -10,7 +10,6 @@ const BACKGROUND_SHARE: f64 = 0.9;
 /// The instruction, and what the CLI adds.
 const SUMMARY_OVERHEAD_TOKENS: usize = 1200;
 const SUMMARY_OUTPUT_TOKENS: usize = 500;
-const CHARS_PER_TOKEN: usize = 4;
 
 #[derive(Default)]
 pub struct Budget {
@@ -52,10 +51,9 @@ impl Budget {
     }
 
     /// Roughly, at the default model's list price, for `count` turns with `chars` of material in all.
-    pub fn estimate_summaries(count: usize, chars: usize) -> Spend {
+    pub fn estimate_summaries(count: usize, chars: usize, prices: &About) -> Spend {
         let input = count * SUMMARY_OVERHEAD_TOKENS + chars / CHARS_PER_TOKEN;
         let output = count * SUMMARY_OUTPUT_TOKENS;
-        let prices = MODEL_BACKEND.about();
         Spend {
             calls: count as u64,
             tokens: (input + output) as u64,

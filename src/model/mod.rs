@@ -4,6 +4,7 @@ mod accounts;
 mod breaker;
 mod budget;
 pub mod checks;
+mod process;
 pub mod prompts;
 pub mod purposes;
 mod queue;

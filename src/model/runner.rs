@@ -1,40 +1,37 @@
-//! Runs one call of the model's CLI, and leaves no process behind whatever happens.
+//! Makes one call of a backend.
 
-use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Output, Stdio};
+use std::process::{Command, Output};
+use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStdin, Command};
+use anyhow::Result;
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+use super::process::RunningCall;
 use super::prompts::{self, Prompt};
+use crate::program;
 use crate::protocol::Purpose;
-use crate::providers::MODEL_BACKEND;
 use crate::providers::backend::{Account, Failure, Login, OneShotCall, Reply, Trouble};
 use crate::redact::Redactor;
-use crate::settings::Model;
-use crate::{platform, program};
-
-const LARGEST_OUTPUT: usize = 1 << 20;
-/// How long a CLI is given to end by itself before it is killed.
-const GRACE: Duration = Duration::from_millis(500);
-/// How long the pipes are still read once the CLI has exited. All that it printed is in them by then.
-const LAST_READ: Duration = Duration::from_millis(200);
+use crate::settings::{Model, Settings};
+use crate::sources::backends;
 
 /// The CLI for an account's calls: the one that its host named, else the one in the settings.
 pub fn find_program(account: &Account, model: &Model) -> Result<PathBuf, Failure> {
-    let backend = MODEL_BACKEND.about();
-    let command = account.cli.as_deref().unwrap_or(backend.command(model));
+    let backend = account.backend.about();
+    let command =
+        account.cli.as_deref().map_or_else(|| backends::program_of(account.backend, model), Ok)?;
     let mut search_path = account.variable("PATH").unwrap_or_default();
     for folder in backend.install_folders {
         search_path += &format!(":{folder}");
     }
     program::find(command, &search_path).ok_or_else(|| {
+        let setting = if account.backend.program(model).is_some() { "run" } else { "command" };
         let message = format!(
-            "the CLI `{command}` was not found; install {}, correct model.command, or set model.enabled = false",
+            "the CLI `{command}` was not found; install {}, correct model.{setting}, or set model.enabled = false",
             backend.title
         );
         Failure::new(Trouble::NoCli, message)
@@ -42,165 +39,102 @@ pub fn find_program(account: &Account, model: &Model) -> Result<PathBuf, Failure
 }
 
 pub struct Invocation {
-    pub model: String,
+    pub settings: Arc<Settings>,
     pub purpose: Purpose,
     pub prompt: Prompt,
     pub account: Account,
     pub login: Login,
     /// Empty and private.
     pub folder: PathBuf,
+    /// For the backend's own files. No other call has it, and it does not exist yet.
+    pub scratch: PathBuf,
     /// They would tie the call to the pane in which the sidecar was started.
     pub pane_variables: Vec<&'static str>,
     pub timeout: Duration,
     pub redactor: Redactor,
 }
 
-/// A process group that dies with this process, even by SIGKILL.
-///
-/// Its leader is a shell that waits on a pipe from us, and kills the group when the pipe closes.
-/// The kernel's parent-death signal would miss grandchildren, and macOS has none.
-struct GuardedGroup {
-    leader: Child,
-    id: Pid,
-}
-
-impl GuardedGroup {
-    fn start() -> io::Result<Self> {
-        let leader = Command::new("/bin/sh")
-            .args(["-c", "trap '' TERM INT HUP; read -r line; kill -s KILL 0"])
-            .env_clear()
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
-        let Some(id) = leader.id().and_then(platform::pid) else {
-            return Err(io::Error::other("the guard has no pid"));
-        };
-        Ok(Self { leader, id })
-    }
-
-    fn signal(&self, signal: Signal) {
-        // Once the leader is reaped, the id may be another group's.
-        if self.leader.id().is_some() {
-            let _ = kill_process_group(self.id, signal);
-        }
-    }
-}
-
-impl Drop for GuardedGroup {
-    fn drop(&mut self) {
-        self.signal(Signal::KILL);
-    }
-}
-
 pub async fn run(program: &Path, invocation: &Invocation, cancel: &CancellationToken) -> Reply {
-    let mut call = match RunningCall::start(command(program, invocation)) {
-        Ok(call) => call,
-        Err(error) => {
-            return Reply::failure(
-                Trouble::Other,
-                format!("cannot start {}: {error}", program.display()),
-            );
+    let run = Run { program, invocation, cancel, deadline: Instant::now() + invocation.timeout };
+    let reply = run.ask().await;
+    let scratch = invocation.scratch.clone();
+    // Most backends have made no such folder.
+    let _ = spawn_blocking(move || std::fs::remove_dir_all(scratch)).await;
+    reply.unwrap_or_else(|failure| Reply::failure(failure.trouble, failure.message))
+}
+
+struct Run<'a> {
+    program: &'a Path,
+    invocation: &'a Invocation,
+    cancel: &'a CancellationToken,
+    deadline: Instant,
+}
+
+impl Run<'_> {
+    async fn ask(&self) -> Result<Reply, Failure> {
+        let Invocation { account, prompt, redactor, .. } = self.invocation;
+        let backend = account.backend;
+        let mut learned = Vec::new();
+        let inquiry = self.command(move |command, call| backend.configure_inquiry(command, call));
+        if let (command, true) = inquiry.await? {
+            learned = self.exchange(command, "").await?.stdout;
         }
-    };
-    let prompt = invocation.prompt.render(&invocation.redactor);
-    let timeout = invocation.timeout;
-    let reply = tokio::select! {
-        biased;
-        () = cancel.cancelled() => Reply::failure(Trouble::Cancelled, "cancelled"),
-        () = tokio::time::sleep(timeout) => {
-            Reply::failure(Trouble::Timeout, format!("the CLI did not answer within {timeout:?}"))
-        }
-        output = call.exchange(&prompt) => match output {
-            Ok(output) => MODEL_BACKEND.read_reply(&output, &invocation.redactor),
-            Err(error) => Reply::failure(Trouble::Other, error.to_string()),
-        },
-    };
-    call.end().await;
-    reply
-}
-
-fn command(program: &Path, invocation: &Invocation) -> Command {
-    let mut command = Command::new(program);
-    let call = OneShotCall {
-        model: &invocation.model,
-        system_prompt: prompts::SYSTEM,
-        account: &invocation.account,
-        login: invocation.login,
-    };
-    MODEL_BACKEND.configure(command.as_std_mut(), &call);
-    for name in &invocation.pane_variables {
-        command.env_remove(name);
-    }
-    command.env("PANEWISE_TASK", invocation.purpose.as_str());
-    command.env("PWD", &invocation.folder).current_dir(&invocation.folder);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    command
-}
-
-struct RunningCall {
-    group: GuardedGroup,
-    child: Child,
-}
-
-impl RunningCall {
-    fn start(mut command: Command) -> io::Result<Self> {
-        let group = GuardedGroup::start()?;
-        let child = command.process_group(group.id.as_raw_pid()).kill_on_drop(true).spawn()?;
-        Ok(Self { group, child })
+        let call = self.command(move |command, call| backend.configure(command, call, &learned));
+        let (command, ()) = call.await?;
+        let input = backend.input(prompts::SYSTEM, prompt.render(redactor));
+        let output = self.exchange(command, &input).await?;
+        Ok(backend.read_reply(&input, &output, redactor))
     }
 
-    /// Writes and reads at once, since either pipe may fill while the CLI is busy with the other.
-    async fn exchange(&mut self, prompt: &str) -> io::Result<Output> {
-        let mut stdout = Vec::new();
-        let mut stderr = Vec::new();
-        let write = write_prompt(self.child.stdin.take(), prompt);
-        let read_stdout = read_capped(self.child.stdout.take(), &mut stdout);
-        let read_stderr = read_capped(self.child.stderr.take(), &mut stderr);
-        let pipes = async { tokio::try_join!(write, read_stdout, read_stderr) };
-        tokio::select! {
+    /// A backend may read and write files as it words a command, so that is done on another thread.
+    async fn command<T: Send + 'static>(
+        &self,
+        configure: impl FnOnce(&mut Command, &OneShotCall) -> Result<T> + Send + 'static,
+    ) -> Result<(Command, T), Failure> {
+        let invocation = self.invocation;
+        let mut command = Command::new(self.program);
+        let settings = Arc::clone(&invocation.settings);
+        let account = invocation.account.clone();
+        let scratch = invocation.scratch.clone();
+        let login = invocation.login;
+        let configured = spawn_blocking(move || {
+            let call = OneShotCall {
+                settings: &settings.model,
+                system_prompt: prompts::SYSTEM,
+                account: &account,
+                login,
+                scratch: &scratch,
+            };
+            configure(&mut command, &call).map(|answer| (command, answer))
+        });
+        let configured = configured.await.unwrap_or_else(|error| Err(error.into()));
+        let (mut command, answer) =
+            configured.map_err(|error| Failure::new(Trouble::Other, format!("{error:#}")))?;
+        for name in &invocation.pane_variables {
+            command.env_remove(name);
+        }
+        command.env("PANEWISE_TASK", invocation.purpose.as_str());
+        command.env("PWD", &invocation.folder).current_dir(&invocation.folder);
+        Ok((command, answer))
+    }
+
+    async fn exchange(&self, command: Command, input: &str) -> Result<Output, Failure> {
+        let mut call = RunningCall::start(command.into()).map_err(|error| {
+            let message = format!("cannot start {}: {error}", self.program.display());
+            Failure::new(Trouble::Other, message)
+        })?;
+        let output = tokio::select! {
             biased;
-            closed = pipes => {
-                closed?;
+            () = self.cancel.cancelled() => Err(Failure::new(Trouble::Cancelled, "cancelled")),
+            () = sleep_until(self.deadline) => {
+                let message = format!("the CLI did not answer within {:?}", self.invocation.timeout);
+                Err(Failure::new(Trouble::Timeout, message))
             }
-            () = self.outlive_cli() => {}
-        }
-        Ok(Output { status: self.child.wait().await?, stdout, stderr })
+            output = call.exchange(input) => {
+                output.map_err(|error| Failure::new(Trouble::Other, error.to_string()))
+            }
+        };
+        call.end().await;
+        output
     }
-
-    /// What the CLI left running would hold the pipes open, and one that has left the group cannot be ended.
-    async fn outlive_cli(&mut self) {
-        // The caller waits again, for the status or the error.
-        let _ = self.child.wait().await;
-        self.group.signal(Signal::KILL);
-        tokio::time::sleep(LAST_READ).await;
-    }
-
-    async fn end(mut self) {
-        self.group.signal(Signal::TERM);
-        let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
-        self.group.signal(Signal::KILL);
-        let _ = self.child.kill().await;
-        let _ = self.group.leader.wait().await;
-    }
-}
-
-async fn write_prompt(stdin: Option<ChildStdin>, prompt: &str) -> io::Result<()> {
-    if let Some(mut stdin) = stdin {
-        // A CLI that exits without reading is judged by what it printed.
-        let _ = stdin.write_all(prompt.as_bytes()).await;
-    }
-    Ok(())
-}
-
-/// What it has read stays in `bytes` if it is not run to its end.
-async fn read_capped(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> io::Result<()> {
-    let Some(mut pipe) = pipe else { return Ok(()) };
-    while pipe.read_buf(bytes).await? > 0 {
-        if bytes.len() > LARGEST_OUTPUT {
-            return Err(io::Error::other("the CLI printed more than 1 MiB"));
-        }
-    }
-    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::providers::MODEL_BACKEND;
+use crate::providers::DEFAULT_BACKEND;
 use crate::sources::{self, Spec};
 
 pub struct Provenance<'a> {
@@ -19,7 +19,7 @@ impl<'a> Provenance<'a> {
     /// `provider` is the CLI that wrote it. A host's block that has no transcript has none: all of
     /// its text is what the host hands over for the model, so the model's own CLI's table governs it.
     pub fn new(spec: &'a Spec, provider: Option<&'a str>) -> Self {
-        let provider = provider.unwrap_or(MODEL_BACKEND.about().provider);
+        let provider = provider.unwrap_or(DEFAULT_BACKEND.about().name);
         let table = sources::governing_table(&spec.origin, provider);
         Self { spec, table, claims_headless: false, folders: Vec::new() }
     }

@@ -9,11 +9,11 @@ use super::provenance::{Provenance, project_folder};
 use crate::conversation::turn::Turn;
 use crate::protocol::Block;
 use crate::providers::backend::Account;
-use crate::providers::{MODEL_BACKEND, Provider};
+use crate::providers::{DEFAULT_BACKEND, Provider};
 use crate::redact::Redactor;
 use crate::redact::scrubbed::ScrubList;
 use crate::settings::{Settings, When};
-use crate::sources::{self, Origin, Spec};
+use crate::sources::{self, Origin, Spec, backends};
 use crate::store::Store;
 use crate::{disk, home};
 
@@ -179,10 +179,13 @@ impl Policy {
         Ok(())
     }
 
-    /// Whether a fact from a turn of this CLI may be shown to the model that summarises another turn.
-    /// With delivery off, no session's account is told of another's.
-    pub fn may_remind_model_of(&self, provider: Option<&str>) -> bool {
-        self.settings.memory.deliver && provider.is_some_and(|provider| self.allows_model(provider))
+    /// Whether a fact from a turn of this CLI may be shown to the model that summarises a turn of
+    /// `table`. With delivery off, no session's account is told of another's.
+    pub fn may_remind_model_of(&self, provider: Option<&str>, table: &str) -> bool {
+        let backend_of = |table| backends::account_of(table, &self.settings).backend;
+        let goes_there =
+            |provider| self.allows_model(provider) && backend_of(provider) == backend_of(table);
+        self.settings.memory.deliver && provider.is_some_and(goes_there)
     }
 
     /// The account that text is sent with, if it may be sent. That is the account it came from.
@@ -192,16 +195,20 @@ impl Policy {
         if spec.has_lost_env() {
             return Err(Refusal::EnvLost);
         }
-        let backend = MODEL_BACKEND.about().provider;
-        let is_other_cli = spec.provider.as_deref().is_some_and(|provider| provider != backend);
-        let mut account = Account::default();
-        if !is_other_cli {
+        let mut account = backends::account_of(text.table, &self.settings);
+        let provider = spec.provider.as_deref().unwrap_or(DEFAULT_BACKEND.about().name);
+        let is_own_cli = provider == account.backend.about().name;
+        if is_own_cli {
             account.root.clone_from(&spec.root);
         }
-        // A host names the CLI for panewise's calls. A mirrored pane names the one that it runs
-        // itself, and another CLI could not make them.
-        if !is_other_cli || spec.origin == Origin::Host {
+        // A host names the default backend's program. A mirrored pane names the one that it runs
+        // itself, and another CLI could not make the calls.
+        let is_hosted = spec.origin == Origin::Host;
+        let names_program = if is_hosted { account.backend == DEFAULT_BACKEND } else { is_own_cli };
+        if names_program {
             account.cli.clone_from(&spec.cli);
+        }
+        if names_program || is_own_cli {
             account.env = spec.env.clone().filter(|env| !env.is_empty());
         }
         Ok(account)

@@ -6,12 +6,12 @@ use std::path::Path;
 use super::{Policy, Provenance, Refusal};
 use crate::protocol::Block;
 use crate::providers::backend::Account;
-use crate::providers::{self, MODEL_BACKEND};
+use crate::providers::{self, DEFAULT_BACKEND};
 use crate::redact::scrubbed::ScrubList;
-use crate::sources::{Origin, Spec};
+use crate::sources::{Origin, Spec, backends};
 
 fn own_cli() -> &'static str {
-    MODEL_BACKEND.about().provider
+    DEFAULT_BACKEND.about().name
 }
 
 fn other_cli() -> &'static str {
@@ -96,16 +96,21 @@ fn a_conversation_goes_to_another_vendor_only_by_its_own_setting() {
 fn the_account_is_the_one_that_the_conversation_came_from() {
     let policy = policy("sources.OTHER.model = true");
     let env = BTreeMap::from([("KEY".to_owned(), "value".to_owned())]);
-    let whole =
-        Account { cli: Some("/bin/cli".into()), env: Some(env), root: Some("/root".into()) };
+    let own = backends::own_account(DEFAULT_BACKEND, &policy.settings.model);
+    let whole = Account {
+        cli: Some("/bin/cli".into()),
+        env: Some(env),
+        root: Some("/root".into()),
+        ..own.clone()
+    };
     let mirrored = Origin::Mirrored("elsewhere".into());
     for (origin, provider, expected) in [
         (Origin::Host, own_cli(), whole.clone()),
         (Origin::Host, other_cli(), Account { root: None, ..whole.clone() }),
         (mirrored.clone(), own_cli(), whole.clone()),
-        (mirrored, other_cli(), Account::default()),
+        (mirrored, other_cli(), own),
     ] {
-        let Account { cli, env, root } = whole.clone();
+        let Account { cli, env, root, .. } = whole.clone();
         let spec = Spec { cli, env, root, ..spec(origin, provider) };
         assert_eq!(policy.account_for(&provenance(&spec)), Ok(expected));
     }
@@ -115,6 +120,29 @@ fn the_account_is_the_one_that_the_conversation_came_from() {
     assert_eq!(policy.account_for(&provenance(&restarted)), Err(Refusal::EnvLost));
     let without_cli = Spec { cli: Some(String::new()), ..spec(Origin::Host, own_cli()) };
     assert_eq!(policy.account_for(&provenance(&without_cli)), Err(Refusal::NoCli));
+}
+
+#[test]
+fn a_conversation_goes_only_to_the_backend_of_its_source() {
+    for (settings, provider, expected) in [
+        ("model.backend = 'command'", own_cli(), Some("command")),
+        ("model.backend = 'command'", other_cli(), None),
+        ("model.backend = 'OTHER'", other_cli(), Some(other_cli())),
+        ("sources.OTHER.backend = 'command'", other_cli(), Some("command")),
+        ("sources.OTHER.backend = 'command'", own_cli(), Some(own_cli())),
+        ("sources.OTHER = { backend = 'command', model = false }", other_cli(), None),
+    ] {
+        let spec = spec(Origin::Discovered, provider);
+        let account = policy(settings).account_for(&provenance(&spec)).ok();
+        assert_eq!(account.map(|account| account.backend.about().name), expected, "{settings}");
+    }
+    let apart = policy("sources.OTHER.backend = 'command'");
+    assert!(apart.may_remind_model_of(Some(other_cli()), other_cli()));
+    assert!(!apart.may_remind_model_of(Some(other_cli()), own_cli()));
+
+    let hosted = Spec { cli: Some("/bin/cli".into()), ..spec(Origin::Host, own_cli()) };
+    let account = policy("model.backend = 'command'").account_for(&provenance(&hosted));
+    assert_eq!(account.unwrap().cli, None, "a host's CLI must not stand in for the command");
 }
 
 #[test]

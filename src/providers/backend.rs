@@ -1,12 +1,19 @@
-//! A CLI as a model: how one prompt is put to it, who pays, and what it answers.
+//! A program as a model: how one prompt is put to it, who pays, and what it answers.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+
+use anyhow::Result;
 
 use crate::protocol::Tokens;
 use crate::redact::Redactor;
 use crate::settings::{ApiKey, Model};
+
+/// For estimates, where nothing has counted them.
+pub const CHARS_PER_TOKEN: usize = 4;
 
 /// Makes one-shot model calls. The runner owns the process; a backend only words the command and
 /// reads its output.
@@ -14,23 +21,59 @@ pub trait Backend: Sync {
     /// Its fixed facts.
     fn about(&self) -> &'static About;
 
+    /// The name or path of its program, for one that takes that from the settings in its own way.
+    fn program<'a>(&self, _model: &'a Model) -> Option<Result<&'a str, Failure>> {
+        None
+    }
+
     /// Decides what becomes of an API key that the sidecar inherited.
     fn login(&self, account: &Account, api_key: ApiKey, state: LoginState) -> Login;
 
     /// Who pays, in words for `status`.
     fn describe_login(&self, account: &Account, login: Login) -> String;
 
-    /// Adds the arguments and environment for a call that reads its prompt from stdin. The call must
-    /// have none of the user's hooks, tools, files or history.
-    fn configure(&self, command: &mut Command, call: &OneShotCall);
+    /// Sets up a run that comes before the call, and whose output the call needs. False if it needs none.
+    fn configure_inquiry(&self, _command: &mut Command, _call: &OneShotCall) -> Result<bool> {
+        Ok(false)
+    }
 
-    /// Judges by status and fields, never by wording. A failure's message is shown, so it is redacted.
-    fn read_reply(&self, output: &Output, redactor: &Redactor) -> Reply;
+    /// Adds the arguments and environment for a call that reads its prompt from stdin. The call must
+    /// have none of the user's hooks, tools, files or history. `learned` is what the inquiry printed.
+    fn configure(&self, command: &mut Command, call: &OneShotCall, learned: &[u8]) -> Result<()>;
+
+    /// What is written to stdin.
+    fn input(&self, _system_prompt: &str, prompt: String) -> String {
+        prompt
+    }
+
+    /// Judges by status and fields where it can, not by wording. A failure's message is shown, so it
+    /// is redacted.
+    fn read_reply(&self, input: &str, output: &Output, redactor: &Redactor) -> Reply;
+}
+
+impl PartialEq for dyn Backend {
+    fn eq(&self, other: &Self) -> bool {
+        self.about().name == other.about().name
+    }
+}
+
+impl Eq for dyn Backend {}
+
+impl Hash for dyn Backend {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.about().name.hash(state);
+    }
+}
+
+impl fmt::Debug for dyn Backend {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.about().name)
+    }
 }
 
 pub struct About {
-    /// The provider whose CLI this is. Its name is also the default of `model.command`.
-    pub provider: &'static str,
+    /// Its value of `model.backend`. For a CLI that is also its provider's name, and its program's.
+    pub name: &'static str,
     /// What people call the CLI.
     pub title: &'static str,
     /// What people call the family of models, to whose vendor conversations go.
@@ -46,25 +89,30 @@ pub struct About {
 }
 
 impl About {
-    pub fn command<'a>(&self, model: &'a Model) -> &'a str {
-        model.command.as_deref().unwrap_or(self.provider)
-    }
-
-    pub fn model_name<'a>(&self, model: &'a Model) -> &'a str {
-        model.name.as_deref().unwrap_or(self.default_model)
+    /// What follows an estimate of tokens. It is empty for a backend whose prices are not known.
+    pub fn describe_price(&self, usd: f64) -> String {
+        if self.usd_per_input_token == 0.0 {
+            return String::new();
+        }
+        format!(", or ${usd:.2} at {}'s list price", self.default_model_title)
     }
 }
 
 pub struct OneShotCall<'a> {
-    pub model: &'a str,
+    pub settings: &'a Model,
     pub system_prompt: &'a str,
     pub account: &'a Account,
     pub login: Login,
+    /// For files that the call needs. The backend makes it, and it is removed when the call is over.
+    pub scratch: &'a Path,
 }
 
-/// Whose CLI and login a call uses. The default is the sidecar's own.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+/// Which backend a call goes to, and whose CLI and login it uses.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Account {
+    pub backend: &'static dyn Backend,
+    /// The model that the settings name for it.
+    pub model: Option<String>,
     /// The program that a host named.
     pub cli: Option<String>,
     /// The environment that a host gave.
@@ -74,6 +122,10 @@ pub struct Account {
 }
 
 impl Account {
+    pub fn model_name(&self) -> &str {
+        self.model.as_deref().unwrap_or(self.backend.about().default_model)
+    }
+
     /// What the host set, if it set this.
     pub fn hosts_variable(&self, name: &str) -> Option<&String> {
         self.env.as_ref()?.get(name)

@@ -2,6 +2,7 @@
 //!
 //! To add a CLI, give it a folder here that implements [`Provider`], and a line in the list.
 
+mod any_command;
 pub mod backend;
 pub mod demo;
 pub mod names;
@@ -42,8 +43,15 @@ pub static ALL: &[&dyn Provider] = &[
     &opencode::OpenCode,
 ];
 
-/// The CLI that writes titles and summaries.
-pub static MODEL_BACKEND: &dyn Backend = &claude::OneShot;
+/// What can write titles and summaries.
+pub static BACKENDS: &[&dyn Backend] =
+    &[DEFAULT_BACKEND, &codex::OneShot, &any_command::AnyCommand];
+
+pub const DEFAULT_BACKEND: &dyn Backend = &claude::OneShot;
+
+pub fn backend_named(name: &str) -> Option<&'static dyn Backend> {
+    BACKENDS.iter().copied().find(|backend| backend.about().name == name)
+}
 
 pub fn named(name: &str) -> Option<&'static dyn Provider> {
     ALL.iter().copied().find(|provider| provider.name() == name)

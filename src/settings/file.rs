@@ -14,6 +14,8 @@ use super::tables::Settings;
 pub struct Schema {
     /// The names that may follow `sources.`.
     pub sources: Vec<&'static str>,
+    /// The values of `backend`, in `[model]` and in a source's table.
+    pub backends: Vec<&'static str>,
     pub host_tables: Vec<HostTable>,
 }
 
@@ -71,6 +73,12 @@ pub fn parse(content: &str, schema: &Schema) -> Result<Settings, Mistake> {
     check_keys(document.get_ref(), &table_names)?;
     if let Some(DeValue::Table(sources)) = document.get_ref().get("sources").map(Spanned::get_ref) {
         check_keys(sources, &schema.sources)?;
+        for source in sources.values() {
+            check_backend(source.get_ref(), &schema.backends)?;
+        }
+    }
+    if let Some(model) = document.get_ref().get("model") {
+        check_backend(model.get_ref(), &schema.backends)?;
     }
 
     let mut hosts = BTreeMap::new();
@@ -91,4 +99,15 @@ fn check_keys(table: &DeTable<'_>, known: &[&str]) -> Result<(), Mistake> {
         message: format!("unknown field `{}`, expected one of `{expected}`", unknown.get_ref()),
         span: Some(unknown.span()),
     })
+}
+
+fn check_backend(table: &DeValue<'_>, known: &[&str]) -> Result<(), Mistake> {
+    let Some(written) = table.get("backend") else { return Ok(()) };
+    match written.get_ref().as_str() {
+        Some(name) if !known.contains(&name) => Err(Mistake {
+            message: format!("unknown backend `{name}`, expected one of `{}`", known.join("`, `")),
+            span: Some(written.span()),
+        }),
+        _ => Ok(()),
+    }
 }

@@ -50,9 +50,11 @@ table!(Settings {
 
 table!(Model {
     enabled: bool = true,
-    /// The backend has the default for this, and for `name`.
+    /// The list of backends has the default for this, and the backend has those of `command` and `name`.
+    backend: Option<String> = None,
     command: Option<String> = None,
     name: Option<String> = None,
+    run: Vec<String> = Vec::new(),
     api_key: ApiKey = ApiKey::Fallback,
     interactive_slots: NonZeroU8 = DEFAULT_SLOTS,
     background_slots: NonZeroU8 = DEFAULT_SLOTS,
@@ -69,6 +71,8 @@ table!(SourceSettings {
     enabled: bool = true,
     roots: Option<Vec<PathBuf>> = None,
     model: Option<bool> = None,
+    backend: Option<String> = None,
+    model_name: Option<String> = None,
     headless: bool = false,
 });
 

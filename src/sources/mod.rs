@@ -3,6 +3,7 @@
 //! To add a source, give it a folder here that implements [`Source`], and a line in the list. A CLI
 //! needs no source of its own: `folders` covers every provider.
 
+pub mod backends;
 pub mod catalog;
 pub mod folders;
 pub mod hosted;
@@ -16,6 +17,8 @@ pub use spec::{Origin, Spec, UNKNOWN_PROVIDER};
 pub use table::SourceTable;
 
 use crate::providers;
+use crate::providers::backend::Account;
+use crate::settings::Settings;
 
 mod agentmux;
 
@@ -33,4 +36,25 @@ pub fn tables() -> Vec<SourceTable> {
 pub fn governing_table<'a>(origin: &Origin, provider: &'a str) -> &'a str {
     let source = ALL.iter().find(|source| source.origin() == *origin);
     source.and_then(|source| source.governing_table(provider)).unwrap_or(provider)
+}
+
+/// For each backend that a source on this machine would call, the first such table and its account.
+/// With no such source, the first table stands for them all.
+pub fn accounts_in_use(settings: &Settings) -> Vec<(&'static str, Account)> {
+    let all = tables();
+    let mut in_use: Vec<(&str, Account)> = Vec::new();
+    for table in &all {
+        let account = backends::account_of(table.name, settings);
+        let is_used =
+            table.allows_model(settings) && table.roots(settings).iter().any(|root| root.is_dir());
+        if is_used && in_use.iter().all(|(_, known)| known.backend != account.backend) {
+            in_use.push((table.name, account));
+        }
+    }
+    if in_use.is_empty() {
+        in_use.extend(
+            all.first().map(|first| (first.name, backends::account_of(first.name, settings))),
+        );
+    }
+    in_use
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::providers::{self, MODEL_BACKEND};
+use crate::providers::{self, DEFAULT_BACKEND};
 use crate::transcript::{Format, Head, Location};
 
 /// Stands for the CLI of a transcript that has not shown which one wrote it.
@@ -68,7 +68,7 @@ impl Spec {
     pub fn provider_of(&self, head: &Head) -> &str {
         let shown = head.shown_provider();
         match self.declared_provider() {
-            Some(declared) if declared != MODEL_BACKEND.about().provider => declared,
+            Some(declared) if declared != DEFAULT_BACKEND.about().name => declared,
             declared => shown.or(declared).unwrap_or(UNKNOWN_PROVIDER),
         }
     }

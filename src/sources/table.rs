@@ -31,7 +31,12 @@ impl SourceTable {
         roots.iter().filter_map(|root| std::path::absolute(home::expand_tilde(root)).ok()).collect()
     }
 
+    /// Naming a backend for a source is leave to use it, and so is making its own CLI the backend.
     pub fn allows_model(&self, settings: &Settings) -> bool {
-        settings.source(self.name).model.unwrap_or(self.allows_model_by_default)
+        let source = settings.source(self.name);
+        let is_own_cli = settings.model.backend.as_deref() == Some(self.name);
+        source
+            .model
+            .unwrap_or(self.allows_model_by_default || source.backend.is_some() || is_own_cli)
     }
 }

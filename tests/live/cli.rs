@@ -163,7 +163,10 @@ impl Rig {
         wait_until(&format!("{} to be ready", cli.name), || {
             let screen = self.screen(pane);
             // Codex asks once whether to trust the hooks, and drops the keys that come too soon.
-            for (shown, key) in [("› 1. Review", "2"), ("› 2. Trust", "Enter")] {
+            // OpenCode 2 shows its news at the second start.
+            let dialogs =
+                [("› 1. Review", "2"), ("› 2. Trust", "Enter"), ("What's new in 2", "Escape")];
+            for (shown, key) in dialogs {
                 if screen.contains(shown) {
                     self.press(pane, key);
                 }

@@ -1,12 +1,14 @@
 //! Memory reaches the CLIs that take it through a plugin, a prompt's hook or MCP.
 
+use std::fs::File;
+
 use serde_json::{Value, json};
 
 use crate::answering::{agent, run_when_ready, set_up, wait_until_idle};
 use crate::assert_has;
 use crate::cli::{COPILOT, Cli, OPENCODE, PI};
 use crate::rig::Rig;
-use crate::support::{BINARY, wait_for, wait_until, write};
+use crate::support::{BINARY, succeeded, wait_for, wait_until, write};
 
 const NOTE: &str = "Indent with seven spaces";
 const NEWER_NOTE: &str = "Name branches after birds";
@@ -15,6 +17,12 @@ const NEWER_NOTE: &str = "Name branches after birds";
 fn request_for(rig: &Rig, prompt: &str) -> String {
     let has_tools = |body: &Value| body["tools"].as_array().is_some_and(|tools| !tools.is_empty());
     wait_for("the request", || rig.requests_with(prompt).into_iter().find(has_tools)).to_string()
+}
+
+fn add_note(rig: &Rig, name: &str, text: &str) {
+    write(&rig.path("note"), text);
+    let mut command = rig.command(&["memory", "add", "--global", name]);
+    succeeded(command.stdin(File::open(rig.path("note")).unwrap()).output().unwrap());
 }
 
 fn say(rig: &Rig, pane: &str, prompt: &str) -> String {
@@ -26,7 +34,7 @@ fn say(rig: &Rig, pane: &str, prompt: &str) -> String {
 fn memory_arrives_once_and_outlasts_a_compaction(rig: Rig, cli: &Cli) -> Rig {
     let summary = json!([{"text": "## Objective\n- Greet."}]);
     let rig = set_up(rig, json!([{"match": "summary", "steps": summary}]));
-    rig.run(&["remember", "--global", "--name", "indent", NOTE]);
+    add_note(&rig, "indent", NOTE);
     let pane = agent(&rig, cli);
     assert_eq!(request_for(&rig, "Say hello").matches(NOTE).count(), 1, "at the start");
     let second = say(&rig, &pane, "Say more, and at some length, so that there is much to compact");
@@ -41,7 +49,7 @@ fn memory_arrives_once_and_outlasts_a_compaction(rig: Rig, cli: &Cli) -> Rig {
     rig.enter(&pane, "/compact", || context_tokens(&rig.blocks()[0]) != context_tokens(&block));
     assert_has!(say(&rig, &pane, "Say the rest"), NOTE);
 
-    rig.run(&["remember", "--global", "--name", "branches", NEWER_NOTE]);
+    add_note(&rig, "branches", NEWER_NOTE);
     rig.enter(&pane, "/new", || {
         rig.blocks().iter().all(|other| other["id"] != block["id"] || other["pane"].is_null())
     });

@@ -8,6 +8,7 @@
 mod support;
 
 mod answering;
+mod backends;
 mod board;
 mod claude;
 mod cli;

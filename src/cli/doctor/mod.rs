@@ -42,12 +42,17 @@ pub fn doctor(home: &Home, arguments: &Doctor) -> Result<()> {
     for finding in checks::sources(home, settings) {
         report.add("source", finding);
     }
-    if !settings.model.enabled {
-        report.add("model", Ok("switched off".into()));
-    } else if arguments.call {
-        report.add("model", model::check_by_calling(home, &settings.model));
+    if settings.model.enabled {
+        for (table, account) in crate::sources::accounts_in_use(settings) {
+            let finding = if arguments.call {
+                model::check_by_calling(home, table, &account, settings)
+            } else {
+                model::check(&account, &settings.model)
+            };
+            report.add("model", finding);
+        }
     } else {
-        report.add("model", model::check(&settings.model));
+        report.add("model", Ok("switched off".into()));
     }
     for &provider in providers::ALL {
         for finding in checks::provider(provider, settings, &launcher) {

@@ -8,42 +8,48 @@ use crate::cli::scratch::ScratchHome;
 use crate::client::Client;
 use crate::home::{self, Home};
 use crate::protocol::methods::{CloseBlock, MakeTitle, OpenBlock};
-use crate::providers::MODEL_BACKEND;
+use crate::providers;
 use crate::providers::backend::{Account, LoginState};
-use crate::settings::Model;
+use crate::settings::{Model, Settings};
 
 /// Makes no call.
-pub fn check(model: &Model) -> Result<String> {
-    let program = find_program(model)?;
-    let account = Account::default();
-    let login = MODEL_BACKEND.login(&account, model.api_key, LoginState::Unknown);
-    let payer = MODEL_BACKEND.describe_login(&account, login);
+pub fn check(account: &Account, model: &Model) -> Result<String> {
+    let program = find_program(account, model)?;
+    let login = account.backend.login(account, model.api_key, LoginState::Unknown);
+    let payer = account.backend.describe_login(account, login);
     Ok(format!("{}, paid by {payer}; --call tries it", home::shown(&program)))
 }
 
-pub fn check_by_calling(home: &Home, model: &Model) -> Result<String> {
-    let program = find_program(model)?;
+/// `table` is a source whose conversations go to `account`.
+pub fn check_by_calling(
+    home: &Home,
+    table: &str,
+    account: &Account,
+    settings: &Settings,
+) -> Result<String> {
+    let program = find_program(account, &settings.model)?;
+    let ask = |home: &Home| ask_for_a_title(home, table);
     // A running sidecar may have another environment than this shell, and it is the one that counts.
     let payer = if Client::if_running(home)?.is_some() {
-        ask_for_a_title(home)?
+        ask(home)?
     } else {
-        let scratch = ScratchHome::create(MODEL_BACKEND.about().provider, model.clone())?;
-        scratch.with_sidecar(ask_for_a_title)?
+        ScratchHome::create(table, settings)?.with_sidecar(ask)?
     };
     Ok(format!("{} answered, paid by {payer}", home::shown(&program)))
 }
 
-fn find_program(model: &Model) -> Result<PathBuf> {
-    crate::model::find_program(&Account::default(), model)
-        .map_err(|failure| anyhow::anyhow!(failure.message))
+fn find_program(account: &Account, model: &Model) -> Result<PathBuf> {
+    crate::model::find_program(account, model).map_err(|failure| anyhow::anyhow!(failure.message))
 }
 
 /// Has the home's sidecar title a block that is opened for the purpose. Returns who paid.
-fn ask_for_a_title(home: &Home) -> Result<String> {
+fn ask_for_a_title(home: &Home, table: &str) -> Result<String> {
     // This client has no timeout, since the call may have to queue.
     let mut client = Client::connect_to(home.socket())?;
     let block = format!("doctor-{}", std::process::id());
-    client.request(&OpenBlock { block: block.clone(), ..OpenBlock::default() })?;
+    let format = providers::named(table).and_then(|provider| provider.formats().first());
+    let format = format.map(|format| format.name.to_owned());
+    client.request(&OpenBlock { block: block.clone(), format, ..OpenBlock::default() })?;
     let answer = client.request(&MakeTitle {
         block: block.clone(),
         user_message: Some("Check that panewise can reach the model".into()),

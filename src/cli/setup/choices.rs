@@ -7,11 +7,11 @@ use super::prompt::{Answer, Prompt};
 use crate::cli::{import, output};
 use crate::disk::Durability;
 use crate::home::{self, Home};
-use crate::model::Budget;
-use crate::providers::{MODEL_BACKEND, Provider};
+use crate::model::{self, Budget};
+use crate::providers::{self, Provider};
 use crate::settings::Settings;
 use crate::setup::{refusal, text_file};
-use crate::sources::SourceTable;
+use crate::sources::{SourceTable, backends};
 use crate::{disk, text};
 
 // The cost is estimated for a busy day.
@@ -23,11 +23,17 @@ pub struct Choices {
     import_earlier_sessions: Answer,
 }
 
-/// A setting that the user chose to turn on or off.
+/// A setting that the user chose to change.
 struct Switch {
     /// The names of its tables, and then its own.
     key: Vec<&'static str>,
-    answer: Answer,
+    value: toml_edit::Value,
+}
+
+impl Switch {
+    fn of_answer(key: &[&'static str], answer: Answer) -> Self {
+        Self { key: key.to_vec(), value: (answer == Answer::Yes).into() }
+    }
 }
 
 impl Choices {
@@ -38,7 +44,7 @@ impl Choices {
         let current = Answer::from(settings.model.enabled);
         let answer = prompt.ask("Allow model calls?", current)?;
         if answer != current {
-            switches.push(Switch { key: vec!["model", "enabled"], answer });
+            switches.push(Switch::of_answer(&["model", "enabled"], answer));
         }
         if answer == Answer::Yes {
             switches.extend(ask_about_other_vendors(prompt, settings, providers)?);
@@ -65,18 +71,22 @@ impl Choices {
 }
 
 fn explain_model_calls(settings: &Settings) -> Result<()> {
-    let backend = MODEL_BACKEND.about();
-    let cost = Budget::estimate_summaries(TURNS_IN_A_DAY, TURNS_IN_A_DAY * CHARS_IN_A_TURN);
+    let account = backends::own_account(backends::main(&settings.model), &settings.model);
+    let backend = account.backend.about();
+    let cost =
+        Budget::estimate_summaries(TURNS_IN_A_DAY, TURNS_IN_A_DAY * CHARS_IN_A_TURN, backend);
+    let login = match providers::named(backend.name) {
+        Some(_) => format!(", through your own `{}` login", backend.name),
+        None => String::new(),
+    };
     output::line(&format!(
-        "\nTitles and summaries come from {model}, through your own `{cli}` login. \
-         A day of {turns} turns takes about {tokens} tokens,\n\
-         or ${usd:.2} at list price, and calls stop at {limit} a day. \
+        "\nTitles and summaries come from {model}{login}.\n\
+         A day of {turns} turns takes about {tokens} tokens{price}, and calls stop at {limit} a day.\n\
          Everything else works without them.",
         model = backend.default_model_title,
-        cli = backend.provider,
         turns = cost.calls,
         tokens = cost.tokens,
-        usd = cost.usd,
+        price = backend.describe_price(cost.usd),
         limit = settings.model.daily_calls,
     ))
 }
@@ -87,18 +97,33 @@ fn ask_about_other_vendors(
     settings: &Settings,
     providers: &[&dyn Provider],
 ) -> Result<Vec<Switch>> {
-    let family = MODEL_BACKEND.about().model_family;
     let mut switches = Vec::new();
     for &provider in providers {
-        if provider.allows_model_by_default() {
+        let name = provider.name();
+        let account = backends::account_of(name, settings);
+        let backend = account.backend.about();
+        if provider.allows_model_by_default() || backend.name == name {
             continue;
         }
-        let question =
-            format!("Send {} conversations to {family} for them, too?", provider.title());
+        let title = provider.title();
         let current = Answer::from(SourceTable::of_provider(provider).allows_model(settings));
+        if current == Answer::No && providers::backend_named(name).is_some() {
+            let question =
+                format!("Make them for {title} conversations with your own `{name}` login?");
+            // Without the other CLI, this is the only way to have any.
+            let is_only_way = model::find_program(&account, &settings.model).is_err()
+                && settings.source(name).model.is_none();
+            if prompt.ask(&question, Answer::from(is_only_way))? == Answer::Yes {
+                switches.push(Switch { key: vec!["sources", name, "backend"], value: name.into() });
+                switches.push(Switch::of_answer(&["sources", name, "model"], Answer::Yes));
+                continue;
+            }
+        }
+        let question =
+            format!("Send {title} conversations to {} for them, too?", backend.model_family);
         let answer = prompt.ask(&question, current)?;
         if answer != current {
-            switches.push(Switch { key: vec!["sources", provider.name(), "model"], answer });
+            switches.push(Switch::of_answer(&["sources", name, "model"], answer));
         }
     }
     Ok(switches)
@@ -126,7 +151,7 @@ fn with_switches(text: &str, switches: &[Switch]) -> Result<String> {
         for &name in &switch.key {
             item = &mut item[name];
         }
-        *item = toml_edit::value(switch.answer == Answer::Yes);
+        *item = toml_edit::value(switch.value.clone());
     }
     Ok(document.to_string())
 }

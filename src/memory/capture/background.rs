@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use super::job::Job;
 use crate::memory::Memory;
 use crate::memory::Owner;
 use crate::memory::files::document::Document;
@@ -51,13 +52,8 @@ struct Earlier {
 }
 
 impl Background {
-    /// For the turn whose file is at `path`. `shown` is what the model is shown of that turn itself.
-    pub(super) fn gather(
-        memory: &Memory,
-        policy: &Policy,
-        path: &str,
-        shown: &str,
-    ) -> Result<Self> {
+    /// For the turn whose file is at `path`.
+    pub(super) fn gather(memory: &Memory, policy: &Policy, path: &str, job: &Job) -> Result<Self> {
         let Some(turn) = index::read_turn(memory, path) else { return Ok(Self::default()) };
         let owner = Owner::of_path(path);
         let mut earlier = MemoryIndex::new(memory)
@@ -66,7 +62,7 @@ impl Background {
             })?;
         earlier.facts.retain(|stated| {
             stated.source.created < turn.gist.source.created
-                && policy.may_remind_model_of(stated.provider.as_deref())
+                && policy.may_remind_model_of(stated.provider.as_deref(), &job.table)
         });
         let is_there = |source: &TurnSource| {
             !policy.forgotten.contains(&source.id) && source.is_unchanged(memory)
@@ -75,7 +71,7 @@ impl Background {
         earlier.first.take_if(|gist| !is_there(&gist.source));
         let dropped = Dropped::read(memory, owner.name());
         let standing = facts::standing(facts::reckon(earlier.facts, |fact| dropped.holds(fact)));
-        let mut touched = touched_by(&turn, shown, standing);
+        let mut touched = touched_by(&turn, &job.shown_text(), standing);
         touched.retain(|fact| is_there(&fact.source));
 
         let mut background = Self::default();

@@ -63,7 +63,7 @@ fn background_of(
     job: &Job,
 ) -> Background {
     let gathered = awaiting_file(memory, store, turn, job).and_then(|file| match file {
-        Some(file) => Background::gather(memory, policy, &file.path, &job.shown_text()),
+        Some(file) => Background::gather(memory, policy, &file.path, job),
         None => Ok(Background::default()),
     });
     gathered.unwrap_or_else(|error| {

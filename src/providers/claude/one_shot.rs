@@ -2,6 +2,8 @@
 
 use std::process::{Command, ExitStatus, Output};
 
+use anyhow::Result;
+
 use super::{formats, login};
 use crate::protocol::Tokens;
 use crate::providers::backend::{
@@ -12,7 +14,7 @@ use crate::settings::ApiKey;
 use crate::transcript::json::{self, Field, Fields};
 
 static ABOUT: About = About {
-    provider: formats::NAME,
+    name: formats::NAME,
     title: "Claude Code",
     model_family: "Claude",
     default_model: "haiku",
@@ -60,15 +62,16 @@ impl Backend for OneShot {
         login::describe(account, login)
     }
 
-    fn configure(&self, command: &mut Command, call: &OneShotCall) {
-        command.args(["-p", "--model", call.model, "--effort", "low"]);
+    fn configure(&self, command: &mut Command, call: &OneShotCall, _: &[u8]) -> Result<()> {
+        command.args(["-p", "--model", call.account.model_name(), "--effort", "low"]);
         command.args(["--system-prompt", call.system_prompt]);
         command.args(ISOLATION_FLAGS).args(["--output-format", "json"]);
         login::set_environment(command, call.account, call.login);
         command.envs(CALL_VARIABLES);
+        Ok(())
     }
 
-    fn read_reply(&self, output: &Output, redactor: &Redactor) -> Reply {
+    fn read_reply(&self, _: &str, output: &Output, redactor: &Redactor) -> Reply {
         let stdout = String::from_utf8_lossy(&output.stdout);
         let Some(result) = find_result(&stdout) else {
             let stderr = String::from_utf8_lossy(&output.stderr);

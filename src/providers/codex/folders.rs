@@ -7,6 +7,9 @@ use crate::disk;
 use crate::providers::shared::file_layout::{ANY, FileLayout};
 use crate::providers::shared::session_ids::FirstRecord;
 
+pub const CODEX_HOME: &str = "CODEX_HOME";
+/// In the user's home.
+pub const USUAL_ROOT: &str = ".codex";
 const BEFORE_ID: usize = "rollout-2026-03-07T14-00-00-".len();
 
 pub static LAYOUT: FileLayout = FileLayout {

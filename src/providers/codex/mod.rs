@@ -7,6 +7,7 @@ mod decoder;
 mod folders;
 mod formats;
 mod names;
+mod one_shot;
 mod rpc;
 mod setup;
 mod terminal;
@@ -26,7 +27,8 @@ use crate::setup::launcher::Launcher;
 use crate::setup::{Offer, Target};
 use crate::transcript::{Format, Transcript};
 
-const CODEX_HOME: &str = "CODEX_HOME";
+use folders::CODEX_HOME;
+pub use one_shot::OneShot;
 
 pub struct Codex;
 
@@ -40,7 +42,7 @@ impl Provider for Codex {
     }
 
     fn usual_root(&self) -> Option<PathBuf> {
-        Some(home::user_home()?.join(".codex"))
+        Some(home::user_home()?.join(folders::USUAL_ROOT))
     }
 
     fn root_from_env(&self) -> Option<PathBuf> {

@@ -23,12 +23,20 @@ impl Registry for LockFiles {
 
     /// An entry has no activity, since the transcript shows every wait and every end of a turn.
     fn read(&self, root: &Path) -> Registrations {
+        let listed = listed_as_open(root);
         let mut entries = Vec::new();
-        for session in sessions_that_may_be_open(root) {
-            entries.extend(registrations_of(root, &session));
+        for session in listed.clone().unwrap_or_else(|| every_session(root)) {
+            if text::check_name("session", &session).is_err() {
+                continue;
+            }
+            let locks = registrations_of(root, &session);
+            if listed.is_some() && locks.is_empty() {
+                entries.extend(resumed(root, session));
+            }
+            entries.extend(locks);
         }
         let processes: Vec<Option<Process>> = entries.iter().map(|entry| entry.process).collect();
-        for entry in entries.iter_mut().filter(|entry| entry.alive) {
+        for entry in entries.iter_mut().filter(|entry| entry.alive && entry.process.is_some()) {
             // After `/new` a process has several sessions, and only its title says which it shows.
             if processes.iter().filter(|process| **process == entry.process).count() > 1 {
                 let name = Workspace::read(&workspace::folder(root, &entry.session)).name;
@@ -56,19 +64,29 @@ impl Registry for LockFiles {
     }
 }
 
-/// Looking into every session's folder is slow, and is done only if the CLI's own list cannot be read.
-fn sessions_that_may_be_open(root: &Path) -> Vec<String> {
-    let bytes = disk::read_capped(&root.join(OPEN_SESSIONS_FILE), LARGEST_FILE_BYTES);
-    let content = text::decode(&bytes.unwrap_or_default());
-    let mut sessions: Vec<String> = match json::object::<Fields>(content.trim()) {
-        Some(open) => open.names().map(str::to_owned).collect(),
-        None => {
-            let folders = disk::entries(&root.join(workspace::SESSIONS));
-            folders.filter_map(|folder| folder.file_name().into_string().ok()).collect()
-        }
-    };
-    sessions.retain(|session| text::check_name("session", session).is_ok());
-    sessions
+fn listed_as_open(root: &Path) -> Option<Vec<String>> {
+    let bytes = disk::read_capped(&root.join(OPEN_SESSIONS_FILE), LARGEST_FILE_BYTES).ok()?;
+    let content = text::decode(&bytes);
+    Some(json::object::<Fields>(content.trim())?.names().map(str::to_owned).collect())
+}
+
+/// Looking into all of their folders is slow, but older versions keep no list of the open ones.
+fn every_session(root: &Path) -> Vec<String> {
+    let folders = disk::entries(&root.join(workspace::SESSIONS));
+    folders.filter_map(|folder| folder.file_name().into_string().ok()).collect()
+}
+
+/// A session that was resumed has no lock until its next prompt, so its pane is known by the title.
+fn resumed(root: &Path, session: String) -> Option<Registration> {
+    let folder = workspace::folder(root, &session);
+    let is_copilot = |words: &[String]| terminal::arguments_of(NAME, words).is_some();
+    if Process::all_running(is_copilot).is_empty() {
+        return None;
+    }
+    let Workspace { cwd, name } = Workspace::read(&folder);
+    let name = name.map(|name| name.text);
+    let served = Served { name, lifetime: Lifetime::OnlyInTerminal, ..Served::default() };
+    Some(Registration { served: Some(served), cwd, ..Registration::of_session(session) })
 }
 
 fn registrations_of(root: &Path, session: &str) -> Vec<Registration> {

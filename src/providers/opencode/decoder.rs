@@ -15,12 +15,10 @@ const DECLINED: [&str; 3] = [
     "The user declined this tool call",
     "The user dismissed this question",
 ];
-/// Their reason follows, and the turn goes on.
-const BEFORE_REASON: [&str; 2] = [
-    "The user rejected permission to use this specific tool call with the following feedback: ",
-    "The user declined this tool call with the following feedback: ",
-];
-const DENIED_BY_RULE: [&str; 2] = ["The user has specified a rule", "Permission denied: "];
+/// Their reason follows, and the turn goes on. Version 2 gives the reason alone.
+const BEFORE_REASON: &str =
+    "The user rejected permission to use this specific tool call with the following feedback: ";
+const DENIED_BY_RULE: [&str; 2] = ["The user has specified a rule", "Permission denied"];
 
 #[derive(Default)]
 pub struct OpenCodeDecoder {
@@ -97,10 +95,14 @@ impl OpenCodeDecoder {
 
     fn result(&mut self, end: CallEnd, out: &mut Output) {
         let error = end.error.as_deref().unwrap_or_default();
-        let reason = BEFORE_REASON.iter().find_map(|start| error.strip_prefix(start));
         let is_declined = DECLINED.contains(&error);
         self.is_declined |= is_declined;
         let is_denied = DENIED_BY_RULE.iter().any(|start| error.starts_with(start));
+        let reason = if end.is_rejected && !is_denied {
+            Some(error)
+        } else {
+            error.strip_prefix(BEFORE_REASON)
+        };
         let status = if is_declined || is_denied || reason.is_some() {
             CallStatus::Refused
         } else if end.is_aborted {

@@ -54,6 +54,7 @@ pub struct CallEnd {
     pub error: Option<String>,
     pub exit_code: Option<i64>,
     pub is_aborted: bool,
+    pub is_rejected: bool,
     /// For each question, what was chosen.
     pub answers: Vec<Answer>,
     pub commits: Vec<String>,

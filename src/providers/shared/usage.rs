@@ -38,13 +38,17 @@ pub fn sum(counts: &Fields, names: &[&str]) -> u64 {
 
 /// For an error that has no code for a limit. Its reset time is then only in the server's prose.
 pub fn note_limit_in(error: &str, out: &mut Output) {
+    if tells_of_limit(error) {
+        out.push(Kind::Request(Request::Limited { resets_at: None }));
+    }
+}
+
+pub fn tells_of_limit(error: &str) -> bool {
     let error = error.to_lowercase();
     let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| error.contains(phrase));
     let is_out_of_quota =
         error.contains("quota") && has_any(&["exhausted", "exceeded", "insufficient"]);
-    if is_out_of_quota || has_any(&["usage limit", "hit your limit"]) {
-        out.push(Kind::Request(Request::Limited { resets_at: None }));
-    }
+    is_out_of_quota || has_any(&["usage limit", "hit your limit"])
 }
 
 #[cfg(test)]

@@ -181,6 +181,7 @@ impl<'a> Call<'a> {
             error: message_of(error),
             exit_code: metadata.get("exit").parse(),
             is_aborted: is_abort(error) || has_no_exit || metadata.get("interrupted").is_true(),
+            is_rejected: error.get("type").word() == "permission.rejected",
             ..CallEnd::default()
         };
         let chosen: Vec<Vec<String>> = metadata.get("answers").parse().unwrap_or_default();
