@@ -317,7 +317,7 @@ fn find_missed(
     // An older transcript has lost its cursor, and would be read whole at every start.
     let since = first_run_at.max(clock::now().checked_sub(ROWS_KEPT_FOR)?);
     let search = Search { settings: &policy.settings, store, since: Some(since) };
-    Ok(Missed { first_run_at, transcripts: catalog::to_record(&search, clock::now())? })
+    Ok(Missed { first_run_at, transcripts: catalog::to_record(&search, clock::now())?.transcripts })
 }
 
 impl Actor for Scribe {

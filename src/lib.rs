@@ -35,6 +35,7 @@ mod logging;
 mod mcp;
 mod memory;
 mod model;
+mod pane_names;
 mod platform;
 mod policy;
 mod program;

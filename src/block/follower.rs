@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::given_name::GivenName;
+use super::given_name::{self, GivenName};
 use super::look_back::{Afterwards, Goal, LookBack};
 use super::saved::Saved;
 use crate::conversation::{Conversation, TaskTrigger};
@@ -121,6 +121,7 @@ impl Follower {
             }
             _ => unreadable.clone_from(&spec.unreadable),
         }
+        given_name::offer_hosts_titles(&mut self.reading.conversation, spec, &policy.redactor);
         self.reading.is_archived = self.reading.stat.is_some() && folders::has_been_archived(spec);
         let checks_folder = step.has_attached || scope > Scope::Transcript;
         ReadResult {

@@ -33,6 +33,20 @@ impl<'a> Names<'a> {
     }
 }
 
+/// Offers the titles that the program which keeps the block has for it.
+pub fn offer_hosts_titles(conversation: &mut Conversation, spec: &Spec, redactor: &Redactor) {
+    let shown = |title: &Option<String>| Some(redactor.preview(title.as_ref()?, LONGEST_TITLE));
+    if let Some(custom) = shown(&spec.given.custom_title) {
+        conversation.titles.custom = Some(custom);
+    }
+    // It may quote any turn.
+    if let Some(title) = shown(&spec.given.title).filter(|_| conversation.withheld.turns == 0)
+        && conversation.last_prompt.is_some()
+    {
+        conversation.titles.provide(title);
+    }
+}
+
 #[derive(Default)]
 pub struct GivenName {
     /// The session that `name` was read for, and its names' file as it was then.

@@ -104,6 +104,9 @@ impl Memo {
             let mut history = self.history_in(&projects, &project, policy, store).history;
             let summary: Option<ProjectSummary> = store.project_summary(&project)?;
             history.summary = summary.map(|summary| policy.redactor.redact(&summary.text).into());
+            let mut sessions = projects.sessions.get(&project).into_iter().flatten();
+            history.name =
+                sessions.find_map(|session| session.spec.given.project_name(&policy.redactor));
             histories.insert(project, history);
         }
         Ok(histories)

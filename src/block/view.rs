@@ -33,6 +33,7 @@ impl Tracker {
         let mut block = Block {
             id: self.spec().id.clone(),
             agent: self.project().map(str::to_owned),
+            agent_name: self.spec().given.project_name(&policy.redactor),
             provider: self.provider().unwrap_or(UNKNOWN_PROVIDER).to_owned(),
             cwd: self.folder_shown(),
             branch: shown(branch.as_ref()),
@@ -63,7 +64,7 @@ impl Tracker {
             unreadable: shown(self.unreadable.as_ref()),
             ..Block::default()
         };
-        block.set_place(self.place.clone());
+        block.set_place(self.place.clone().or(self.spec().given.place.clone()));
         for member in conversation.roster.members() {
             let id = member.id().to_owned();
             let name = shown(self.name_of(member));

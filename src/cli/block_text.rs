@@ -23,12 +23,19 @@ pub fn state_label(block: &Block) -> &'static str {
     }
 }
 
+/// Its id, after its name if it has one. Commands take only the id.
+pub fn named_project(id: &str, name: Option<&str>) -> String {
+    match name {
+        Some(name) => format!("{name} ({id})"),
+        None => id.to_owned(),
+    }
+}
+
 /// As in `ledger:main`.
 pub fn project_and_branch(block: &Block) -> String {
-    let project = match &block.cwd {
-        Some(cwd) => disk::name_of(cwd),
-        None => block.agent.as_deref().unwrap_or_default(),
-    };
+    let folder = block.cwd.as_deref().map(disk::name_of);
+    let project =
+        block.agent_name.as_deref().or(folder).or(block.agent.as_deref()).unwrap_or_default();
     let project = text::one_line(project, MAX_PROJECT_CHARS);
     match &block.branch {
         Some(branch) => format!("{project}:{branch}"),

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::block_text::option_lines;
 use super::block_text::{
-    context_in_full, gist, project_and_branch, state_label, subagent_tree, tokens_used,
+    self, context_in_full, gist, project_and_branch, state_label, subagent_tree, tokens_used,
 };
 use super::json_flag::Json;
 use super::output::{self, Cell, Colour, Yield};
@@ -159,7 +159,13 @@ pub fn show(home: &Home, query: &str, format: Json) -> Result<()> {
         ("Ending", block.ending.map(|ending| ending.to_string())),
         ("Suggestion", block.suggestion.clone()),
         ("Note", block.note.clone()),
-        ("Project", block.agent.clone()),
+        (
+            "Project",
+            block
+                .agent
+                .as_ref()
+                .map(|id| block_text::named_project(id, block.agent_name.as_deref())),
+        ),
         ("Provider", Some(block.provider.clone())),
         ("Model", vitals.model.clone()),
         ("Context", context_in_full(vitals)),

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 
+use super::block_text::named_project;
 use super::json_flag::Json;
 use super::output::{self, Cell, Colour};
 use crate::block::history::Memo;
@@ -41,7 +42,7 @@ fn histories(home: &Home, projects: Vec<String>) -> Result<Histories> {
 fn row(project: &str, history: &AgentHistory) -> Vec<Cell> {
     let age = history.last_activity.map(|at| format!("{} ago", clock::age(at, clock::now())));
     vec![
-        Cell::plain(project),
+        Cell::plain(named_project(project, history.name.as_deref())),
         Cell::coloured(age.unwrap_or_default(), Colour::Dim),
         last_prompt(history),
     ]

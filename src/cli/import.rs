@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -68,7 +68,10 @@ pub fn import(home: &Home, arguments: &Import) -> Result<()> {
         can_summarize || !arguments.summarize,
         "--summarize needs model.enabled = true, and tasks.scribe not \"off\""
     );
-    let specs = specs_to_import(&arguments.paths, settings, &store)?;
+    let listed =
+        catalog::to_record(&Search { settings, store: &store, since: None }, clock::now())?;
+    let known = listed.transcripts.into_iter().map(|found| found.spec).collect();
+    let specs = specs_to_import(&arguments.paths, known, settings, &store)?;
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?;
     let bar = ProgressBar::new(specs.iter().map(transcript_size).sum()).with_style(style);
     let missing_files =
@@ -78,6 +81,10 @@ pub fn import(home: &Home, arguments: &Import) -> Result<()> {
     adoption::adopt_files(&memory, &store)?;
     let mut totals = Totals::default();
     let mut failures = 0;
+    for problem in listed.problems.iter().filter(|_| arguments.paths.is_empty()) {
+        output::hint(problem);
+        failures += 1;
+    }
     for spec in &specs {
         let Some(location) = &spec.transcript else { continue };
         let recorder = Recorder { memory: &memory, store: &store, policy: &policy, spec, mode };
@@ -114,10 +121,16 @@ fn import_transcript(
     totals: &mut Totals,
 ) -> Result<()> {
     let bytes_before = bar.position();
-    recorder.import(&reading::open(location)?, |batch| {
+    // A pane may have had no output yet.
+    let Some(transcript) = reading::open_if_there(Some(location))? else { return Ok(()) };
+    recorder.import(&transcript, |batch| {
         totals.add(&batch);
         bar.set_position(bytes_before + batch.read_offset);
-    })
+    })?;
+    match transcript.damage() {
+        Some(damage) => bail!("some turns of {location} are missing: {damage}"),
+        None => Ok(()),
+    }
 }
 
 /// Its size once it is unpacked, and zero if it cannot be opened.
@@ -162,9 +175,12 @@ fn report_summaries(totals: &Totals, settings: &Settings) -> Result<()> {
 }
 
 /// The transcripts at or below `paths`; with no paths, every source's.
-fn specs_to_import(paths: &[PathBuf], settings: &Settings, store: &Store) -> Result<Vec<Spec>> {
-    let in_catalog = catalog::to_record(&Search { settings, store, since: None }, clock::now())?;
-    let mut known: Vec<Spec> = in_catalog.into_iter().map(|found| found.spec).collect();
+fn specs_to_import(
+    paths: &[PathBuf],
+    mut known: Vec<Spec>,
+    settings: &Settings,
+    store: &Store,
+) -> Result<Vec<Spec>> {
     if paths.is_empty() {
         return Ok(known);
     }

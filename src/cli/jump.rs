@@ -15,12 +15,12 @@ use crate::protocol::methods::MarkSeen;
 pub fn jump(home: &Home, query: Option<&str>) -> Result<()> {
     let mut client = Client::if_running(home)?.ok_or(ClientError::NotRunning)?;
     if let Some(query) = query {
-        return go_to(&resolve(home, query)?, &mut client);
+        return go_to(&resolve(home, query)?, home, &mut client);
     }
     let mut blocks = client.blocks()?;
     blocks.retain(|block| block.needs_user() && !block.headless);
     match (next(&blocks, hosts::is_selected), blocks.first()) {
-        (Some(block), _) => go_to(block, &mut client),
+        (Some(block), _) => go_to(block, home, &mut client),
         (None, Some(block)) => {
             tell(&format!("Block {} needs you, but is in no known pane", block.id))
         }
@@ -40,8 +40,8 @@ fn next(ranked: &[Block], is_selected: impl Fn(&Block) -> bool) -> Option<&Block
     after_selected.or(round.first()).copied()
 }
 
-fn go_to(block: &Block, client: &mut Client) -> Result<()> {
-    let arrival = hosts::go_to(block)?;
+fn go_to(block: &Block, home: &Home, client: &mut Client) -> Result<()> {
+    let arrival = hosts::go_to(block, home)?;
     client.request(&MarkSeen { block: block.id.clone() })?;
     let pane = block.pane.as_deref().unwrap_or_default();
     output::line(&format!("{pane} {}: {}", state_label(block), gist(block, clock::now())))?;

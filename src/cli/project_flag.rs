@@ -24,7 +24,7 @@ impl ProjectFlag {
             Err(_) if self.named.is_some() => PathBuf::new(),
             Err(error) => return Err(error).context("cannot tell the current folder"),
         };
-        Ok(policy.project_of_caller(self.named.as_deref(), &folder))
+        Ok(policy.project_of_this_process(self.named.as_deref(), None, &folder))
     }
 }
 

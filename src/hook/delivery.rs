@@ -90,7 +90,11 @@ fn deliver_on(
         return Ok(());
     }
     let folder = first_folder(provider, payload, source).context("the payload has no cwd")?;
-    let project = policy.project_of_caller(env::var("PANEWISE_AGENT").ok().as_deref(), &folder);
+    let project = policy.project_of_this_process(
+        env::var("PANEWISE_AGENT").ok().as_deref(),
+        Some(&payload.session),
+        &folder,
+    );
     text::check_name("project", &project)?;
     SessionStart { home, log, policy, provider, payload, source, wrap, folder, project }
         .deliver(part)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail};
 
 use super::connection::Connection;
 use crate::home::Home;
@@ -15,6 +15,8 @@ use crate::setup::{Offer, Target};
 use crate::store::Store;
 
 /// One kind of terminal server. It holds no state, so hooks and commands use it without a sidecar.
+///
+/// A method with a default is for something that only some hosts can do.
 pub trait Host: Sync {
     /// The name that messages and `doctor` use.
     fn name(&self) -> &'static str;
@@ -31,7 +33,9 @@ pub trait Host: Sync {
     fn own_place(&self) -> Option<Place>;
 
     /// The process of the server that this process runs in, if that is alive.
-    fn own_server_process(&self) -> Option<Process>;
+    fn own_server_process(&self) -> Option<Process> {
+        None
+    }
 
     /// Whether the place is spelled as this host spells them. No two hosts may accept the same one.
     fn is_valid_place(&self, place: &Place) -> bool;
@@ -39,7 +43,9 @@ pub trait Host: Sync {
     // What the sidecar does.
 
     /// Remembers a server that a hook reported, so that [`Self::find_servers`] includes it.
-    fn learn_server(&self, server: &Path, store: &Store) -> Result<()>;
+    fn learn_server(&self, _server: &Path, _store: &Store) -> Result<()> {
+        Ok(())
+    }
 
     /// The servers that may be running, and none if the host is switched off. Repeats are ignored.
     /// It is asked every few seconds, so it must start no process.
@@ -50,62 +56,108 @@ pub trait Host: Sync {
 
     // What the user does from the board or the command line.
 
+    fn opens_panes(&self) -> bool {
+        false
+    }
+
     /// Opens a pane out of view, with no shell. It goes on the server that this process runs in,
     /// else on `former_server`, else on the usual one. A server that does not run is started.
-    fn open_pane(&self, launch: &Launch, former_server: Option<&Path>) -> Result<OpenedPane>;
+    fn open_pane(&self, _launch: &Launch, _former_server: Option<&Path>) -> Result<OpenedPane> {
+        bail!("{} cannot open a pane for another program", self.name())
+    }
 
     /// Brings a pane into view.
     fn go_to(&self, place: &Place) -> Result<Arrival>;
 
     /// What a pane shows now.
-    fn look_at(&self, place: &Place) -> Result<Screen>;
+    fn look_at(&self, _place: &Place) -> Result<Screen> {
+        Err(takes_no_keys(self.name()))
+    }
 
     /// Whether the user who runs this command is at the pane. It is false if that cannot be told.
-    fn is_selected(&self, place: &Place) -> bool;
+    fn is_selected(&self, _place: &Place) -> bool {
+        false
+    }
 
     /// Types one line into a pane as it is, and does not press Enter.
-    fn type_line(&self, place: &Place, line: &str) -> Result<()>;
+    fn type_line(&self, _place: &Place, _line: &str) -> Result<()> {
+        Err(takes_no_keys(self.name()))
+    }
 
     /// Pastes text, which may have several lines, and does not press Enter.
-    fn paste(&self, place: &Place, text: &str) -> Result<()>;
+    fn paste(&self, _place: &Place, _text: &str) -> Result<()> {
+        Err(takes_no_keys(self.name()))
+    }
 
-    fn press(&self, place: &Place, key: Key) -> Result<()>;
+    fn press(&self, _place: &Place, _key: Key) -> Result<()> {
+        Err(takes_no_keys(self.name()))
+    }
 
     /// Briefly shows a message on the server that this process runs in. Outside one, it does nothing.
-    fn show_message(&self, message: &str) -> Result<()>;
+    fn show_message(&self, _message: &str) -> Result<()> {
+        Ok(())
+    }
 
     // Setup and doctor.
 
-    /// Whether it is installed, and switched on in the settings.
-    fn is_available(&self, settings: &Settings) -> bool;
+    /// Whether what setup installs makes it start the sidecar.
+    fn starts_sidecar(&self) -> bool {
+        false
+    }
+
+    /// Whether it can be used from here, and it is switched on in the settings.
+    fn is_available(&self, _settings: &Settings) -> bool {
+        false
+    }
 
     /// What setup keeps in the user's files. Removal asks too, even if the host is not available.
     fn setup_targets(
         &self,
-        home: &Home,
-        launcher: &Launcher,
-        start: SidecarStart,
-    ) -> Result<Vec<Target>>;
+        _home: &Home,
+        _launcher: &Launcher,
+        _start: SidecarStart,
+    ) -> Result<Vec<Target>> {
+        Ok(Vec::new())
+    }
 
     /// What an earlier version may have put in the wrong file, and setup takes back.
-    fn retired_targets(&self) -> Result<Vec<Target>>;
+    fn retired_targets(&self) -> Result<Vec<Target>> {
+        Ok(Vec::new())
+    }
 
     /// What setup adds only if the user agrees.
-    fn setup_offers(&self, home: &Home, launcher: &Launcher) -> Result<Vec<Offer>>;
+    fn setup_offers(&self, _home: &Home, _launcher: &Launcher) -> Result<Vec<Offer>> {
+        Ok(Vec::new())
+    }
 
     /// The variables that say in which folders its servers are, which a service has to be given.
-    fn folder_variables(&self) -> &'static [&'static str];
+    fn folder_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
 
     /// `doctor`'s check of an available host: what was found, or what is wrong and how to mend it.
     fn check(&self, home: &Home, launcher: &Launcher) -> Result<String>;
 
     /// Brings what setup has written into a server that is running. Returns lines for the user on
     /// what it did, and on what they have left to do.
-    fn finish_setup(&self, home: &Home) -> Result<Vec<String>>;
+    fn finish_setup(&self, _home: &Home) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// Takes that out of a running server again. An error says what remains.
-    fn finish_removal(&self) -> Result<()>;
+    fn finish_removal(&self) -> Result<()> {
+        Ok(())
+    }
 }
+
+fn takes_no_keys(host: &str) -> anyhow::Error {
+    anyhow!("{host} lets no other program read a pane or type into it")
+}
+
+/// This process lacks something that the sidecar may have been given.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct OnlySidecarCan(pub &'static str);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FoundServer {

@@ -1,5 +1,6 @@
 //! The one list of hosts, the terminal servers that show agents, and the ways to reach them through it.
 
+mod agentmux;
 mod attention;
 mod connection;
 pub mod handoffs;
@@ -24,15 +25,17 @@ use anyhow::{Context, Result};
 pub use host::{Arrival, Host, Launch, OpenedPane, SidecarStart};
 pub use typing::HostedPane;
 
+use self::host::OnlySidecarCan;
 use crate::client::Client;
 use crate::home::Home;
 use crate::policy::Policy;
+use crate::protocol::methods::SelectBlock;
 use crate::protocol::{Block, Place};
 use crate::settings::{HostTable, InForce, Settings};
 use crate::store::Store;
 
 /// Where several hosts could answer, as when one runs inside another, the earliest does.
-pub static ALL: &[&dyn Host] = &[&tmux::Tmux];
+pub static ALL: &[&dyn Host] = &[&tmux::Tmux, &agentmux::AgentMux];
 
 /// Runs the loop that serves every host, until the sidecar stops.
 pub fn serve(home: &Home, policy: &InForce<Policy>) {
@@ -71,7 +74,7 @@ pub fn open_pane(
     launch: &Launch,
     former_server: Option<&Path>,
 ) -> Result<OpenedPane> {
-    let available = || ALL.iter().filter(|host| host.is_available(settings));
+    let available = || ALL.iter().filter(|host| host.opens_panes() && host.is_available(settings));
     let host = available().find(|host| host.own_place().is_some()).or_else(|| available().next());
     host.context("no terminal server is installed and switched on, so no pane can be opened")?
         .open_pane(launch, former_server)
@@ -99,10 +102,17 @@ pub fn learn_server(place: &Place, store: &Store) -> Result<()> {
     }
 }
 
-/// Brings a block's pane into view.
-pub fn go_to(block: &Block) -> Result<Arrival> {
+/// Brings a block's pane into view, through the sidecar if this process cannot.
+pub fn go_to(block: &Block, home: &Home) -> Result<Arrival> {
     let pane = pane_of(block)?;
-    pane.host.go_to(&pane.place)
+    match pane.host.go_to(&pane.place) {
+        Err(error) if error.is::<OnlySidecarCan>() => {
+            let mut client = Client::if_running(home)?.ok_or(error)?;
+            client.request(&SelectBlock { block: block.id.clone() })?;
+            Ok(Arrival::InView)
+        }
+        arrival => arrival,
+    }
 }
 
 /// Whether a block's pane is the one that the user is at.

@@ -31,7 +31,7 @@ fn starting_memory(caller: &Caller, provider: &dyn Provider) -> Result<Vec<Strin
     if !policy.may_deliver_to(Some(provider)) || !policy.may_follow(provider.name(), Some(folder)) {
         return Ok(Vec::new());
     }
-    let project = &policy.project_of_caller(named_project.as_deref(), folder);
+    let project = &policy.project_of_this_process(named_project.as_deref(), None, folder);
     text::check_name("project", project)?;
     let memory = Memory::new(home, &policy.redactor);
     let session = StartingSession {

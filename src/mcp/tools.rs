@@ -37,7 +37,8 @@ impl Tools {
     pub fn load(caller: Caller) -> Result<Self> {
         let policy = config::load(&caller.home)?;
         let memory = Memory::new(&caller.home, &policy.redactor);
-        let project = policy.project_of_caller(caller.named_project.as_deref(), &caller.folder);
+        let project =
+            policy.project_of_this_process(caller.named_project.as_deref(), None, &caller.folder);
         Ok(Self { caller, policy, memory, project })
     }
 

@@ -60,6 +60,21 @@ impl Policy {
         named.map_or_else(|| project::id_of(folder, &self.settings), str::to_owned)
     }
 
+    /// The same for this very process, which a source's program may be running for one of its agents.
+    pub fn project_of_this_process(
+        &self,
+        named: Option<&str>,
+        session: Option<&str>,
+        folder: &Path,
+    ) -> String {
+        let of_source = || {
+            sources::ALL
+                .iter()
+                .find_map(|source| source.project_of_this_process(&self.settings, session))
+        };
+        self.project_of_caller(named.map(str::to_owned).or_else(of_source).as_deref(), folder)
+    }
+
     /// The project that a session belongs to. `first_recorded` is the first folder that its transcript names.
     pub fn project_of_session(&self, spec: &Spec, first_recorded: Option<&Path>) -> Option<String> {
         if spec.project.is_some() {

@@ -16,6 +16,8 @@ pub struct Block {
     pub id: String,
     /// Its project, which owns its memory.
     pub agent: Option<String>,
+    /// What people call that project, if its host has a name for it.
+    pub agent_name: Option<String>,
     /// The CLI that writes its transcript, or `unknown` until that is known.
     pub provider: String,
     pub cwd: Option<PathBuf>,

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub struct AgentHistory {
     pub status: HistoryStatus,
+    /// What people call it, if its host has a name for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     pub last_prompt: Option<String>,
     pub last_activity: Option<Timestamp>,
     /// The stored result of `task.agent_summary`.

@@ -27,6 +27,7 @@ methods! {
     "block.activity": GetActivity => Activity,
     "block.place": PlaceBlock => Done,
     "block.seen": MarkSeen => Done,
+    "block.select": SelectBlock => Selected,
     "block.rename": RenameBlock => Block,
     "block.answer": AnswerWait => Done,
     "block.send": SendPrompt => Done,
@@ -133,6 +134,17 @@ impl PlaceBlock {
 #[derive(Serialize, Deserialize)]
 pub struct MarkSeen {
     pub block: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SelectBlock {
+    pub block: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Selected {
+    /// The command that shows the pane in a terminal, for a host that has one.
+    pub attach: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::source::{Found, Search, Session, Standing};
-use super::spec::{Origin, Spec};
+use super::spec::Spec;
 use crate::settings::Settings;
 use crate::transcript::Location;
 use crate::{clock, providers};
@@ -41,12 +41,19 @@ pub struct ToRecord {
     pub is_over: bool,
 }
 
-/// The transcripts whose turns are to be recorded, each once, and the oldest first.
-pub fn to_record(search: &Search, now: Timestamp) -> Result<Vec<ToRecord>> {
-    let since = search.since.map(|since| since.checked_sub(FILE_TIME_LAG).unwrap_or(since));
-    let mut sessions = transcripts(&Search { since, ..*search })?.sessions;
+pub struct Recordable {
+    /// Each is there once, and the oldest is first.
+    pub transcripts: Vec<ToRecord>,
+    /// What could not be listed.
+    pub problems: Vec<String>,
+}
 
-    let of_hosts = sessions.iter().filter(|session| session.spec.origin == Origin::Host);
+/// The transcripts whose turns are to be recorded.
+pub fn to_record(search: &Search, now: Timestamp) -> Result<Recordable> {
+    let since = search.since.map(|since| since.checked_sub(FILE_TIME_LAG).unwrap_or(since));
+    let Found { mut sessions, problems } = transcripts(&Search { since, ..*search })?;
+
+    let of_hosts = sessions.iter().filter(|session| !session.spec.is_discovered());
     let hosted: HashSet<String> = of_hosts.filter_map(transcript_key).collect();
     if !hosted.is_empty() {
         sessions.retain(|session| {
@@ -64,7 +71,7 @@ pub fn to_record(search: &Search, now: Timestamp) -> Result<Vec<ToRecord>> {
         is_over: is_over(&session, stale_after, now),
         spec: session.spec,
     };
-    Ok(sessions.into_iter().map(to_record).collect())
+    Ok(Recordable { transcripts: sessions.into_iter().map(to_record).collect(), problems })
 }
 
 fn transcript_key(session: &Session) -> Option<String> {

@@ -91,7 +91,7 @@ pub fn spec_of(request: OpenBlock, roots: &[Root]) -> Result<Spec> {
         cli: request.cli,
         needs_env: request.env.as_ref().is_some_and(|env| !env.is_empty()),
         env: request.env,
-        unreadable: None,
+        ..Spec::default()
     })
 }
 

@@ -20,7 +20,7 @@ use crate::providers;
 use crate::providers::backend::Account;
 use crate::settings::Settings;
 
-mod agentmux;
+pub mod agentmux;
 
 /// Every source. Where two have the same session, the first one's block stands for it.
 pub static ALL: &[&dyn Source] =

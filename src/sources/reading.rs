@@ -57,6 +57,7 @@ pub fn host_messages() -> &'static HostMessages {
         for own in super::ALL.iter().map(|source| source.host_messages()) {
             all.prefixes.extend(own.prefixes);
             all.catch_up_prefixes.extend(own.catch_up_prefixes);
+            all.amenders.extend(own.amenders);
         }
         all
     });

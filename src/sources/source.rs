@@ -1,5 +1,6 @@
 //! What a source of sessions has to offer.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -59,6 +60,20 @@ pub trait Source: Sync {
     /// How to know what its program writes into transcripts in the user's place.
     fn host_messages(&self) -> HostMessages {
         HostMessages::default()
+    }
+
+    /// The project that its program runs this process for, or the session with this id.
+    fn project_of_this_process(
+        &self,
+        _settings: &Settings,
+        _session: Option<&str>,
+    ) -> Option<String> {
+        None
+    }
+
+    /// The roots with which its program runs this CLI, and which setup has to cover too.
+    fn roots_of_provider(&self, _provider: &str, _settings: &Settings) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     /// Files in a session's folder through which its program gives agents memory by itself.

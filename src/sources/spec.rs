@@ -5,11 +5,15 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::protocol::Place;
 use crate::providers::{self, DEFAULT_BACKEND};
+use crate::redact::Redactor;
 use crate::transcript::{Format, Head, Location};
 
 /// Stands for the CLI of a transcript that has not shown which one wrote it.
 pub const UNKNOWN_PROVIDER: &str = "unknown";
+
+const LONGEST_NAME: usize = 80;
 
 /// Which source a block came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,6 +54,25 @@ pub struct Spec {
     pub needs_env: bool,
     /// Why the transcript is not read at all.
     pub unreadable: Option<String>,
+    #[serde(skip)]
+    pub given: Given,
+}
+
+/// What the program that keeps a block says of it. It is not redacted, and never stored.
+#[derive(Clone, Default, PartialEq)]
+pub struct Given {
+    pub project_name: Option<String>,
+    /// The one that the user gave, and the one that the program made.
+    pub custom_title: Option<String>,
+    pub title: Option<String>,
+    pub place: Option<Place>,
+}
+
+impl Given {
+    /// Fit to be shown.
+    pub fn project_name(&self, redactor: &Redactor) -> Option<String> {
+        Some(redactor.preview(self.project_name.as_ref()?, LONGEST_NAME).into())
+    }
 }
 
 impl Spec {

@@ -24,6 +24,17 @@ const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
 pub trait AppendOnlyLog {
     /// Fills all of `buffer` from `offset`. The caller stays within the [`Stat`] that came with the log.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
+
+    /// What was wrong with a stretch that has been read as blanks, if any has.
+    fn damage(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether the records that start from one offset up to another, both included, were copied from
+    /// another conversation, which still has them.
+    fn is_copy(&self, _records: Range<u64>) -> bool {
+        false
+    }
 }
 
 impl AppendOnlyLog for File {
@@ -106,6 +117,15 @@ impl Transcript {
             return Ok(Self::new(location, Stat { size, ..stat }, DocumentLines(lines)));
         }
         Ok(Self::new(location, stat, file))
+    }
+
+    pub fn damage(&self) -> Option<String> {
+        self.log.damage()
+    }
+
+    /// See [`AppendOnlyLog::is_copy`].
+    pub fn is_copy(&self, records: Range<u64>) -> bool {
+        self.log.is_copy(records)
     }
 
     pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {

@@ -8,6 +8,8 @@ use crate::text;
 pub const OPENING: &str = "<system-reminder>";
 pub const SIGNATURE: &str =
     "Your memory was reinjected because your working context was just reset.";
+/// It stands for the words of a message that a host wrote.
+pub const FROM_HOST: &str = "A message from the host";
 /// Stored hashes have this length, so it never changes.
 const HASH_DIGITS: usize = 32;
 /// How many texts of one record are compared singly with the announced inputs.
@@ -63,6 +65,8 @@ pub struct HostMessages {
     pub prefixes: Vec<&'static str>,
     /// What starts a line in a reminder that catches the agent up. That ends a hidden turn.
     pub catch_up_prefixes: Vec<&'static str>,
+    /// Each is given a prompt's record, and corrects the prompt by what its host has added there.
+    pub amenders: Vec<fn(&[u8], &mut Kind)>,
 }
 
 impl HostMessages {
@@ -108,6 +112,13 @@ pub struct Guard {
 impl Guard {
     pub fn new(visibility: Visibility, host_messages: &'static HostMessages) -> Self {
         Self { visibility, host_messages, host_record_offset: None, title: None }
+    }
+
+    /// Takes out of a prompt what a host has put into its record.
+    pub fn amend(&self, record: &[u8], event: &mut Event) {
+        for amend in &self.host_messages.amenders {
+            amend(record, &mut event.kind);
+        }
     }
 
     /// What may leave the reader in place of `event`.
@@ -169,7 +180,7 @@ impl Guard {
             return Some(Kind::Notification("The host caught the agent up".into()));
         }
         if self.host_messages.is_from_host(texts.first()?) {
-            return Some(Kind::Notification("A message from the host".into()));
+            return Some(Kind::Notification(FROM_HOST.into()));
         }
         None
     }

@@ -168,7 +168,8 @@ impl Reader {
             self.starts_inside_line = false;
             return Ok(());
         }
-        for event in self.decoding.events(line) {
+        for mut event in self.decoding.events(line) {
+            self.guard.amend(line.bytes.unwrap_or_default(), &mut event);
             if let Some(admitted) = self.guard.admit(event, &self.key, announced)?
                 && let Some(admitted) = self.passages.admit(admitted)
             {

@@ -57,7 +57,6 @@ fn codex_has_its_login_and_no_tools_hooks_or_instructions() {
         assert!(!call.to_string().contains(kept_out), "{kept_out}");
     }
     assert_eq!(rig.json(&["ls", "--all"])["blocks"].as_array().unwrap().len(), 1);
-    assert_has!(rig.run(&["doctor", "--call"]), "codex answered");
 
     // The usual login: a key in auth.json, for OpenAI's own API.
     let api = &rig.env["OPENAI_BASE_URL"];
@@ -79,6 +78,10 @@ fn codex_has_its_login_and_no_tools_hooks_or_instructions() {
         !read(rig.path("requests.jsonl")).contains("/v1/messages"),
         "it went to no other backend"
     );
+
+    write(&rig.path("script.json"), "[]");
+    rig.run(&["stop"]);
+    assert_has!(rig.run(&["doctor", "--call"]), "codex answered");
 }
 
 #[test]
@@ -93,7 +96,7 @@ fn a_command_that_stores_its_sessions_makes_no_block() {
     assert_eq!(title(&rig, &block)["text"], "Round $total in the ledger");
     assert_offers_no_tools(&the_call(&rig)["body"]);
     wait_for("the call's own session", || {
-        std::fs::read_dir(rig.path(".pi/agent/sessions")).ok()?.nth(1)
+        std::fs::read_dir(rig.path(".pi/agent/sessions")).ok()?.nth(1)?.ok()
     });
     assert_eq!(rig.json(&["ls", "--all"])["blocks"].as_array().unwrap().len(), 1);
     rig.run(&["memory", "import"]);

@@ -92,7 +92,7 @@ fn a_scripts_turn_is_not_recorded(rig: &Rig, cli: &Cli) {
     let mut script = rig.program(cli.name);
     script.args(["-p", "Say it in a script"]).current_dir(rig.path("app"));
     assert!(script.output().unwrap().status.success());
-    assert_has!(rig.run(&["memory", "import"]), "left out");
+    assert_has!(rig.run(&["memory", "import"]), "Left out");
     assert!(!rig.turns().concat().contains("in a script"));
 }
 

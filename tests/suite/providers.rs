@@ -15,7 +15,7 @@ const ROLLOUTS: &str = ".codex/sessions/2026/12/25/rollout-2026-12-25T08-03-11-"
 
 const BACKTRACKED: &str = "01a2ac39-b021-7842-ab0b-57ee840e7c93";
 
-fn fixture(name: &str) -> String {
+pub fn fixture(name: &str) -> String {
     read(in_repository(&format!("tests/fixtures/{name}.jsonl")))
 }
 
@@ -36,7 +36,7 @@ fn inspect(sandbox: &Sandbox, content: impl AsRef<[u8]>) -> Value {
     sandbox.inspect(&sandbox.path("t"))
 }
 
-fn requests(sandbox: &Sandbox) -> Vec<String> {
+pub fn requests(sandbox: &Sandbox) -> Vec<String> {
     sandbox
         .turns()
         .iter()

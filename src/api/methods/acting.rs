@@ -9,9 +9,10 @@ use super::answer::{Answer, live_block};
 use crate::actors::supervisor::Actors;
 use crate::block::{Channel, Edit, Scope, Tracker, decision};
 use crate::conversation::request::RedactedRequest;
+use crate::hosts::Arrival;
 use crate::policy::Policy;
 use crate::protocol::method::Done;
-use crate::protocol::methods::{AnswerWait, SendPrompt};
+use crate::protocol::methods::{AnswerWait, SelectBlock, Selected, SendPrompt};
 use crate::protocol::{Decision, Request, RpcError, State};
 use crate::providers::registry::Daemon;
 use crate::{clock, hosts, providers};
@@ -126,6 +127,18 @@ fn send_to(tracker: &Tracker, text: &str, policy: &Policy) -> Result<()> {
     daemon.send(&root, &block.id, text)
 }
 
+pub async fn select(actors: &Actors, request: SelectBlock) -> Answer<Selected> {
+    let block = live_block(actors, &request.block).await?;
+    let view = block.tracker().await?.view(clock::now(), &actors.services.policy());
+    let arrival = on_own_thread(move || hosts::go_to_place(&hosts::pane_of(&view)?.place)).await?;
+    let _ = block.edit(Edit::MarkSeen).await;
+    let attach = match arrival {
+        Arrival::InView => None,
+        Arrival::NeedsAttach { command } => Some(command),
+    };
+    Ok(Selected { attach })
+}
+
 fn daemon_of(tracker: &Tracker) -> Result<(&'static dyn Daemon, PathBuf)> {
     let daemon =
         tracker.provider().and_then(providers::named).and_then(|provider| provider.daemon());
@@ -133,7 +146,9 @@ fn daemon_of(tracker: &Tracker) -> Result<(&'static dyn Daemon, PathBuf)> {
 }
 
 /// This work waits for other programs, so it is kept off the threads that states depend on.
-async fn on_own_thread(work: impl FnOnce() -> Result<()> + Send + 'static) -> Answer<()> {
+async fn on_own_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Answer<T> {
     let (sender, receiver) = tokio::sync::oneshot::channel();
     std::thread::Builder::new().spawn(move || sender.send(work())).map_err(RpcError::internal)?;
     receiver.await.map_err(RpcError::internal)?.map_err(RpcError::invalid)

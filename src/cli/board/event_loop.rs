@@ -104,7 +104,11 @@ impl EventLoop {
     }
 
     fn go_to(&mut self, block: &Block) -> ControlFlow<()> {
-        let arrival = if block.state == State::Ended { resume(block) } else { hosts::go_to(block) };
+        let arrival = if block.state == State::Ended {
+            resume(block)
+        } else {
+            Home::from_env().and_then(|home| hosts::go_to(block, &home))
+        };
         match arrival {
             Ok(Arrival::InView) if self.after_jump == AfterJump::Close => {
                 return ControlFlow::Break(());

@@ -117,7 +117,7 @@ pub fn host(
     launcher: &Launcher,
 ) -> Result<String> {
     if !host.is_available(settings) {
-        return Ok("not installed, or switched off".into());
+        return Ok("not in use here, or switched off".into());
     }
     host.check(home, launcher)
 }

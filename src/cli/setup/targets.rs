@@ -11,7 +11,7 @@ use crate::providers::{self, Provider};
 use crate::settings::Settings;
 use crate::setup::launcher::Launcher;
 use crate::setup::{Direction, Offer, Plan, Target, service};
-use crate::sources::SourceTable;
+use crate::sources::{self, SourceTable};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ServiceUse {
@@ -57,7 +57,7 @@ impl Wiring {
             hosts::ALL.iter().copied().filter(|host| host.is_available(settings)).collect();
         let service_targets = service::targets(&launcher, &folder_variables())?;
         let uses_service = service_use == ServiceUse::Always
-            || available_hosts.is_empty()
+            || !available_hosts.iter().any(|host| host.starts_sidecar())
             || service_targets.iter().all(|target| target.path.exists());
         let start = if uses_service { SidecarStart::ByService } else { SidecarStart::WithHost };
 
@@ -113,6 +113,9 @@ fn roots_to_set_up(provider: &dyn Provider, settings: &Settings) -> Vec<PathBuf>
         if root.is_dir() || (position == 0 && is_installed) {
             roots.push(root);
         }
+    }
+    for source in sources::ALL {
+        roots.extend(source.roots_of_provider(provider.name(), settings));
     }
     roots
 }

@@ -66,6 +66,10 @@ impl Host for Tmux {
         Box::new(TmuxConnection::new(server))
     }
 
+    fn opens_panes(&self) -> bool {
+        true
+    }
+
     fn open_pane(&self, launch: &Launch, former_server: Option<&Path>) -> Result<OpenedPane> {
         opening::open(launch, former_server)
     }
@@ -159,6 +163,10 @@ impl Host for Tmux {
         let message = escape_argument(&escape_format(message).replace('%', "%%"));
         Server::at(socket).run(&["display-message", &message])?;
         Ok(())
+    }
+
+    fn starts_sidecar(&self) -> bool {
+        true
     }
 
     fn is_available(&self, settings: &Settings) -> bool {

@@ -118,7 +118,16 @@ impl<'a> Pass<'a> {
         Ok(ids)
     }
 
+    /// The turns that a fork began with are left to its parent.
     pub fn read_batch(&mut self, store: &Store, mode: Mode) -> Result<FinishedTurns> {
+        let mut finished = self.read_turns(store, mode)?;
+        finished
+            .turns
+            .retain(|turn| !self.transcript.is_copy(turn.offset..turn.last_record_offset));
+        Ok(finished)
+    }
+
+    fn read_turns(&mut self, store: &Store, mode: Mode) -> Result<FinishedTurns> {
         let start_offset = self.reader.offset();
         let mut turns = Vec::new();
         while self.read_step(store, &mut turns)? == Progress::MoreToRead {

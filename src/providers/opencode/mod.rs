@@ -5,8 +5,6 @@ mod records;
 mod setup;
 mod store;
 mod terminal;
-#[cfg(test)]
-mod tests;
 
 use std::path::{Path, PathBuf};
 

@@ -24,3 +24,17 @@ pub fn has_empty_input(screen: &str) -> bool {
     let mut typed = inside.skip(1).peekable();
     typed.peek().is_some() && typed.all(|line| line.chars().take(width).all(char::is_whitespace))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_inside_its_box_is_a_draft() {
+        let screen = |line: &str| format!(" ┃ Earlier\n\n ┃\n ┃{line}\n ┃\n ┃ Build\n ╹▀▀▀▀▀▀▀▀");
+        assert!(has_empty_input(&screen("")));
+        assert!(has_empty_input(&screen("          Sidebar")));
+        assert!(!has_empty_input(&screen(" draft")));
+        assert!(!has_empty_input(" ┃ Permission required\n ┃\n ┃ Allow once"));
+    }
+}

@@ -155,7 +155,7 @@ fn read_folder(
     if let Err(error) = &listing
         && !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
     {
-        problems.push(format!("cannot read {}: {error}", folder.display()));
+        problems.push(format!("cannot read {}: {error}; check its permissions", folder.display()));
     }
     listing.into_iter().flatten().flatten()
 }

@@ -1,20 +1,29 @@
 //! AgentMux, a terminal server that keeps its agents' output in SQLite. Its stores are only read.
 
+mod authors;
+mod caller;
+mod frames;
 mod mirror;
+mod objects;
 mod panes;
 mod stores;
 mod zone;
 
+use std::path::PathBuf;
+
 use anyhow::{Result, anyhow};
+pub use caller::{PANE_VARIABLE, own_pane};
+pub use stores::{panes_beside_own, table};
 
 use self::mirror::StoreMirror;
 use self::stores::{Stores, TABLE};
-use crate::home;
+use crate::settings::Settings;
 use crate::sources::source::{Found, Mirror, Search, Session, Source, Standing};
 use crate::sources::spec::Origin;
 use crate::sources::table::SourceTable;
 use crate::transcript::hidden::HostMessages;
 use crate::transcript::{Location, Transcript};
+use crate::{disk, home};
 
 pub struct AgentMux;
 
@@ -80,10 +89,26 @@ impl Source for AgentMux {
     }
 
     fn host_messages(&self) -> HostMessages {
-        HostMessages {
-            prefixes: vec!["# Session Context", "[JEKT:", "[BROADCAST:", "[AgentMux]"],
-            catch_up_prefixes: vec!["AgentMux catch-up: "],
+        authors::host_messages()
+    }
+
+    fn project_of_this_process(
+        &self,
+        settings: &Settings,
+        session: Option<&str>,
+    ) -> Option<String> {
+        caller::own_project(settings, session)
+    }
+
+    /// It gives the CLI a root of its own, and one more for each account that is bound to an agent.
+    fn roots_of_provider(&self, provider: &str, settings: &Settings) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for shared in table().roots(settings).iter().map(|root| root.join("shared")) {
+            folders.push(shared.join("providers"));
+            folders.extend(disk::entries(&shared.join("identities")).map(|entry| entry.path()));
         }
+        let roots = folders.iter().map(|folder| folder.join(provider));
+        roots.filter(|root| provider == panes::NATIVE_PROVIDER && root.is_dir()).collect()
     }
 
     fn startup_files(&self) -> &'static [&'static str] {

@@ -1,14 +1,19 @@
 //! Makes a block's spec from what AgentMux records of a pane.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::sources::spec::{Origin, Spec};
+use super::objects::PaneRow;
+use crate::pane_names::PaneNames;
+use crate::protocol::Place;
+use crate::providers::registry::Registration;
+use crate::sources::spec::{Given, Origin, Spec};
 use crate::transcript::Location;
-use crate::transcript::json::{self, Fields};
+use crate::transcript::json::Fields;
 use crate::{home, providers, text};
 
 /// The CLI whose stream AgentMux stores unless a pane says otherwise.
 pub const NATIVE_PROVIDER: &str = "claude";
+pub const SESSION_KEY: &str = "agent:sessionid";
 const NATIVE_FORMAT: &str = "claude-stream";
 const READABLE_OUTPUTS: [&str; 3] = ["", "claude-stream-json", "qwen-stream-json"];
 /// A quick-launch pane has one of these as its agent id, and shares that zone with every other.
@@ -37,37 +42,54 @@ pub fn is_defined_agent(id: &str) -> bool {
 
 /// The stores that may hold a pane's output.
 pub struct OutputStores<'a> {
+    pub root: &'a Path,
     pub global: &'a Path,
     /// The global store's zones, unless it could not be read.
     pub global_zones: Option<&'a [String]>,
-    pub of_channel: &'a Path,
+    /// `None` for a build that stores no output.
+    pub of_channel: Option<&'a Path>,
+}
+
+/// The agent's id, unless it is a quick-launch pane. A template's id stands for all its instances.
+pub fn project_of(meta: &Fields) -> Option<String> {
+    let id = meta.first_string(&["agentInstanceId", "agentId", "agent:id"])?;
+    if is_defined_agent(&id) && id != meta.get("agentProvider").word() { Some(id) } else { None }
 }
 
 /// `None` for a pane that runs no agent.
-pub fn spec_of_pane(id: &str, meta: &str, stores: &OutputStores) -> Option<Spec> {
-    text::check_name("block", id).ok()?;
-    let meta: Fields = json::object(meta)?;
-    let agent_id = meta.get("agentId").string();
+pub fn spec_of_pane(pane: &PaneRow, stores: &OutputStores, names: &PaneNames) -> Option<Spec> {
+    text::check_name("block", &pane.id).ok()?;
+    let meta = pane.meta();
+    let agent_id = meta.first_string(&["agentId", "agent:id"]);
     let quick_launched = agent_id.clone().filter(|id| PROVIDER_KEYS.contains(&id.as_str()));
     let provider = meta.get("agentProvider").string().or(quick_launched);
-    if agent_id.is_none() && provider.is_none() {
+    let is_viewer = meta.get("agent:historyTabFor").string().is_some();
+    if (agent_id.is_none() && provider.is_none()) || is_viewer || pane.is_orphan() {
         return None;
     }
-    let project = agent_id.filter(|id| is_defined_agent(id) && Some(id) != provider.as_ref());
     let mut spec = Spec {
-        id: id.to_owned(),
+        id: pane.id.clone(),
         origin: origin(),
         provider: provider.map(|name| text::one_line(&name, LONGEST_NAME_SHOWN)),
         format: Some(NATIVE_FORMAT.into()),
         cwd: meta.get("cmd:cwd").string().map(|cwd| home::expand_tilde(Path::new(&cwd))),
         cli: Some(meta.get("cmd").string().unwrap_or_default()),
         env: Some(meta.get("cmd:env").parse().unwrap_or_default()),
-        project,
+        project: project_of(&meta),
+        given: Given {
+            project_name: meta.get("agentName").string(),
+            custom_title: pane.heading().filter(|heading| !names.is_ours(&pane.id, heading)),
+            title: meta.get("term:ambient_summary").string(),
+            place: Some(Place { server: stores.root.to_owned(), pane: pane.id.clone() }),
+        },
         ..Spec::default()
     };
     let output_format = meta.get("agentOutputFormat").word();
     if READABLE_OUTPUTS.contains(&output_format) {
-        spec.transcript = Some(output_of(&spec, &meta, stores));
+        spec.transcript = match stores.of_channel {
+            Some(own_store) => Some(output_of(&spec, &meta, stores, own_store)),
+            None => clis_own_transcript(&spec, &meta),
+        };
         if let Ok(format) = providers::format_named(output_format) {
             spec.format = Some(format.name.to_owned());
         }
@@ -78,9 +100,21 @@ pub fn spec_of_pane(id: &str, meta: &str, stores: &OutputStores) -> Option<Spec>
     Some(spec)
 }
 
+/// `None` before the pane's first turn.
+fn clis_own_transcript(spec: &Spec, meta: &Fields) -> Option<Location> {
+    let provider = providers::named(spec.provider.as_deref().unwrap_or(NATIVE_PROVIDER))?;
+    let named_root =
+        provider.root_variables().iter().find_map(|name| spec.env.as_ref()?.get(*name));
+    let root = named_root.map(PathBuf::from).or_else(|| provider.default_root())?;
+    let session = meta.get(SESSION_KEY).string()?;
+    text::check_name("session", &session).ok()?;
+    let session = Registration { cwd: spec.cwd.clone(), ..Registration::of_session(session) };
+    provider.registry()?.expected_transcript(&root, &session)
+}
+
 /// A defined agent's output is in the global store while it has a current zone there. Any other
 /// pane's is in its channel's store, under the pane's id.
-fn output_of(spec: &Spec, meta: &Fields, stores: &OutputStores) -> Location {
+fn output_of(spec: &Spec, meta: &Fields, stores: &OutputStores, own_store: &Path) -> Location {
     let is_archived = meta.get("session:archived_at").parse::<f64>().is_some_and(|at| at > 0.0);
     if let Some(project) = &spec.project
         && !is_archived
@@ -90,7 +124,7 @@ fn output_of(spec: &Spec, meta: &Fields, stores: &OutputStores) -> Location {
             return Location::Database { path: stores.global.to_owned(), conversation: zone };
         }
     }
-    Location::Database { path: stores.of_channel.to_owned(), conversation: spec.id.clone() }
+    Location::Database { path: own_store.to_owned(), conversation: spec.id.clone() }
 }
 
 /// For a defined agent's zone, which need not be in any pane.

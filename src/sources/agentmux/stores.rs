@@ -1,14 +1,16 @@
 //! Finds AgentMux's stores, and lists the panes and the zones in them.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use super::caller;
+use super::objects::{Channel, PaneRow};
 use super::panes::{self, OutputStores};
-use super::zone;
+use super::zone::FileStore;
+use crate::pane_names::PaneNames;
 use crate::settings::Settings;
 use crate::sources::source::{Session, Standing};
 use crate::sources::spec::Spec;
@@ -18,8 +20,6 @@ use crate::{disk, home};
 
 pub const TABLE: &str = "agentmux";
 pub const FILE_STORE: &str = "filestore.db";
-/// The names that a channel's store of panes has had, the newest first.
-const OBJECT_STORES: [&str; 2] = ["objects.db", "wave.db"];
 
 pub fn table() -> SourceTable {
     let usual_root = || Some(home::user_home()?.join(".agentmux"));
@@ -32,9 +32,9 @@ pub fn table() -> SourceTable {
 
 /// The stores below one root.
 pub struct Stores {
+    root: PathBuf,
     global: PathBuf,
-    /// Each holds a store of panes and a file store.
-    channels: Vec<PathBuf>,
+    pub channels: Vec<Channel>,
 }
 
 /// How recent a zone is among its agent's. A later variant is more recent.
@@ -69,32 +69,52 @@ impl Stores {
             channels.extend(paths_in(&branch).map(|clone| clone.join("data/db")));
             channels.push(branch.join("data/db"));
         }
+        // The first builds had no channels.
+        channels.push(root.join("db"));
         channels.retain(|folder| folder.is_dir());
-        Self { global: root.join("shared/agents/transcripts").join(FILE_STORE), channels }
+        Self {
+            root: root.to_owned(),
+            global: root.join("shared/agents/transcripts").join(FILE_STORE),
+            channels: channels.into_iter().map(|folder| Channel { folder }).collect(),
+        }
     }
 
     /// These change whenever any of the stores does.
     pub fn file_stats(&self) -> Vec<Stat> {
-        let folders = self.channels.iter().map(PathBuf::as_path);
+        let folders = self.channels.iter().map(|channel| channel.folder.as_path());
         folders.chain([disk::folder_of(&self.global)]).flat_map(written_files).collect()
     }
 
-    /// The open panes that run agents. A store that cannot be read is added to `problems`.
+    /// One block for each agent that has a pane. A store that cannot be read is added to `problems`.
     pub fn blocks(&self, problems: &mut Vec<String>) -> Vec<Spec> {
         let global_zones = or_report(zones_in(&self.global), problems);
-        let mut blocks = Vec::new();
-        for channel in &self.channels {
-            let mut candidates = OBJECT_STORES.iter().map(|name| channel.join(name));
-            let Some(objects) = candidates.find(|path| path.exists()) else { continue };
-            let read =
-                read_panes(&objects).with_context(|| format!("cannot read {}", objects.display()));
+        if self.channels.is_empty() {
+            return Vec::new();
+        }
+        let names = PaneNames::load();
+        // Several channels can have a pane for one agent, though only one runs it.
+        let mut channels: Vec<&Channel> = self.channels.iter().collect();
+        channels.sort_by_cached_key(|channel| {
+            Reverse((channel.is_running(), last_used(&channel.folder)))
+        });
+        let mut blocks: Vec<Spec> = Vec::new();
+        for channel in channels {
+            let own_store = channel.folder.join(FILE_STORE);
             let stores = OutputStores {
+                root: &self.root,
                 global: &self.global,
                 global_zones: global_zones.as_deref(),
-                of_channel: &channel.join(FILE_STORE),
+                of_channel: if channel.stores_output() { Some(&own_store) } else { None },
             };
-            for pane in or_report(read, problems).unwrap_or_default() {
-                blocks.extend(panes::spec_of_pane(&pane.id, &pane.meta, &stores));
+            let mut rows = or_report(channel.panes(), problems).unwrap_or_default();
+            rows.sort_by_key(|row| row.tab.is_none());
+            for spec in rows.iter().filter_map(|row| panes::spec_of_pane(row, &stores, &names)) {
+                let is_same = |known: &Spec| {
+                    known.id == spec.id || (spec.project.is_some() && known.project == spec.project)
+                };
+                if !blocks.iter().any(is_same) {
+                    blocks.push(spec);
+                }
             }
         }
         blocks
@@ -102,7 +122,7 @@ impl Stores {
 
     /// The defined agents' zones, the most recent first.
     pub fn zones(&self, problems: &mut Vec<String>) -> Vec<Session> {
-        let of_channels = self.channels.iter().map(|channel| channel.join(FILE_STORE));
+        let of_channels = self.channels.iter().map(|channel| channel.folder.join(FILE_STORE));
         let mut zones = Vec::new();
         for store in std::iter::once(self.global.clone()).chain(of_channels) {
             for name in or_report(zones_in(&store), problems).unwrap_or_default() {
@@ -110,15 +130,10 @@ impl Stores {
             }
         }
         // A store of panes that cannot be read hides no agent's history, so it is no problem here.
-        let mut providers = HashMap::new();
-        for block in self.blocks(&mut Vec::new()) {
-            if let Some(provider) = block.declared_provider()
-                && provider != panes::NATIVE_PROVIDER
-            {
-                providers.insert(block.project.clone(), provider.to_owned());
-            }
-            if let Some(project) = block.project
-                && let Some(location) = block.transcript
+        let blocks = self.blocks(&mut Vec::new());
+        for block in &blocks {
+            if let Some(project) = block.project.clone()
+                && let Some(location) = block.transcript.clone()
                 && zones.iter().all(|known| known.location != location)
             {
                 zones.push(AgentZone { project, location, recency: Recency::OfOpenPane });
@@ -126,9 +141,14 @@ impl Stores {
         }
         zones.sort_by_key(|zone| Reverse(zone.recency));
         let mut sessions: Vec<Session> = zones.into_iter().map(AgentZone::into_session).collect();
-        // A zone does not say which CLI wrote it, but its agent's pane does.
+        // A zone does not say which CLI wrote it or what its agent is called, but the agent's pane does.
         for Session { spec, .. } in &mut sessions {
-            spec.provider = providers.get(&spec.project).cloned();
+            let Some(pane) = blocks.iter().find(|block| block.project == spec.project) else {
+                continue;
+            };
+            let provider = pane.declared_provider().filter(|name| *name != panes::NATIVE_PROVIDER);
+            spec.provider = provider.map(str::to_owned);
+            spec.given.project_name.clone_from(&pane.given.project_name);
         }
         sessions
     }
@@ -182,30 +202,23 @@ fn zones_in(store: &Path) -> Result<Vec<String>> {
     if !store.exists() {
         return Ok(Vec::new());
     }
-    read_zones(store).with_context(|| format!("cannot read {}", store.display()))
+    let zones = FileStore::open(store).and_then(|opened| opened.agent_zones());
+    zones.with_context(|| format!("cannot read {}", store.display()))
 }
 
-fn read_zones(store: &Path) -> Result<Vec<String>> {
-    let store = zone::FileStore::open(store)?;
-    let mut query = store.connection.prepare(
-        "SELECT zoneid FROM db_wave_file WHERE name = 'output' AND size > 0 AND zoneid LIKE 'agent:%'",
-    )?;
-    Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
-}
-
-struct PaneRow {
-    id: String,
-    /// As JSON.
-    meta: String,
-}
-
-/// Only the panes' `meta` is read: the same database holds keys and account data.
-fn read_panes(objects: &Path) -> Result<Vec<PaneRow>> {
-    let connection = database::open_read_only(objects)?;
-    let mut query = connection.prepare(
-        "SELECT oid, coalesce(CAST(data AS TEXT) -> '$.meta', '') FROM db_block
-         WHERE json_valid(CAST(data AS TEXT))",
-    )?;
-    let rows = query.query_map([], |row| Ok(PaneRow { id: row.get(0)?, meta: row.get(1)? }))?;
-    Ok(rows.collect::<Result<_, _>>()?)
+/// The panes of the server that this process was started in. If no channel has its pane, all of them.
+pub fn panes_beside_own(root: &Path) -> Result<Vec<PaneRow>> {
+    let own = caller::own_pane();
+    let mut channels = Stores::under(root).channels;
+    // A new channel may start with a copy of another's panes.
+    channels.sort_by_cached_key(|channel| !channel.is_running());
+    let mut all = Vec::new();
+    for channel in channels {
+        let panes = channel.panes()?;
+        if panes.iter().any(|pane| Some(&pane.id) == own.as_ref()) {
+            return Ok(panes);
+        }
+        all.extend(panes);
+    }
+    Ok(all)
 }

@@ -107,7 +107,7 @@ fn check_root(root: &Root) -> Result<String> {
     let mut scan = Scan::default();
     scan.add_root(root, Timestamp::MIN);
     if let Some(problem) = scan.problems.pop() {
-        return Err(anyhow!("{problem}; check its permissions"));
+        return Err(anyhow!(problem));
     }
     let count = scan.sessions.len();
     Ok(format!("{count} sessions of {} in {}", root.provider.title(), home::shown(&root.path)))

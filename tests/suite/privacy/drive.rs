@@ -242,7 +242,7 @@ impl<'a> Driver<'a> {
         let text = mixed_text();
         let entries = json!({"entries": [format!("[user] {text}"), format!("[assistant] Done with {text}.")]});
         match method {
-            "block.get" | "block.seen" | "block.place" => vec![json!({})],
+            "block.get" | "block.seen" | "block.select" | "block.place" => vec![json!({})],
             "block.answer" => vec![json!({"deny": true, "message": text})],
             "block.send" => vec![json!({"text": text})],
             "hook.dialog" => vec![json!({"session": "none", "at": "2026-01-01T00:00:00Z"})],

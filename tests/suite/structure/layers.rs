@@ -24,8 +24,19 @@ const LAYERS: &[&[&str]] = &[
     &["conversation", "store"],
     &["transcript"],
     &[
-        "settings", "client", "protocol", "redact", "text", "disk", "home", "platform", "clock",
-        "program", "fault", "logging",
+        "settings",
+        "client",
+        "protocol",
+        "redact",
+        "text",
+        "disk",
+        "home",
+        "platform",
+        "clock",
+        "program",
+        "pane_names",
+        "fault",
+        "logging",
     ],
 ];
 
@@ -39,7 +50,7 @@ const CONFINED: &[Confined] = &[
     Confined { name: "target_os", owners: &["platform"] },
     Confined { name: "rmcp", owners: &["mcp"] },
     Confined { name: "rten", owners: &["memory"] },
-    Confined { name: "ureq", owners: &["memory"] },
+    Confined { name: "ureq", owners: &["memory", "hosts"] },
 ];
 
 fn top_module(file: &str) -> &str {

@@ -1,5 +1,8 @@
 //! AgentMux's stores, as its schema describes them.
 
+mod agents;
+mod host;
+
 use std::path::PathBuf;
 
 use rusqlite::{Connection, params};
@@ -36,21 +39,49 @@ impl FileStore {
 
     /// The last part is padded past the file's size, here with a prompt that must never be read.
     fn set(&self, zone: &str, content: &str) {
+        self.set_file(zone, "output", content);
+    }
+
+    fn set_file(&self, zone: &str, name: &str, content: &str) {
         let transaction = self.0.unchecked_transaction().unwrap();
         let padded = format!("{content}{}\n", user("past the end"));
         for (part, data) in (0..).zip(padded.as_bytes().chunks(65_536)) {
             transaction
                 .execute(
-                    "REPLACE INTO db_file_data VALUES (?1, 'output', ?2, ?3)",
-                    params![zone, part, data],
+                    "REPLACE INTO db_file_data VALUES (?1, ?4, ?2, ?3)",
+                    params![zone, part, data, name],
                 )
                 .unwrap();
         }
-        let file = params![zone, content.len() as i64, jiff::Timestamp::now().as_millisecond()];
+        let file =
+            params![zone, content.len() as i64, jiff::Timestamp::now().as_millisecond(), name];
         transaction
-            .execute("REPLACE INTO db_wave_file VALUES (?1, 'output', ?2, 0, ?3, '{}', '{}')", file)
+            .execute("REPLACE INTO db_wave_file VALUES (?1, ?4, ?2, 0, ?3, '{}', '{}')", file)
             .unwrap();
         transaction.commit().unwrap();
+    }
+}
+
+/// A channel's store of panes.
+struct Objects(Connection);
+
+impl Objects {
+    fn new(channel: PathBuf) -> Self {
+        Self(database(
+            channel.join("objects.db"),
+            "CREATE TABLE db_block (oid PRIMARY KEY, version, data)",
+        ))
+    }
+
+    fn put(&self, pane: &str, meta: Value) {
+        let data = json!({"meta": meta}).to_string();
+        self.0.execute("REPLACE INTO db_block VALUES (?1, 1, ?2)", [pane, &data]).unwrap();
+    }
+
+    fn list_in_tab(&self, panes: &[&str]) {
+        self.0.execute_batch("CREATE TABLE db_tab (oid PRIMARY KEY, version, data)").unwrap();
+        let data = json!({"blockids": panes}).to_string();
+        self.0.execute("INSERT INTO db_tab VALUES ('tab', 1, ?1)", [data]).unwrap();
     }
 }
 
@@ -74,10 +105,7 @@ fn blocks_follow_the_stores_while_they_are_written() {
     let mut sandbox = Sandbox::new("");
     let global = FileStore::new(sandbox.path(GLOBAL), 3);
     let own = FileStore::new(sandbox.path(CHANNEL).join("filestore.db"), 1);
-    let objects = database(
-        sandbox.path(CHANNEL).join("objects.db"),
-        "CREATE TABLE db_block (oid PRIMARY KEY, version, data)",
-    );
+    let objects = Objects::new(sandbox.path(CHANNEL));
     for (id, meta) in [
         (
             "named",
@@ -90,12 +118,7 @@ fn blocks_follow_the_stores_while_they_are_written() {
         ),
         ("shell", json!({"view": "term"})),
     ] {
-        objects
-            .execute(
-                "INSERT INTO db_block VALUES (?1, 1, ?2)",
-                [id, &json!({"meta": meta}).to_string()],
-            )
-            .unwrap();
+        objects.put(id, meta);
     }
     global.set("agent:ada:current", &turn("In the global zone"));
     global.set("agent:claude:current", &turn("Interleaved"));
@@ -115,7 +138,7 @@ fn blocks_follow_the_stores_while_they_are_written() {
     );
     assert_eq!(sandbox.calls_for("title")[0].env["MARK"], "from-mux");
     let events = sandbox.subscribe();
-    objects.execute("DELETE FROM db_block WHERE oid = 'quick'", []).unwrap();
+    objects.0.execute("DELETE FROM db_block WHERE oid = 'quick'", []).unwrap();
     assert_eq!(events.first("block.ended")["block"]["id"], "quick");
 }
 
@@ -134,7 +157,7 @@ fn archives_are_followed_in_numeric_order_in_both_stores() {
 }
 
 #[test]
-fn reading_starts_after_frames_and_goes_past_lost_parts() {
+fn reading_goes_past_damaged_frames_and_lost_parts() {
     let sandbox = Sandbox::new("");
     let global = FileStore::new(sandbox.path(GLOBAL), 3);
     global.set(
