@@ -45,7 +45,8 @@ fn a_sidecar_in_one_of_its_panes_sets_titles_and_jumps_and_keeps_the_key_to_itse
         Sandbox::new("log.level = 'trace'\ntasks.title = 'on-demand'\ntasks.scribe = 'off'");
     let global = FileStore::new(sandbox.path(GLOBAL), 3);
     let objects = Objects::new(sandbox.path(CHANNEL));
-    let ada = |heading: &str| json!({"agentId": "ada", "cmd": sandbox.path("fake/claude"), "frame:title": heading});
+    let cli = sandbox.path("fake/claude");
+    let ada = |heading: &str| json!({"agentId": "ada", "cmd": cli, "frame:title": heading});
     objects.put("first", ada(""));
     objects.put("second", json!({"agentId": "bob", "frame:title": "Mine"}));
     objects.put("shell", json!({"view": "term"}));
