@@ -29,6 +29,7 @@ pub enum Area {
     Index,
     Limits,
     Log,
+    Machines,
     Memory,
     Model,
     Settings,

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use actix::{MailboxError, Recipient};
 use anyhow::Result;
-use tokio::sync::broadcast;
+use serde_json::value::RawValue;
+use tokio::sync::{broadcast, oneshot};
 
 use crate::block::history::ProjectHistory;
 use crate::block::{Edit, Scope, Signal, Tracker};
+use crate::machines::mirror::News;
 use crate::memory::Memory;
 use crate::model::{Lane, Prompt, TaskResult, Ticket};
 use crate::platform::Process;
@@ -408,4 +410,41 @@ pub struct Subscribe;
 answers! {
     Publish => (),
     Subscribe => broadcast::Receiver<Arc<str>>,
+}
+
+// To Machines.
+
+/// What a link has found out. One that has been replaced has an older number.
+pub struct MachineNews {
+    pub machine: String,
+    pub link: u64,
+    pub news: News,
+}
+
+pub struct ListMirrored;
+
+pub struct GetMachines;
+
+/// Has each machine that is down tried again at once.
+pub struct RetryMachines;
+
+/// It is answered with why it cannot be sent, if so.
+pub struct AskMachine {
+    pub machine: String,
+    pub request: RemoteRequest,
+}
+
+pub struct RemoteRequest {
+    pub method: &'static str,
+    pub params: String,
+    /// It is dropped if the link goes down first.
+    pub reply: oneshot::Sender<Result<Box<RawValue>, protocol::RpcError>>,
+}
+
+answers! {
+    MachineNews => (),
+    ListMirrored => Vec<Block>,
+    GetMachines => Vec<protocol::Machine>,
+    RetryMachines => (),
+    AskMachine => Result<(), String>,
 }

@@ -15,6 +15,7 @@ pub mod history_memo;
 pub mod hook_order;
 pub mod index_keeper;
 pub mod lanes;
+pub mod machines;
 pub mod messages;
 pub mod publisher;
 pub mod reinjection_registry;

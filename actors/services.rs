@@ -1,5 +1,6 @@
 //! What every actor may use. It holds no actor's address.
 
+use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -19,6 +20,8 @@ use crate::{clock, disk};
 pub struct Services {
     pub home: Home,
     pub started_at: Timestamp,
+    /// Machines compare it, to find that a command leads back to where it was run.
+    pub instance: String,
     pub health: Health,
     pub block_rows: Rc<BlockRows>,
     store: Arc<Store>,
@@ -37,6 +40,7 @@ impl Services {
         Self {
             home,
             started_at: clock::now(),
+            instance: format!("{:016x}", RandomState::new().hash_one(std::process::id())),
             health: Health::new(policy.clone()),
             block_rows: Rc::new(rows),
             store,

@@ -20,6 +20,7 @@ use super::health::Area;
 use super::history_memo::HistoryMemo;
 use super::hook_order::HookOrder;
 use super::index_keeper::{self, IndexKeeper};
+use super::machines::{self, Machines};
 use super::messages::{PolicyChanged, Reload, StopCalls};
 use super::publisher::Publisher;
 use super::reinjection_registry::ReinjectionRegistry;
@@ -57,6 +58,7 @@ pub struct Actors {
     )]
     pub embedder: Addr<Embedder>,
     pub blocks: Addr<Blocks>,
+    pub machines: Addr<Machines>,
     pub sweep: Addr<ActivitySweep>,
     /// What the hooks have reported giving to agents since the start.
     pub delivered_tokens: Cell<u64>,
@@ -85,6 +87,7 @@ impl Actors {
         let index_keeper = Context::new();
         let embedder = Context::new();
         let blocks = Context::new();
+        let machines = Context::new();
         let sweep = Context::new();
         let services = Rc::new(Services::new(home, store, policy.clone()));
         let tasks = Tasks {
@@ -108,6 +111,7 @@ impl Actors {
             index_keeper: index_keeper.address(),
             embedder: embedder.address(),
             blocks: blocks.address(),
+            machines: machines.address(),
             sweep: sweep.address(),
             delivered_tokens: Cell::new(0),
             host_problems: RefCell::default(),
@@ -125,6 +129,7 @@ impl Actors {
         actors.run(index_keeper, IndexKeeper::new(actors.index_keeper_links()));
         actors.run(embedder, Embedder::new(actors.embedder_links()));
         actors.run(blocks, Blocks::new(actors.blocks_links()));
+        actors.run(machines, Machines::new(actors.machines_links()));
         actors.run(sweep, ActivitySweep::new(actors.sweep_links()));
         actors
     }
@@ -149,6 +154,7 @@ impl Actors {
             self.history.clone().recipient(),
             self.sweep.clone().recipient(),
             self.blocks.clone().recipient(),
+            self.machines.clone().recipient(),
         ];
         Links { services: Rc::clone(&self.services), policy, log, told_of_changes }
     }
@@ -190,6 +196,13 @@ impl Actors {
             events: self.publisher.clone().recipient(),
             reset_calls: self.admission.clone().recipient(),
             cancel_calls: self.admission.clone().recipient(),
+        }
+    }
+
+    fn machines_links(&self) -> machines::Links {
+        machines::Links {
+            services: Rc::clone(&self.services),
+            events: self.publisher.clone().recipient(),
         }
     }
 

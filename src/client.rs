@@ -171,15 +171,20 @@ impl Client {
         self.request(&GetStatus {})
     }
 
-    /// The live blocks, those that need the user first.
+    /// The live blocks of every machine, those that need the user first.
     pub fn blocks(&mut self) -> Result<Vec<Block>, ClientError> {
-        Ok(self.request(&ListBlocks { all: None, project: None })?.blocks)
+        Ok(self.request(&ListBlocks::default())?.blocks)
     }
 
     /// Turns this connection into the stream of events, which ends when the sidecar stops.
     pub fn subscribe(mut self) -> Result<Events, ClientError> {
         self.request(&SubscribeToEvents {})?;
         Ok(Events { client: self })
+    }
+
+    /// For a client that has made no call, so that nothing has been read ahead.
+    pub(crate) fn into_stream(self) -> UnixStream {
+        self.stream.into_inner()
     }
 
     /// `None` once the sidecar has closed the connection.

@@ -110,6 +110,9 @@ mod tests {
             ("\n[sources.nobody]", "line 2: unknown field `nobody`, expected one of `"),
             ("\n\n[nothing]", "line 3: unknown field `nothing`, expected one of `agents`"),
             ("[privacy]\nredact = [\"(\"]", "line 2: expected a regular expression"),
+            ("[machines.box]\ncommand = []", "line 2: expected a program and its arguments"),
+            ("[machines.box]\nprogram = 'x'", "line 1: missing field `command`"),
+            ("[machines.'a:b']\ncommand = ['ssh']", "line 1: machine `a:b` is not valid"),
             ("[agents]\n\"../x\" = []", "line 2: agent `../x` is not valid"),
         ] {
             let error = parse(content, Path::new("c.toml")).unwrap_err().to_string();

@@ -32,6 +32,7 @@ mod home;
 mod hook;
 mod hosts;
 mod logging;
+mod machines;
 mod mcp;
 mod memory;
 mod model;

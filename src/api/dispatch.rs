@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 #[cfg(debug_assertions)]
 use super::methods::fault;
 use super::methods::{Answer, block, hook, host, memory, sidecar, task};
-use super::methods::{acting, waiting_hook};
+use super::methods::{acting, machines, waiting_hook};
 use crate::actors::supervisor::Actors;
 use crate::protocol::RpcError;
 use crate::protocol::method::Method;
@@ -44,6 +44,8 @@ pub async fn call(actors: &Actors, method: &str, params: Option<Box<RawValue>>) 
         .route(task::name_backlog)
         .route(task::summarise_project)
         .route(memory::search)
+        .route(memory::recall)
+        .route(machines::recall)
         .route(memory::map)
         .route(memory::read)
         .route(memory::log)

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::framing::Line;
+use crate::protocol::framing::Line;
 use crate::protocol::{MAX_REQUEST_BYTES, RpcError};
 
 const DEEPEST_NESTING: usize = 128;

@@ -4,7 +4,6 @@ mod allowance;
 mod caller;
 mod connection;
 mod dispatch;
-mod framing;
 mod json_rpc;
 mod listener;
 mod methods;

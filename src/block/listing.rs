@@ -11,15 +11,26 @@ use crate::protocol::Block;
 use crate::protocol::methods::ListBlocks;
 use crate::store::Store;
 
-/// From the sidecar if one runs, else from disk. `policy` is only needed for the disk, so that a
-/// sidecar's blocks can still be listed while the settings file is broken.
+/// This machine's blocks.
 pub fn list_blocks(
     home: &Home,
     listing: Listing,
     policy: impl FnOnce() -> Result<Policy>,
 ) -> Result<Vec<Block>> {
+    let mut blocks = list_on_every_machine(home, listing, policy)?;
+    blocks.retain(|block| block.machine.is_none());
+    Ok(blocks)
+}
+
+/// From the sidecar if one runs, else from disk. `policy` is only needed for the disk, so that a
+/// sidecar's blocks can still be listed while the settings file is broken.
+pub fn list_on_every_machine(
+    home: &Home,
+    listing: Listing,
+    policy: impl FnOnce() -> Result<Policy>,
+) -> Result<Vec<Block>> {
     if let Some(mut client) = Client::if_running(home)? {
-        let request = ListBlocks { all: Some(listing == Listing::WithEnded), project: None };
+        let request = ListBlocks { all: Some(listing == Listing::WithEnded), ..ListBlocks::default() };
         return Ok(client.request(&request)?.blocks);
     }
     let store = Store::open_or_empty(&home.state_db())?;

@@ -119,6 +119,8 @@ pub enum Command {
         #[arg(value_name = "JSON")]
         params: Option<String>,
     },
+    /// Relay the socket API over stdio; another machine's sidecar runs this
+    Bridge,
     /// Replay sample sessions in a scratch home, with no model
     Demo(Json),
     /// Print the settings in force

@@ -11,8 +11,11 @@ use crate::{disk, text};
 const MAX_PROJECT_CHARS: usize = 80;
 
 /// Its trouble, else its state. A block that finished unseen is `done`, and one with work in the
-/// background `bg`.
+/// background `bg`. On a machine that cannot be reached, none of that is known.
 pub fn state_label(block: &Block) -> &'static str {
+    if block.stale {
+        return "stale";
+    }
     if let Some(trouble) = block.vitals.trouble {
         return trouble.as_str();
     }

@@ -14,9 +14,10 @@ use super::block_text::{
 use super::json_flag::Json;
 use super::output::{self, Cell, Colour, Yield};
 use super::resolve::resolve;
-use crate::block::listing::{Listing, list_blocks};
+use crate::block::listing::{Listing, list_on_every_machine};
 use crate::block::wording;
 use crate::home::Home;
+use crate::machines::ids;
 use crate::protocol::Wait;
 use crate::protocol::{Block, State};
 use crate::{clock, config, text};
@@ -63,7 +64,7 @@ pub struct Ls {
 
 pub fn ls(home: &Home, arguments: &Ls) -> Result<()> {
     let listing = if arguments.all { Listing::WithEnded } else { Listing::Live };
-    let blocks = list_blocks(home, listing, || config::load(home))?;
+    let blocks = list_on_every_machine(home, listing, || config::load(home))?;
     print_list(&blocks, arguments.format)
 }
 
@@ -91,7 +92,7 @@ fn row(block: &Block, ids: &BTreeSet<&str>, now: Timestamp) -> Vec<Cell> {
     let collision_mark = if block.collisions.is_empty() { "" } else { "[collision] " };
     vec![
         Cell::coloured(short_id(block, ids), Colour::Dim),
-        Cell::plain(block.pane.as_deref().unwrap_or(if block.pane_uncertain { "?" } else { "" })),
+        Cell::plain(if block.pane_uncertain { "?".into() } else { block.whereabouts().unwrap_or_default() }),
         Cell::coloured(state_label(block), state_colour(block)),
         Cell::plain(clock::age(block.state_since, now)),
         Cell::plain(wording::context(&block.vitals).unwrap_or_default()),
@@ -104,10 +105,11 @@ fn row(block: &Block, ids: &BTreeSet<&str>, now: Timestamp) -> Vec<Cell> {
 
 /// Enough of the block's id to tell it from the others.
 fn short_id<'a>(block: &'a Block, ids: &BTreeSet<&'a str>) -> &'a str {
-    if block.id.len() <= MAX_WHOLE_ID_BYTES {
+    let own_bytes = ids::without_machine(&block.id).len();
+    if own_bytes <= MAX_WHOLE_ID_BYTES {
         return &block.id;
     }
-    let mut length = MIN_SHORT_ID_CHARS;
+    let mut length = block.id.len() - own_bytes + MIN_SHORT_ID_CHARS;
     // The ids that share the most with it are the ones next to it in order.
     let id = block.id.as_str();
     let neighbours = [ids.range(..id).next_back(), ids.range(id..).nth(1)];
@@ -121,6 +123,7 @@ fn short_id<'a>(block: &'a Block, ids: &BTreeSet<&'a str>) -> &'a str {
 
 fn state_colour(block: &Block) -> Colour {
     match block.state {
+        _ if block.stale => Colour::Dim,
         State::Waiting => Colour::Yellow,
         _ if block.needs_repair() => Colour::Red,
         State::Working => Colour::Blue,
@@ -146,10 +149,11 @@ pub fn show(home: &Home, query: &str, format: Json) -> Result<()> {
     let background = Some(vitals.background).filter(|count| *count > 0);
     output::fields([
         ("Block", Some(block.id.clone())),
+        ("Machine", block.machine.clone()),
         ("Title", title_and_source(&block)),
         ("State", Some(state_and_age(&block, clock::now()))),
         ("Asking", block.wait.as_ref().and_then(asked_in_full).or(block.asking.clone())),
-        ("Wait", block.wait.as_ref().map(describe_wait)),
+        ("Wait", block.wait.as_ref().filter(|_| !block.stale).map(describe_wait)),
         ("Problem", wording::problem(vitals, clock::now())),
         ("Running", vitals.tool.clone()),
         ("Background", background.map(|count| format!("{count} running"))),
@@ -204,6 +208,9 @@ fn title_and_source(block: &Block) -> Option<String> {
 fn state_and_age(block: &Block, now: Timestamp) -> String {
     let state = state_label(block);
     let age = clock::age(block.state_since, now);
+    if block.stale {
+        return format!("{state} ({} when its machine was last heard from)", block.state);
+    }
     if block.vitals.trouble.is_some() {
         // The age is the state's, and the trouble may be newer.
         return format!("{state} ({} for {age})", block.state);

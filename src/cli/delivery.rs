@@ -7,7 +7,7 @@ use serde_json::json;
 use super::json_flag::Json;
 use super::output::{self, Cell, Colour};
 use super::project_flag::ProjectFlag;
-use super::resolve::resolve;
+use super::resolve::resolve_here;
 use crate::block::listing::{Listing, list_blocks};
 use crate::block::offline;
 use crate::home::Home;
@@ -143,7 +143,7 @@ fn row_of(item: &DeliveredItem) -> Vec<Cell> {
 }
 
 pub fn handoff(home: &Home, query: &str) -> Result<()> {
-    let block = resolve(home, query)?;
+    let block = resolve_here(home, query)?;
     output::line(&handoff_text(home, &config::load(home)?, &block)?)
 }
 

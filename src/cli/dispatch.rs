@@ -11,7 +11,7 @@ use super::acting;
 use super::arguments::{Cli, Command};
 use super::board::{self, AfterJump};
 use super::{
-    blocks, call, config, delivery, demo, doctor, history, inspect, jump, knowledge, logs, memory,
+    blocks, bridge, call, config, delivery, demo, doctor, history, inspect, jump, knowledge, logs, memory,
     output, recall, restore, service, setup, status,
 };
 use crate::home::Home;
@@ -90,6 +90,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Logs { follow: true } => logs::follow(&home()?),
         Command::Events => call::events(&home()?),
         Command::Call { method, params } => call::call(&home()?, &method, params.as_deref()),
+        Command::Bridge => bridge::bridge(&home()?),
         Command::Demo(format) => demo::demo(format),
         Command::Config(format) => config::config(&home()?, format),
         Command::Completions { shell } => print_completions(shell),

@@ -6,11 +6,13 @@ use super::block_text::{gist, state_label};
 use super::output;
 use super::resolve::resolve;
 use crate::client::{Client, ClientError};
-use crate::clock;
 use crate::home::Home;
 use crate::hosts::{self, Arrival};
 use crate::protocol::Block;
-use crate::protocol::methods::MarkSeen;
+use crate::machines::reaching;
+use crate::protocol::methods::{MarkSeen, SelectBlock};
+use crate::store::Store;
+use crate::{clock, config};
 
 pub fn jump(home: &Home, query: Option<&str>) -> Result<()> {
     let mut client = Client::if_running(home)?.ok_or(ClientError::NotRunning)?;
@@ -29,21 +31,45 @@ pub fn jump(home: &Home, query: Option<&str>) -> Result<()> {
 }
 
 /// The block after the one that the user is at, and else the first. Each pane counts once.
+///
+/// It is not known whether the user is at another machine's pane, so a round would stop there. One
+/// is gone to only when no pane here is left to go to.
 fn next(ranked: &[Block], is_selected: impl Fn(&Block) -> bool) -> Option<&Block> {
     let mut round: Vec<&Block> = Vec::new();
-    for block in ranked.iter().filter(|block| block.pane.is_some()) {
+    for block in ranked.iter().filter(|block| block.place().is_some()) {
         if round.iter().all(|earlier| earlier.place() != block.place()) {
             round.push(block);
         }
     }
-    let after_selected = round.iter().skip_while(|block| !is_selected(block)).nth(1);
-    after_selected.or(round.first()).copied()
+    let elsewhere = ranked.iter().find(|block| block.machine.is_some() && block.pane.is_some());
+    let mut from_selected = round.iter().copied().skip_while(|block| !is_selected(block));
+    let following = from_selected.next().and_then(|_| from_selected.next().or(elsewhere));
+    following.or(round.first().copied()).or(elsewhere)
+}
+
+/// On another machine the pane is selected there, and a pane here that is logged in to it is shown.
+pub fn bring_into_view(block: &Block, home: &Home) -> Result<Arrival> {
+    let Some(machine) = &block.machine else { return hosts::go_to(block, home) };
+    let mut client = Client::if_running(home)?.ok_or(ClientError::NotRunning)?;
+    let selected = client.request(&SelectBlock { block: block.id.clone() })?;
+    let settings = config::load(home)?.settings;
+    let is_logged_in = |command_line: &[String]| {
+        let machine = settings.machine(machine);
+        machine.is_some_and(|machine| reaching::is_session_on(&machine.command, command_line))
+    };
+    let store = Store::open_or_empty(&home.state_db())?;
+    if let Some(place) = hosts::pane_running(&settings, &store, is_logged_in)
+        && hosts::go_to_place(&place)? == Arrival::InView
+    {
+        return Ok(Arrival::InView);
+    }
+    Ok(selected.attach.map_or(Arrival::InView, |command| Arrival::NeedsAttach { command }))
 }
 
 fn go_to(block: &Block, home: &Home, client: &mut Client) -> Result<()> {
-    let arrival = hosts::go_to(block, home)?;
+    let arrival = bring_into_view(block, home)?;
     client.request(&MarkSeen { block: block.id.clone() })?;
-    let pane = block.pane.as_deref().unwrap_or_default();
+    let pane = block.whereabouts().unwrap_or_default();
     output::line(&format!("{pane} {}: {}", state_label(block), gist(block, clock::now())))?;
     match arrival {
         Arrival::InView => Ok(()),

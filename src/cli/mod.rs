@@ -5,6 +5,7 @@ mod arguments;
 mod block_text;
 mod blocks;
 mod board;
+mod bridge;
 mod call;
 mod config;
 mod delivery;

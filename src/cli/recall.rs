@@ -7,13 +7,14 @@ use jiff::Timestamp;
 use super::json_flag::Json;
 use super::output;
 use super::project_flag::ProjectFlag;
+use crate::client::{Client, ClientError};
 use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::files::record;
 use crate::memory::index::keeping;
 use crate::memory::search::dates::{self, Calendar};
 use crate::memory::search::recall::{self, Query};
-use crate::protocol::memory::{Hit, Hits};
+use crate::protocol::memory::{self, Hit, Hits, RecallElsewhere};
 use crate::redact::Redacted;
 use crate::{clock, config};
 
@@ -28,7 +29,7 @@ pub struct Recall {
     query: Vec<String>,
     #[command(flatten)]
     project: ProjectFlag,
-    /// Search every project's memory
+    /// Search every project's memory, on every machine
     #[arg(long)]
     everywhere: bool,
     /// Only turns that touched this file, or one in this folder
@@ -73,7 +74,13 @@ pub fn recall(home: &Home, arguments: Recall) -> Result<()> {
         until: arguments.until,
         limit: arguments.limit.into(),
     };
-    let found = recall::search(&keeping::ask_sidecar(Memory::new(home, &policy.redactor)), &query)?;
+    let mut found = recall::search(&keeping::ask_sidecar(Memory::new(home, &policy.redactor)), &query)?;
+    if query.everywhere && !policy.settings.machines.is_empty() {
+        match search_other_machines(home, &query) {
+            Ok(hits) => found.hits = merged(found.hits, hits, query.limit),
+            Err(error) => output::hint(&format!("No other machine was searched: {error:#}")),
+        }
+    }
     if arguments.format.json {
         return output::json(&found);
     }
@@ -93,6 +100,36 @@ pub fn recall(home: &Home, arguments: Recall) -> Result<()> {
     Ok(())
 }
 
+fn search_other_machines(home: &Home, query: &Query) -> Result<Vec<Hit>> {
+    let mut sidecar = Client::if_running(home)?.ok_or(ClientError::NotRunning)?;
+    let found = sidecar.request(&RecallElsewhere(memory::Recall {
+        query: query.text.clone(),
+        project: Some(query.project.clone()),
+        file: query.file.clone(),
+        branch: query.branch.clone(),
+        since: query.since,
+        until: query.until,
+        limit: Some(query.limit),
+    }))?;
+    for reason in found.unreached {
+        output::hint(&format!("Not searched: {reason}"));
+    }
+    Ok(found.hits)
+}
+
+/// Keeps the order of this machine's hits. What several machines have is given once, from here if it is here.
+fn merged(mut hits: Vec<Hit>, elsewhere: Vec<Hit>, limit: usize) -> Vec<Hit> {
+    let rank = |hit: &Hit| (hit.score, hit.entry.created);
+    for hit in elsewhere {
+        if hits.iter().all(|known| known.entry.id != hit.entry.id) {
+            let position = hits.iter().position(|known| rank(known) < rank(&hit));
+            hits.insert(position.unwrap_or(hits.len()), hit);
+        }
+    }
+    hits.truncate(limit);
+    hits
+}
+
 /// A heading, indented details, and an empty line.
 fn describe(hit: &Hit, query: &Query) -> String {
     let entry = &hit.entry;
@@ -102,7 +139,8 @@ fn describe(hit: &Hit, query: &Query) -> String {
     {
         heading.push_str(&format!("  ({project})"));
     }
-    let mut lines = vec![heading];
+    let on_machine = hit.machine.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
+    let mut lines = vec![heading + &on_machine];
     if entry.rewound {
         lines.push(record::REWOUND_NOTICE.to_owned());
     }
@@ -115,7 +153,7 @@ fn describe(hit: &Hit, query: &Query) -> String {
         lines.push(format!("unverified: {}", Redacted::join(&entry.unverified, ", ")));
     }
     if let Some(command) = &hit.resume {
-        lines.push(format!("resume: {command}"));
+        lines.push(format!("resume{on_machine}: {command}"));
     }
     format!("{}\n\n", lines.join("\n    "))
 }

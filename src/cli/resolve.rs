@@ -2,18 +2,28 @@
 
 use anyhow::{Result, bail};
 
-use crate::block::listing::{Listing, list_blocks};
+use crate::block::listing::{Listing, list_on_every_machine};
 use crate::block::offline;
 use crate::config;
 use crate::home::Home;
+use crate::machines::ids;
 use crate::protocol::Block;
 use crate::store::Store;
 
-/// The block that an id, a prefix of one, or a pane id stands for.
+/// For a command that needs the block's transcript, or opens a pane in its folder.
+pub fn resolve_here(home: &Home, query: &str) -> Result<Block> {
+    let block = resolve(home, query)?;
+    match &block.machine {
+        Some(machine) => bail!("{} is on {machine}; run this command there", block.id),
+        None => Ok(block),
+    }
+}
+
+/// The block that an id, a prefix of one, or a pane id stands for. Another machine's pane is `NAME:PANE`.
 pub fn resolve(home: &Home, query: &str) -> Result<Block> {
-    let mut blocks = list_blocks(home, Listing::Live, || config::load(home))?;
+    let mut blocks = list_on_every_machine(home, Listing::Live, || config::load(home))?;
     let by_id = blocks.iter().find(|block| block.id == query);
-    let by_pane = blocks.iter().find(|block| block.pane.as_deref() == Some(query));
+    let by_pane = blocks.iter().find(|block| block.pane.is_some() && block.whereabouts().as_deref() == Some(query));
     if let Some(block) = by_id.or(by_pane) {
         return Ok(block.clone());
     }
@@ -26,7 +36,8 @@ pub fn resolve(home: &Home, query: &str) -> Result<Block> {
 
 /// The block whose id is `prefix`, or else the only one whose id starts with it.
 fn by_prefix(mut blocks: Vec<Block>, prefix: &str) -> Result<Block> {
-    blocks.retain(|block| !prefix.is_empty() && block.id.starts_with(prefix));
+    let fits = |id: &str| id.starts_with(prefix) || ids::without_machine(id).starts_with(prefix);
+    blocks.retain(|block| !prefix.is_empty() && fits(&block.id));
     blocks.sort_by(|one, other| one.id.cmp(&other.id));
     match &blocks[..] {
         [] => bail!("no block is `{prefix}`; `panewise ls --all` lists them"),

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::output::{self, Cell};
-use super::resolve::resolve;
+use super::resolve::resolve_here;
 use super::setup::prompt::{Answer, Prompt};
 use super::{delivery, reopen};
 use crate::block::listing::{Listing, list_blocks};
@@ -108,7 +108,7 @@ fn report_failure(past: &PastSession, error: &anyhow::Error) {
 
 pub fn resume(home: &Home, query: &str) -> Result<()> {
     let policy = config::load(home)?;
-    let block = resolve(home, query)?;
+    let block = resolve_here(home, query)?;
     // The sidecar knows better than the disk which terminal shows a daemon's session.
     let live = list_blocks(home, Listing::Live, || Ok(policy.clone()))?;
     let opened = if live.iter().any(|it| it.id == block.id && reopen::is_in_a_terminal(it)) {
@@ -130,7 +130,7 @@ pub fn hand_over(home: &Home, query: &str, cli: &str) -> Result<()> {
         format!("`{cli}` is no CLI that panewise knows; use one of {}", names.join(", "))
     })?;
     let policy = config::load(home)?;
-    let block = resolve(home, query)?;
+    let block = resolve_here(home, query)?;
     let summary = delivery::handoff_text(home, &policy, &block)?;
     let opened = reopen::hand_over(home, &policy, &block, provider, &summary)
         .with_context(|| format!("{} cannot be handed to {}", block.id, provider.title()))?;

@@ -11,7 +11,7 @@ use super::{output, service};
 use crate::client::{Client, ClientError};
 use crate::clock;
 use crate::home::Home;
-use crate::protocol::Status;
+use crate::protocol::{Machine, MachineState, Status};
 use crate::protocol::method::Method;
 use crate::protocol::methods::GetStatus;
 
@@ -45,6 +45,7 @@ fn print_fields(status: &Status) -> Result<()> {
         ("Sidecar", Some(sidecar)),
         ("Socket", Some(status.socket.display().to_string())),
         ("Blocks", Some(blocks)),
+        ("Machines", unless_empty(describe_machines(status))),
         ("Restarts", unless_empty(describe_counts(&status.restarts))),
         ("Queue", Some(queue)),
         ("Today", Some(describe_spending(status))),
@@ -59,6 +60,21 @@ fn describe_problems(status: &Status) -> String {
     let mut lines = Vec::new();
     for problem in &status.problems {
         lines.push(format!("{}: {}", problem.area, problem.message));
+    }
+    lines.join("\n")
+}
+
+fn describe_machines(status: &Status) -> String {
+    let mut lines = Vec::new();
+    for Machine { name, state, version, blocks, .. } in &status.machines {
+        lines.push(match (state, version) {
+            (MachineState::Connected, Some(version)) => {
+                format!("{name}: connected to {version}, {blocks} live")
+            }
+            (MachineState::Itself, _) => format!("{name}: this machine"),
+            _ if *blocks > 0 => format!("{name}: {state}, {blocks} stale"),
+            _ => format!("{name}: {state}"),
+        });
     }
     lines.join("\n")
 }

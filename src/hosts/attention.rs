@@ -72,6 +72,10 @@ impl Attention {
     }
 
     fn observe(&mut self, block: &Block, now: Instant, due_at: Option<Instant>) {
+        // The occasion is kept, so that a link that comes and goes does not tell of it each time.
+        if block.stale && block.state != State::Ended {
+            return;
+        }
         if !block.needs_user() || block.headless {
             self.forget(&block.id);
             return;

@@ -69,6 +69,11 @@ pub trait Host: Sync {
     /// Brings a pane into view.
     fn go_to(&self, place: &Place) -> Result<Arrival>;
 
+    /// The command that shows a pane's server in a terminal.
+    fn attach_command(&self, _place: &Place) -> Option<String> {
+        None
+    }
+
     /// What a pane shows now.
     fn look_at(&self, _place: &Place) -> Result<Screen> {
         Err(takes_no_keys(self.name()))

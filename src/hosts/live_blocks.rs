@@ -75,7 +75,7 @@ impl LiveBlocks {
 
     /// When the latest of the blocks that are in a pane and still unseen finished.
     pub fn latest_unseen_at(&self) -> Option<Timestamp> {
-        let unseen = self.by_id.values().filter(|block| block.unseen && block.pane.is_some());
+        let unseen = self.by_id.values().filter(|block| block.unseen && block.place().is_some());
         unseen.map(|block| block.state_since).max()
     }
 }
@@ -87,6 +87,7 @@ fn is_news_at_first_sight(block: &Block, now: Timestamp) -> bool {
 /// Compares what hosts show of a block, and what places it.
 fn look_alike(one: &Block, other: &Block) -> bool {
     one.state == other.state
+        && one.stale == other.stale
         && one.unseen == other.unseen
         && one.title == other.title
         && one.asking == other.asking

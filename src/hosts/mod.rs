@@ -21,13 +21,14 @@ mod update_loop;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 pub use host::{Arrival, Host, Launch, OpenedPane, SidecarStart};
 pub use typing::HostedPane;
 
 use self::host::OnlySidecarCan;
 use crate::client::Client;
 use crate::home::Home;
+use crate::platform::Process;
 use crate::policy::Policy;
 use crate::protocol::methods::SelectBlock;
 use crate::protocol::{Block, Place};
@@ -84,6 +85,22 @@ pub fn go_to_place(place: &Place) -> Result<Arrival> {
     host_of(place).context("no host has such a pane")?.go_to(place)
 }
 
+/// A pane whose foreground process has a command line that is wanted.
+pub fn pane_running(
+    settings: &Settings,
+    store: &Store,
+    is_wanted: impl Fn(&[String]) -> bool,
+) -> Option<Place> {
+    let mut servers = servers::Servers::default();
+    servers.refresh(ALL, settings, store);
+    let panes = servers.list_panes();
+    let found = panes.iter().find(|listed| {
+        let foreground = listed.pane.pid.and_then(|pid| Process::find(pid)?.foreground());
+        foreground.is_some_and(|process| is_wanted(&process.command_line()))
+    });
+    Some(found?.place())
+}
+
 /// The environment variables that tie a process to a pane.
 pub fn pane_variables() -> Vec<&'static str> {
     ALL.iter().flat_map(|host| host.pane_variables()).copied().collect()
@@ -134,6 +151,9 @@ fn host_of(place: &Place) -> Option<&'static dyn Host> {
 }
 
 pub fn pane_of(block: &Block) -> Result<HostedPane<'_>> {
+    if let Some(machine) = &block.machine {
+        bail!("its pane is on {machine}");
+    }
     let unknown = || format!("block {} is in no pane that panewise knows", block.id);
     let place = block.place().with_context(unknown)?;
     let host = host_of(&place).with_context(unknown)?;

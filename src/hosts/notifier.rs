@@ -82,6 +82,9 @@ fn line(block: &Block, now: Timestamp) -> String {
     if let Some(folder) = &block.cwd {
         name += &format!(" ({})", text::one_line(disk::name_of(folder), MAX_NAME_CHARS));
     }
+    if let Some(machine) = &block.machine {
+        name += &format!(" on {machine}");
+    }
     let problem = || wording::problem(&block.vitals, now);
     let (news, detail) = match (block.vitals.trouble, block.state, block.waiting_for) {
         (Some(trouble), ..) => (wording::trouble_as_news(trouble), problem()),

@@ -133,7 +133,8 @@ impl Servers {
     pub fn show(&mut self, blocks: &[LocatedBlock<'_>], alert: Option<&'static str>) {
         let waiting = blocks
             .iter()
-            .filter(|located| located.block.state == State::Waiting && !located.block.headless)
+            .map(|located| located.block)
+            .filter(|block| block.state == State::Waiting && !block.headless && !block.stale)
             .count();
         for (address, server) in &mut self.by_address {
             if server.answers {

@@ -278,9 +278,13 @@ impl Updater {
                 continue;
             }
             let Some(block) = self.blocks.get(&block_id) else { continue };
-            let located = locate(block, panes);
+            // A block on another machine has no pane here, so the one that the user is at rings.
+            let ringing = match block.machine {
+                Some(_) => panes.iter().find(|listed| listed.pane.in_view),
+                None => locate(block, panes).listed,
+            };
             if self.settings.notify.bell
-                && let Some(listed) = located.listed
+                && let Some(listed) = ringing
             {
                 self.servers.ring_bell(listed);
             }

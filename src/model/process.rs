@@ -4,56 +4,17 @@ use std::io;
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::Signal;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin, Command};
 
-use crate::platform;
+use crate::platform::GuardedGroup;
 
 const LARGEST_OUTPUT: usize = 1 << 20;
 /// How long a CLI is given to end by itself before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
 /// How long the pipes are still read once the CLI has exited. All that it printed is in them by then.
 const LAST_READ: Duration = Duration::from_millis(200);
-
-/// A process group that dies with this process, even by SIGKILL.
-///
-/// Its leader is a shell that waits on a pipe from us, and kills the group when the pipe closes.
-/// The kernel's parent-death signal would miss grandchildren, and macOS has none.
-struct GuardedGroup {
-    leader: Child,
-    id: Pid,
-}
-
-impl GuardedGroup {
-    fn start() -> io::Result<Self> {
-        let leader = Command::new("/bin/sh")
-            .args(["-c", "trap '' TERM INT HUP; read -r line; kill -s KILL 0"])
-            .env_clear()
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
-        let Some(id) = leader.id().and_then(platform::pid) else {
-            return Err(io::Error::other("the guard has no pid"));
-        };
-        Ok(Self { leader, id })
-    }
-
-    fn signal(&self, signal: Signal) {
-        // Once the leader is reaped, the id may be another group's.
-        if self.leader.id().is_some() {
-            let _ = kill_process_group(self.id, signal);
-        }
-    }
-}
-
-impl Drop for GuardedGroup {
-    fn drop(&mut self) {
-        self.signal(Signal::KILL);
-    }
-}
 
 pub struct RunningCall {
     group: GuardedGroup,
@@ -64,7 +25,7 @@ impl RunningCall {
     pub fn start(mut command: Command) -> io::Result<Self> {
         let group = GuardedGroup::start()?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child = command.process_group(group.id.as_raw_pid()).kill_on_drop(true).spawn()?;
+        let child = group.spawn(&mut command)?;
         Ok(Self { group, child })
     }
 
@@ -99,7 +60,7 @@ impl RunningCall {
         let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
         self.group.signal(Signal::KILL);
         let _ = self.child.kill().await;
-        let _ = self.group.leader.wait().await;
+        self.group.reap().await;
     }
 }
 

@@ -1,5 +1,6 @@
 //! Everything that differs between Linux and macOS.
 
+mod group;
 #[cfg(target_os = "linux")]
 mod linux;
 mod lock_holders;
@@ -14,6 +15,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::path::Path;
 
+pub use group::GuardedGroup;
 pub use lock_holders::{LockHolder, lock_holders};
 pub use open_files::{OpenFile, files_open_for_writing};
 pub use process::{ExitHandle, Process, pid};

@@ -34,7 +34,8 @@ impl ForgottenTurns {
     }
 
     pub fn contains(&self, id: &str) -> bool {
-        self.folder.as_ref().is_some_and(|folder| folder.join(id).is_file())
+        let is_listed = |folder: &PathBuf| folder.join(id).is_file();
+        text::check_name("id", id).is_ok() && self.folder.as_ref().is_some_and(is_listed)
     }
 
     /// Whether the turn that was forgotten under `id` is known to have begun in another way.

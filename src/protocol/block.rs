@@ -12,8 +12,12 @@ use super::{Place, Vitals};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Block {
-    /// The provider's session id, or the id that a host chose.
+    /// The provider's session id, or the id that a host chose. On another machine it is `MACHINE:ID`.
     pub id: String,
+    /// The other machine that it is on. Such a block has no `pid` and no `tmux_socket`.
+    pub machine: Option<String>,
+    /// Its machine cannot be reached, so this is only what was last heard.
+    pub stale: bool,
     /// Its project, which owns its memory.
     pub agent: Option<String>,
     /// What people call that project, if its host has a name for it.
@@ -76,12 +80,15 @@ enum Need {
     Look,
     NoneWhileWorking,
     NoneWhileIdle,
+    NoneThatCanBeMet,
     NoneAnyMore,
 }
 
 impl Block {
     fn need(&self) -> Need {
         match self.state {
+            State::Ended => Need::NoneAnyMore,
+            _ if self.stale => Need::NoneThatCanBeMet,
             State::Waiting if self.waiting_for == Some(WaitingFor::Question) => Need::Answer,
             State::Waiting => Need::Decision,
             State::Failed => Need::Repair,
@@ -89,7 +96,6 @@ impl Block {
             State::Idle if self.unseen => Need::Look,
             State::Working => Need::NoneWhileWorking,
             State::Idle | State::Unknown => Need::NoneWhileIdle,
-            State::Ended => Need::NoneAnyMore,
         }
     }
 
@@ -110,6 +116,14 @@ impl Block {
     pub(crate) fn set_place(&mut self, place: Option<Place>) {
         self.pane = place.as_ref().map(|place| place.pane.clone());
         self.tmux_socket = place.map(|place| place.server);
+    }
+
+    /// Its pane, its machine, or both, as in `devbox:%3`.
+    pub(crate) fn whereabouts(&self) -> Option<String> {
+        match (&self.machine, &self.pane) {
+            (Some(machine), Some(pane)) => Some(format!("{machine}:{pane}")),
+            (machine, pane) => machine.clone().or(pane.clone()),
+        }
     }
 
     pub(crate) fn needs_user(&self) -> bool {

@@ -13,6 +13,8 @@ use crate::redact::Redacted;
 
 methods! {
     "memory.search": InProject<Search> => Hits,
+    "memory.recall": Recall => Hits,
+    "machines.recall": RecallElsewhere => HitsElsewhere,
     "memory.map": InProject<Map> => MapPage,
     "memory.read": InProject<Read> => TextPage,
     "memory.log": InProject<GetLog> => Log,
@@ -72,6 +74,42 @@ pub struct Search {
     pub limit: Option<usize>,
 }
 
+/// A search of every project on one machine.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recall {
+    pub query: String,
+    /// The project that the user is in.
+    #[serde(rename = "agent")]
+    pub project: Option<String>,
+    pub file: Option<String>,
+    pub branch: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    pub limit: Option<usize>,
+}
+
+impl Recall {
+    const USUAL_HITS: usize = 10;
+    const MOST_HITS: usize = 200;
+
+    pub fn most_hits(&self) -> usize {
+        self.limit.unwrap_or(Self::USUAL_HITS).clamp(1, Self::MOST_HITS)
+    }
+}
+
+/// The same search, on each of the other machines.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RecallElsewhere(pub Recall);
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct HitsElsewhere {
+    pub hits: Vec<Hit>,
+    /// Why each machine that was not searched was not.
+    pub unreached: Vec<String>,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Hits {
     pub hits: Vec<Hit>,
@@ -96,6 +134,9 @@ impl Respelling {
 pub struct Hit {
     #[serde(flatten)]
     pub entry: MemoryEntry,
+    /// The other machine that has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     pub score: f64,
     pub section: Option<Redacted>,
     pub snippet: Redacted,

@@ -58,8 +58,11 @@ pub struct SyncWithDisk {}
 #[derive(Serialize, Deserialize)]
 pub struct SubscribeToEvents {}
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct ListBlocks {
+    /// Leave out the blocks of other machines.
+    #[serde(default)]
+    pub local: bool,
     /// Also list the blocks that ended in the last week.
     pub all: Option<bool>,
     /// Only this project's.

@@ -12,14 +12,18 @@ pub struct Status {
     pub version: String,
     pub protocol: u32,
     pub pid: u32,
+    /// Tells this run of a sidecar from any other, on any machine.
+    pub instance: String,
     pub socket: PathBuf,
     pub config: PathBuf,
     pub started: Timestamp,
     /// There are no problems.
     pub healthy: bool,
     pub problems: Vec<Problem>,
-    /// How many blocks are live.
+    /// How many blocks are live, on this machine and on those that are connected.
     pub blocks: usize,
+    /// Those that the settings list.
+    pub machines: Vec<Machine>,
     /// `events`, or `polling` when file watching has failed.
     pub watching: String,
     /// Restarts after a panic, by actor.
@@ -36,6 +40,33 @@ pub struct Status {
     /// Who pays for model calls.
     pub login: String,
     pub last_error: Option<String>,
+}
+
+/// Another machine, whose blocks this sidecar shows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Machine {
+    pub name: String,
+    pub state: MachineState,
+    /// That of its sidecar, once that has answered.
+    pub version: Option<String>,
+    /// How many of its blocks are shown, stale or not.
+    pub blocks: usize,
+    /// Why it is down.
+    pub error: Option<String>,
+}
+
+string_enum! {
+    /// How the link to a machine stands.
+    MachineState {
+        /// The first attempt is under way.
+        Connecting = "connecting",
+        Connected = "connected",
+        Down = "down",
+        /// Its command leads back to this very sidecar, as when machines share a settings file.
+        Itself = "itself",
+    }
 }
 
 /// Something that is wrong now.

@@ -11,3 +11,5 @@ pub(crate) use tables::table;
 pub use tables::{
     ApiKey, Level, Log, LogFormat, Model, Notify, Settings, SourceSettings, Sweep, Tasks, When,
 };
+pub use tables::MachineSettings;
+pub use values::CommandLine;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::values::{Dollars, FolderGlob, Interval, Pattern, ProjectId};
+use super::values::{CommandLine, Dollars, FolderGlob, Interval, MachineName, Pattern, ProjectId};
 
 /// Declares a table whose keys all have defaults, and which refuses keys that it does not know.
 macro_rules! table {
@@ -39,6 +39,7 @@ table!(Settings {
     /// The folders that make up each named project.
     #[serde(rename = "agents")]
     projects: BTreeMap<ProjectId, Vec<PathBuf>> = BTreeMap::new(),
+    machines: BTreeMap<MachineName, MachineSettings> = BTreeMap::new(),
     answers: Answers = Answers::default(),
     notify: Notify = Notify::default(),
     privacy: Privacy = Privacy::default(),
@@ -92,6 +93,16 @@ table!(Tasks {
 });
 
 table!(Memory { capture: bool = true, deliver: bool = true, max_chars: usize = 72_000 });
+
+/// How to reach another machine's sidecar.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with a `command`")]
+pub struct MachineSettings {
+    /// It runs the words that are put after it on that machine.
+    pub command: CommandLine,
+    /// Where panewise is there, if it is not in the PATH.
+    pub program: Option<String>,
+}
 
 table!(Answers { enabled: bool = true });
 
@@ -147,6 +158,10 @@ impl Settings {
     /// The `[sources.NAME]` table. One that the file lacks has the defaults.
     pub fn source(&self, name: &str) -> SourceSettings {
         self.sources.get(name).cloned().unwrap_or_default()
+    }
+
+    pub fn machine(&self, name: &str) -> Option<&MachineSettings> {
+        self.machines.get(&MachineName(name.to_owned()))
     }
 
     /// The table that a host declared with [`HostTable::of`](super::HostTable::of).

@@ -73,6 +73,44 @@ impl TryFrom<String> for ProjectId {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct MachineName(pub String);
+
+impl TryFrom<String> for MachineName {
+    type Error = anyhow::Error;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        text::check_name("machine", &name).map(|()| Self(name))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+pub struct CommandLine {
+    pub program: String,
+    pub arguments: Vec<String>,
+}
+
+impl TryFrom<Vec<String>> for CommandLine {
+    type Error = &'static str;
+
+    fn try_from(words: Vec<String>) -> Result<Self, Self::Error> {
+        match words.split_first() {
+            Some((program, arguments)) if !program.is_empty() => {
+                Ok(Self { program: program.clone(), arguments: arguments.to_vec() })
+            }
+            _ => Err("expected a program and its arguments, such as [\"ssh\", \"devbox\"]"),
+        }
+    }
+}
+
+impl From<CommandLine> for Vec<String> {
+    fn from(line: CommandLine) -> Self {
+        [vec![line.program], line.arguments].concat()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Pattern(pub Regex);

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::answer::{Answer, live_block};
+use super::machines;
 use crate::actors::supervisor::Actors;
+use crate::machines::ids;
 use crate::block::{Channel, Edit, Scope, Tracker, decision};
 use crate::conversation::request::RedactedRequest;
-use crate::hosts::Arrival;
 use crate::policy::Policy;
 use crate::protocol::method::Done;
 use crate::protocol::methods::{AnswerWait, SelectBlock, Selected, SendPrompt};
@@ -21,6 +22,9 @@ const LONGEST_PROMPT_BYTES: usize = 100 << 10;
 const UNDER_WAY: &str = "another answer or prompt is on its way to that block";
 
 pub async fn answer(actors: &Actors, request: AnswerWait) -> Answer<Done> {
+    if ids::is_elsewhere(&request.block) {
+return machines::answer(actors, request).await;
+    }
     let block = live_block(actors, &request.block).await?;
     let _turn = actors.answers.take_turn(&block.id).ok_or_else(|| RpcError::invalid(UNDER_WAY))?;
     block.catch_up(Scope::Transcript).await?;
@@ -90,6 +94,9 @@ fn deliver(
 }
 
 pub async fn send(actors: &Actors, request: SendPrompt) -> Answer<Done> {
+    if ids::is_elsewhere(&request.block) {
+return machines::send(actors, request).await;
+    }
     let block = live_block(actors, &request.block).await?;
     let _turn = actors.answers.take_turn(&block.id).ok_or_else(|| RpcError::invalid(UNDER_WAY))?;
     block.catch_up(Scope::Transcript).await?;
@@ -128,14 +135,19 @@ fn send_to(tracker: &Tracker, text: &str, policy: &Policy) -> Result<()> {
 }
 
 pub async fn select(actors: &Actors, request: SelectBlock) -> Answer<Selected> {
+    if ids::is_elsewhere(&request.block) {
+return machines::select(actors, &request.block).await;
+    }
     let block = live_block(actors, &request.block).await?;
     let view = block.tracker().await?.view(clock::now(), &actors.services.policy());
-    let arrival = on_own_thread(move || hosts::go_to_place(&hosts::pane_of(&view)?.place)).await?;
+    let attach = on_own_thread(move || {
+        let pane = hosts::pane_of(&view)?;
+        pane.host.go_to(&pane.place)?;
+        // Wherever the sidecar's own terminal is, the caller's may be elsewhere.
+        Ok(pane.host.attach_command(&pane.place))
+    });
+    let attach = attach.await?;
     let _ = block.edit(Edit::MarkSeen).await;
-    let attach = match arrival {
-        Arrival::InView => None,
-        Arrival::NeedsAttach { command } => Some(command),
-    };
     Ok(Selected { attach })
 }
 

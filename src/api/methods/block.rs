@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 
 use super::answer::{Answer, live_block, unknown_block};
+use super::machines;
 use crate::actors::blocks::MOST_BLOCKS;
+use crate::machines::ids;
 use crate::actors::messages::{
-    CancelBlock, FindBlock, GetHistories, GetView, InputComing, ListViews, OpenHostedBlock,
+    CancelBlock, FindBlock, GetHistories, GetView, InputComing, ListMirrored, ListViews, OpenHostedBlock,
 };
 use crate::actors::supervisor::Actors;
 use crate::block::offline::{self, Listing};
@@ -28,6 +30,9 @@ pub async fn list(actors: &Actors, request: ListBlocks) -> Answer<BlockList> {
     } else {
         blocks.retain(|block| block.state != State::Ended);
     }
+    if !request.local {
+        blocks.extend(actors.machines.send(ListMirrored).await?);
+    }
     if request.project.is_some() {
         blocks.retain(|block| block.agent == request.project);
     }
@@ -49,6 +54,9 @@ async fn ended(
 }
 
 pub async fn get(actors: &Actors, request: GetBlock) -> Answer<Block> {
+    if ids::is_elsewhere(&request.block) {
+return machines::mirrored(actors, &request.block).await;
+    }
     up_to_date_view(actors, &request.block).await
 }
 
@@ -105,6 +113,10 @@ pub async fn announce_input(actors: &Actors, request: AnnounceInput) -> Answer<D
 }
 
 pub async fn rename(actors: &Actors, request: RenameBlock) -> Answer<Block> {
+    if ids::is_elsewhere(&request.block) {
+let about = |block| RenameBlock { block, title: request.title };
+return machines::forward(actors, &request.block, about).await;
+    }
     let title =
         request.title.map(|title| actors.services.policy().redactor.preview(&title, LONGEST_TITLE));
     live_block(actors, &request.block).await?.edit(Edit::Rename(title)).await?;
@@ -123,6 +135,9 @@ pub async fn place(actors: &Actors, request: PlaceBlock) -> Answer<Done> {
 }
 
 pub async fn mark_seen(actors: &Actors, request: MarkSeen) -> Answer<Done> {
+    if ids::is_elsewhere(&request.block) {
+return machines::forward(actors, &request.block, |block| MarkSeen { block }).await;
+    }
     live_block(actors, &request.block).await?.edit(Edit::MarkSeen).await?;
     Ok(Done {})
 }

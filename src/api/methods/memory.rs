@@ -11,17 +11,22 @@ use crate::memory::delivery::fallback::{self, FallbackRequest};
 use crate::memory::index::keeping;
 use crate::memory::search::browse::NotFound;
 use crate::memory::search::{log, lookup, why};
-use crate::policy::Policy;
+use crate::policy::{Policy, UNKNOWN_PROJECT};
 use crate::protocol::RpcError;
 use crate::protocol::knowledge::{FileHistory, GetLog, Log, Why};
 use crate::protocol::memory::{
-    Hits, InProject, IndexState, MakeIndexCurrent, Map, MapPage, Read, Search, TextPage,
+    Hits, InProject, IndexState, MakeIndexCurrent, Map, MapPage, Read, Recall, Search, TextPage,
 };
 use crate::protocol::methods::{Fallback, GetFallback};
 use crate::text;
 
 pub async fn search(actors: &Actors, params: InProject<Search>) -> Answer<Hits> {
     look_up(actors, params, lookup::search).await
+}
+
+pub async fn recall(actors: &Actors, request: Recall) -> Answer<Hits> {
+    let project = Some(request.project.clone().unwrap_or(UNKNOWN_PROJECT.into()));
+    look_up(actors, InProject { project, cwd: None, request }, lookup::search_everywhere).await
 }
 
 pub async fn map(actors: &Actors, params: InProject<Map>) -> Answer<MapPage> {

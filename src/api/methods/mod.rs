@@ -6,6 +6,7 @@ pub mod block;
 pub mod fault;
 pub mod hook;
 pub mod host;
+pub mod machines;
 pub mod memory;
 pub mod sidecar;
 pub mod task;

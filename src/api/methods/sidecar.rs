@@ -5,23 +5,24 @@ use std::time::Duration;
 use super::answer::Answer;
 use crate::actors::health::Area;
 use crate::actors::messages::{
-    CallStatus, CheckIndex, FinishRecording, GetBlocksStatus, GetCallStatus, Reload, Sweep,
+    CallStatus, CheckIndex, FinishRecording, GetBlocksStatus, GetCallStatus, GetMachines, Reload, RetryMachines, Sweep,
 };
 use crate::actors::supervisor::Actors;
 use crate::clock;
 use crate::model::Budget;
 use crate::protocol::method::Done;
 use crate::protocol::methods::{GetStatus, SubscribeToEvents, SyncWithDisk};
-use crate::protocol::{PROTOCOL, Problem, RpcError, Status};
+use crate::protocol::{MachineState, PROTOCOL, Problem, RpcError, Status};
 
 /// `status` must answer even while an actor or the disk does not.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub async fn status(actors: &Actors, _: GetStatus) -> Answer<Status> {
     let services = &actors.services;
-    let (calls, blocks, job_count) = tokio::join!(
+    let (calls, blocks, machines, job_count) = tokio::join!(
         actors.admission.send(GetCallStatus).timeout(PATIENCE),
         actors.blocks.send(GetBlocksStatus).timeout(PATIENCE),
+        actors.machines.send(GetMachines).timeout(PATIENCE),
         tokio::time::timeout(PATIENCE, services.on_disk(|store, _| store.job_count().unwrap_or(0))),
     );
     let mut problems = services.health.problems();
@@ -32,6 +33,8 @@ pub async fn status(actors: &Actors, _: GetStatus) -> Answer<Status> {
     if blocks.is_err() {
         problems.push(does_not_answer("Blocks"));
     }
+    let machines = machines.unwrap_or_default();
+    let connected = machines.iter().filter(|machine| machine.state == MachineState::Connected);
     let blocks = blocks.unwrap_or_default();
     problems.extend(blocks.unreadable.into_iter().map(|text| Area::Transcripts.problem(text)));
 
@@ -39,12 +42,14 @@ pub async fn status(actors: &Actors, _: GetStatus) -> Answer<Status> {
         version: env!("CARGO_PKG_VERSION").into(),
         protocol: PROTOCOL,
         pid: std::process::id(),
+        instance: services.instance.clone(),
         socket: services.home.socket(),
         config: services.home.config_file.clone(),
         started: clock::whole_seconds(services.started_at),
         healthy: problems.is_empty(),
         problems,
-        blocks: blocks.live_count,
+        blocks: blocks.live_count + connected.map(|machine| machine.blocks).sum::<usize>(),
+        machines,
         watching: if services.health.has_problem(Area::Watching) { "polling" } else { "events" }
             .into(),
         summaries_waiting: job_count.unwrap_or(0),
@@ -65,6 +70,7 @@ fn does_not_answer(actor: &str) -> Problem {
 
 pub async fn sync(actors: &Actors, _: SyncWithDisk) -> Answer<Done> {
     actors.supervisor.send(Reload::IfChanged).await?;
+    actors.machines.do_send(RetryMachines);
     actors.blocks.send(Sweep::Thorough).await?;
     actors.services.block_rows.flush().await.map_err(RpcError::internal)?;
     let recorded = actors.scribe.send(FinishRecording).await?;

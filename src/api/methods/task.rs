@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::answer::{Answer, live_block, quoted};
 use crate::actors::messages::{BlockHandle, ListHandles, NameNow};
+use super::machines;
 use crate::actors::supervisor::Actors;
+use crate::machines::ids;
 use crate::actors::tasks::{Asked, ProjectLinks, TitleFrom};
 use crate::block::Scope;
 use crate::model::{Lane, purposes};
@@ -41,6 +43,10 @@ fn host_entries(entries: Option<HostEntries>) -> Option<Vec<String>> {
 }
 
 pub async fn activity(actors: &Actors, request: GetActivity) -> Answer<Activity> {
+    if ids::is_elsewhere(&request.block) {
+let about = |block| GetActivity { block, entries: None, with_calls: request.with_calls };
+return machines::forward(actors, &request.block, about).await;
+    }
     let block = live_block(actors, &request.block).await?;
     let entries = host_entries(request.entries);
     let material = actors.tasks.material(&block).await;
@@ -66,12 +72,20 @@ pub async fn title(actors: &Actors, request: MakeTitle) -> Answer<Generated> {
 }
 
 pub async fn suggest(actors: &Actors, request: MakeSuggestion) -> Answer<Generated> {
+    if ids::is_elsewhere(&request.block) {
+let about = |block| MakeSuggestion { block, ..MakeSuggestion::default() };
+return machines::forward(actors, &request.block, about).await;
+    }
     let block = live_block(actors, &request.block).await?;
     let asked = Asked::by_client(request.generation);
     Ok(actors.tasks.suggest(&block, host_entries(request.entries), asked).await.into())
 }
 
 pub async fn continued_note(actors: &Actors, request: MakeContinuedNote) -> Answer<Generated> {
+    if ids::is_elsewhere(&request.block) {
+let about = |block| MakeContinuedNote { block, ..MakeContinuedNote::default() };
+return machines::forward(actors, &request.block, about).await;
+    }
     let block = live_block(actors, &request.block).await?;
     let asked = Asked::by_client(request.generation);
     Ok(actors.tasks.continued_note(&block, request.record, asked).await.into())

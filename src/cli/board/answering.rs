@@ -75,6 +75,9 @@ impl Answering {
         if !has_been_seen {
             return Err("This has only just appeared, so nothing was answered");
         }
+        if block.stale {
+            return Err("Its machine cannot be reached, so nothing was answered");
+        }
         if !wait.answerable {
             return Err("This can be answered only in its pane. Enter goes there");
         }

@@ -83,6 +83,7 @@ impl EventLoop {
             Input::Terminal(_) => {}
             Input::Update(update) => self.board.apply(update),
             Input::TurnRecorded { block_id } => self.focus.refresh_detail(&block_id),
+            Input::Arrived(arrival) => return self.arrive(arrival),
             Input::Quit => return ControlFlow::Break(()),
         }
         ControlFlow::Continue(())
@@ -104,11 +105,14 @@ impl EventLoop {
     }
 
     fn go_to(&mut self, block: &Block) -> ControlFlow<()> {
-        let arrival = if block.state == State::Ended {
-            resume(block)
-        } else {
-            Home::from_env().and_then(|home| hosts::go_to(block, &home))
-        };
+        if block.state == State::Ended && block.machine.is_none() {
+            return self.arrive(resume(block));
+        }
+        self.requests.go_to(block.clone());
+        ControlFlow::Continue(())
+    }
+
+    fn arrive(&mut self, arrival: Result<Arrival>) -> ControlFlow<()> {
         match arrival {
             Ok(Arrival::InView) if self.after_jump == AfterJump::Close => {
                 return ControlFlow::Break(());

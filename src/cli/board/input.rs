@@ -8,11 +8,14 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::state::Update;
+use crate::hosts::Arrival;
 
 pub enum Input {
     Terminal(Event),
     Update(Update),
     TurnRecorded { block_id: String },
+    /// What came of going to a pane.
+    Arrived(Result<Arrival>),
     Quit,
 }
 

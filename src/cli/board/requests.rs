@@ -8,7 +8,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::input::Input;
 use super::state::{Detail, Update};
+use crate::cli::jump;
 use crate::client::Client;
+use crate::home::Home;
 use crate::hosts;
 use crate::memory::search::telling;
 use crate::protocol::knowledge::GetLog;
@@ -77,7 +79,7 @@ impl Requests {
     pub fn list_ended(&self) {
         self.spawn(OnFailure::ShowNotice, |client| {
             Ok(Some(Update::WithEnded(
-                client.request(&ListBlocks { all: Some(true), project: None })?.blocks,
+                client.request(&ListBlocks { all: Some(true), ..ListBlocks::default() })?.blocks,
             )))
         });
     }
@@ -128,6 +130,14 @@ impl Requests {
         self.spawn(OnFailure::ShowNotice, move |client| {
             type_suggestion(client, block_id)?;
             Ok(Some(Update::Notice("Typed, and not sent. Enter goes to the pane".into())))
+        });
+    }
+
+    pub fn go_to(&self, block: Block) {
+        let inputs = self.inputs.clone();
+        std::thread::spawn(move || {
+            let arrival = Home::from_env().and_then(|home| jump::bring_into_view(&block, &home));
+            let _ = inputs.send(Input::Arrived(arrival));
         });
     }
 

@@ -188,6 +188,7 @@ fn matches_filter(block: &Block, lowercase_filter: &str) -> bool {
         &gist(block, clock::now()),
         state_label(block),
         &block.provider,
+        block.machine.as_deref().unwrap_or_default(),
     ];
     let searched = searched.join(" ").to_lowercase();
     lowercase_filter.split_whitespace().all(|word| searched.contains(word))

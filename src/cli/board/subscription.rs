@@ -1,5 +1,6 @@
 //! Follows the sidecar's events for the board, through the sidecar's restarts.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 use std::time::Duration;
@@ -33,9 +34,22 @@ fn follow(socket: &Path, inputs: &Sender<Input>) -> Result<()> {
     let events = Client::connect_to(socket)?.subscribe()?;
     let mut client = Client::connect_to(socket)?;
     send_everything(&mut client, inputs)?;
+    let down = client.status()?.machines.into_iter().filter(|machine| machine.error.is_some());
+    let mut stale_machines: HashSet<String> = down.map(|machine| machine.name).collect();
     for event in events {
         match event? {
-            Event::BlockUpdated { block } => send(inputs, Input::Update(Update::Block(block)))?,
+            Event::BlockUpdated { block } => {
+                // The footer names a machine for as long as it is down.
+                let has_link_changed = match &block.machine {
+                    Some(machine) if block.stale => stale_machines.insert(machine.clone()),
+                    Some(machine) => stale_machines.remove(machine),
+                    None => false,
+                };
+                send(inputs, Input::Update(Update::Block(block)))?;
+                if has_link_changed {
+                    send_status(&mut client, inputs)?;
+                }
+            }
             Event::Lagged { .. } => send_everything(&mut client, inputs)?,
             Event::CallFinished { .. } => send_status(&mut client, inputs)?,
             Event::MemoryWritten { block, .. } => {

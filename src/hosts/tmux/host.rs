@@ -85,8 +85,11 @@ impl Host for Tmux {
         if has_switched && is_own_server {
             return Ok(Arrival::InView);
         }
-        let command = format!("tmux -S {} attach -t {pane}", place.server.display());
-        Ok(Arrival::NeedsAttach { command })
+        Ok(Arrival::NeedsAttach { command: attach_command(place) })
+    }
+
+    fn attach_command(&self, place: &Place) -> Option<String> {
+        Some(attach_command(place))
     }
 
     fn look_at(&self, place: &Place) -> Result<Screen> {
@@ -206,4 +209,9 @@ impl Host for Tmux {
         let Some(server) = loading::running_server() else { return Ok(()) };
         loading::unload(&server).context("tmux keeps panewise's formats and keys until it restarts")
     }
+}
+
+fn attach_command(place: &Place) -> String {
+    let socket = place.server.to_string_lossy();
+    format!("tmux -S {} attach -t {}", shlex::try_quote(&socket).unwrap_or_default(), place.pane)
 }

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::browse;
 use super::recall::{self, Query};
 use crate::memory::Memory;
-use crate::protocol::memory::{Hits, Map, MapItems, MapPage, Read, Search, TextPage};
+use crate::protocol::memory::{Hits, Map, MapItems, MapPage, Read, Recall, Search, TextPage};
 use crate::{clock, text};
 
 // An answer goes into an agent's context, so these keep it to a few thousand tokens.
@@ -23,6 +23,21 @@ pub fn search(memory: &Memory, project: &str, request: Search) -> Result<Hits> {
         since: request.days.and_then(|days| days_before(clock::now(), days)),
         limit: request.limit.unwrap_or(DEFAULT_HITS).clamp(1, MOST_HITS),
         ..Query::default()
+    };
+    recall::search(memory, &query)
+}
+
+pub fn search_everywhere(memory: &Memory, project: &str, request: Recall) -> Result<Hits> {
+    let query = Query {
+        limit: request.most_hits(),
+        text: request.query,
+        project: project.to_owned(),
+        everywhere: true,
+        file: request.file,
+        folder: None,
+        branch: request.branch,
+        since: request.since,
+        until: request.until,
     };
     recall::search(memory, &query)
 }

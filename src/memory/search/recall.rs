@@ -165,6 +165,7 @@ fn read_hit(
     };
     let snippet = snippets.best_in(&body);
     Some(Hit {
+        machine: None,
         score: (score * SCORE_SCALE).round() / SCORE_SCALE,
         section: snippet.section,
         snippet: snippet.text,

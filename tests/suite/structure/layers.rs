@@ -13,7 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["api"],
     &["actors"],
     &["config"],
-    &["hosts"],
+    &["hosts", "machines"],
     &["model"],
     &["memory"],
     &["block"],

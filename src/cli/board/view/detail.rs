@@ -55,7 +55,7 @@ impl Panel {
     fn add_title(&mut self, block: &Block) {
         let title = block.title.as_deref().unwrap_or(&block.id);
         let mut subtitle = format!("{}, {}", project_and_branch(block), block.provider);
-        if let Some(pane) = &block.pane {
+        if let Some(pane) = block.whereabouts() {
             subtitle += &format!(", {pane}");
         }
         self.lines.push(fit_line(title, self.width).bold().into());

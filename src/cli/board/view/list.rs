@@ -21,6 +21,7 @@ const COLUMNS_AROUND_TITLE: usize = 22;
 const COLUMNS_AROUND_SECOND_LINE: usize = 3;
 /// The project fills the room below the badge, the age and the context, so the gist is below the title.
 const PROJECT_COLUMNS: usize = 18;
+const MACHINE_COLUMNS: usize = 12;
 const MAX_MESSAGE_LINES: usize = 3;
 const COLLISION_LABEL: &str = "collision";
 
@@ -107,6 +108,9 @@ impl Row<'_> {
             room = room.saturating_sub(COLLISION_LABEL.len() + 1);
             collision = COLLISION_LABEL.fg(ORANGE).bold();
         }
+        let machine = block.machine.as_ref().map(|name| fit_line(name, MACHINE_COLUMNS) + " ");
+        let machine = machine.unwrap_or_default();
+        room = room.saturating_sub(machine.width());
         let mut title = fit_line(block.title.as_deref().unwrap_or(&block.id), room).bold();
         if self.is_selected {
             title = title.underlined();
@@ -116,6 +120,7 @@ impl Row<'_> {
             Span::styled(format!(" {:<8} ", state_label(block)), badge_style(block)),
             format!("{:>4} ", clock::age(block.state_since, now)).dim(),
             format!("{:>4} ", wording::context(&block.vitals).unwrap_or_default()).dim(),
+            machine.italic(),
             title,
             " ".into(),
             collision,
@@ -150,6 +155,7 @@ impl Row<'_> {
 
 fn badge_style(block: &Block) -> Style {
     match block.state {
+        _ if block.stale => Style::new().dim(),
         State::Waiting => Style::new().fg(BLACK).bg(YELLOW).bold(),
         _ if block.needs_repair() => Style::new().fg(WHITE).bg(RED).bold(),
         State::Idle if block.unseen => Style::new().fg(BLACK).bg(GREEN),

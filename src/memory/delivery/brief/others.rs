@@ -13,7 +13,7 @@ const SIDECAR_DEADLINE: Duration = Duration::from_millis(100);
 
 /// The live blocks that have begun some work, and that an agent may be told of. With no sidecar, or a late one, there are none.
 pub fn working_in(home: &Home, policy: &Policy, project: &str) -> Vec<Block> {
-    let request = ListBlocks { all: None, project: Some(project.to_owned()) };
+    let request = ListBlocks { local: true, all: None, project: Some(project.to_owned()) };
     let Ok(mut sidecar) = Client::with_deadline(home, SIDECAR_DEADLINE) else { return Vec::new() };
     let mut blocks = sidecar.request(&request).map(|list| list.blocks).unwrap_or_default();
     // A sidecar of version 0.1 lists every project's.
