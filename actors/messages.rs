@@ -412,6 +412,13 @@ answers! {
     Subscribe => broadcast::Receiver<Arc<str>>,
 }
 
+// To the ProjectKeeper.
+
+/// Answered once the projects that are known to be one have been merged.
+pub struct CheckProjects;
+
+answers! { CheckProjects => (), }
+
 // To Machines.
 
 /// What a link has found out. One that has been replaced has an older number.

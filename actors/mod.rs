@@ -17,6 +17,7 @@ pub mod index_keeper;
 pub mod lanes;
 pub mod machines;
 pub mod messages;
+pub mod project_keeper;
 pub mod publisher;
 pub mod reinjection_registry;
 mod restart;

@@ -22,6 +22,7 @@ use super::hook_order::HookOrder;
 use super::index_keeper::{self, IndexKeeper};
 use super::machines::{self, Machines};
 use super::messages::{PolicyChanged, Reload, StopCalls};
+use super::project_keeper::{self, ProjectKeeper};
 use super::publisher::Publisher;
 use super::reinjection_registry::ReinjectionRegistry;
 use super::restart::{keep_alive, panics_on_request, restarts_afresh};
@@ -59,6 +60,7 @@ pub struct Actors {
     pub embedder: Addr<Embedder>,
     pub blocks: Addr<Blocks>,
     pub machines: Addr<Machines>,
+    pub project_keeper: Addr<ProjectKeeper>,
     pub sweep: Addr<ActivitySweep>,
     /// What the hooks have reported giving to agents since the start.
     pub delivered_tokens: Cell<u64>,
@@ -88,6 +90,7 @@ impl Actors {
         let embedder = Context::new();
         let blocks = Context::new();
         let machines = Context::new();
+        let project_keeper = Context::new();
         let sweep = Context::new();
         let services = Rc::new(Services::new(home, store, policy.clone()));
         let tasks = Tasks {
@@ -112,6 +115,7 @@ impl Actors {
             embedder: embedder.address(),
             blocks: blocks.address(),
             machines: machines.address(),
+            project_keeper: project_keeper.address(),
             sweep: sweep.address(),
             delivered_tokens: Cell::new(0),
             host_problems: RefCell::default(),
@@ -130,6 +134,7 @@ impl Actors {
         actors.run(embedder, Embedder::new(actors.embedder_links()));
         actors.run(blocks, Blocks::new(actors.blocks_links()));
         actors.run(machines, Machines::new(actors.machines_links()));
+        actors.run(project_keeper, ProjectKeeper::new(actors.project_keeper_links()));
         actors.run(sweep, ActivitySweep::new(actors.sweep_links()));
         actors
     }
@@ -204,6 +209,10 @@ impl Actors {
             services: Rc::clone(&self.services),
             events: self.publisher.clone().recipient(),
         }
+    }
+
+    fn project_keeper_links(&self) -> project_keeper::Links {
+        project_keeper::Links { services: Rc::clone(&self.services) }
     }
 
     fn sweep_links(&self) -> activity_sweep::Links {

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 
 use crate::home::Home;
-use crate::policy::{ForgottenTurns, Policy};
+use crate::policy::{ForgottenTurns, Policy, Projects};
 use crate::providers::BACKENDS;
 use crate::redact::scrub_files;
 use crate::redact::scrubbed::ScrubList;
@@ -38,7 +38,11 @@ pub fn defaults(home: &Home) -> Policy {
 }
 
 fn policy_of(settings: Settings, scrubbed: ScrubList, home: &Home) -> Policy {
-    Policy { forgotten: ForgottenTurns::of(home), ..Policy::new(settings, scrubbed) }
+    Policy {
+        forgotten: ForgottenTurns::of(home),
+        projects: Projects::of(home),
+        ..Policy::new(settings, scrubbed)
+    }
 }
 
 fn parse(content: &str, path: &Path) -> Result<Settings> {

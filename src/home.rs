@@ -15,6 +15,11 @@ const NO_HOME: &str = "no home folder: set HOME or PANEWISE_HOME";
 /// Model calls run in a folder of this name, which tells them from the user's own sessions.
 pub const CALLS_FOLDER: &str = "panewise-calls";
 
+/// In the memory folder, it holds a folder for each project.
+pub const PROJECTS_FOLDER: &str = "agents";
+/// In the memory folder, it says what was forgotten and scrubbed.
+pub const ERASED_FOLDER: &str = "erased";
+
 #[derive(Clone, Debug)]
 pub struct Home {
     pub config_file: PathBuf,
@@ -116,7 +121,7 @@ impl Home {
 
     /// The hashes of scrubbed texts, in the memory folder, where they outlive the rest.
     pub fn scrubbed_folder(&self) -> PathBuf {
-        self.memory().join("erased/texts")
+        self.memory().join(ERASED_FOLDER).join("texts")
     }
 
     /// The same again, in case the memory folder is lost.
@@ -126,7 +131,17 @@ impl Home {
 
     /// The ids of the turns that `memory forget` was given.
     pub fn forgotten_folder(&self) -> PathBuf {
-        self.memory().join("erased/turns")
+        self.memory().join(ERASED_FOLDER).join("turns")
+    }
+
+    /// Where on this machine each project has been seen.
+    pub fn sightings(&self) -> PathBuf {
+        self.data.join("projects")
+    }
+
+    /// The repository through which the memory folder is synced. It remembers the remote.
+    pub fn sync_repository(&self) -> PathBuf {
+        self.data.join("sync.git")
     }
 
     /// A file or folder that can be deleted without loss.

@@ -30,6 +30,8 @@ impl Titles {
             };
             providers::ALL.iter().filter_map(read).collect()
         };
+        // A host that cannot see a title gives an empty one.
+        let titles = titles.filter(|(_, title)| !title.is_empty());
         Self(titles.map(|(pid, title)| (pid, by_provider(title))).collect())
     }
 

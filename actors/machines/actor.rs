@@ -138,7 +138,7 @@ impl Handler<MachineNews> for Machines {
         let events = linked.mirror.take(news);
         if may_change_state {
             let is_down = linked.mirror.status().state == MachineState::Down;
-            let problem = linked.mirror.hindrance().filter(|_| is_down);
+            let problem = if is_down { linked.mirror.hindrance() } else { None };
             self.links.services.health.set_for(Area::Machines, &machine, problem);
         }
         self.publish(events);

@@ -52,11 +52,9 @@ impl Bridge {
         let group = GuardedGroup::start()?;
         let mut child =
             group.spawn_without_terminal(&mut command).context("its command cannot be run")?;
-        let (Some(input), Some(output), Some(errors)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            bail!("its command has no pipes");
-        };
+        let input = child.stdin.take().context("its command has no input")?;
+        let output = child.stdout.take().context("its command has no output")?;
+        let errors = child.stderr.take().context("its command has no stderr")?;
         Ok(Self {
             input,
             lines: FramedRead::with_capacity(output, Lines::new(), USUAL_BUFFER_BYTES),
@@ -71,7 +69,8 @@ impl Bridge {
     pub async fn ask(&mut self, method: &str, params: &str) -> Result<u64> {
         self.last_id += 1;
         let id = self.last_id;
-        let line = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#);
+        let line =
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#);
         let line = line + "\n";
         // A command that has ended is found by reading, which also finds why.
         let _ = timeout(TIME_TO_TAKE_A_REQUEST, self.input.write_all(line.as_bytes()))

@@ -202,7 +202,9 @@ impl Link {
 
     async fn take(&self, message: Message, connection: &mut Connection) -> Result<Next> {
         let Some(purpose) = message.id.and_then(|id| connection.unanswered.remove(&id)) else {
-            if let Some(event) = message.params.filter(|_| connection.up_since.is_some()) {
+            if let Some(event) = message.params
+                && connection.up_since.is_some()
+            {
                 self.take_event(&event, connection).await?;
             }
             return Ok(Next::GoOn);
@@ -239,7 +241,8 @@ impl Link {
     }
 
     async fn take_list(&self, answer: &RawValue, connection: &mut Connection) -> Result<()> {
-        let list: RawList = serde_json::from_str(answer.get()).context("its list makes no sense")?;
+        let list: RawList =
+            serde_json::from_str(answer.get()).context("its list makes no sense")?;
         let mut blocks = Vec::new();
         for raw in list.blocks.into_iter().take(MOST_BLOCKS) {
             blocks.extend(self.block_of(raw));

@@ -40,7 +40,8 @@ pub fn offer_hosts_titles(conversation: &mut Conversation, spec: &Spec, redactor
         conversation.titles.custom = Some(custom);
     }
     // It may quote any turn.
-    if let Some(title) = shown(&spec.given.title).filter(|_| conversation.withheld.turns == 0)
+    if let Some(title) = shown(&spec.given.title)
+        && conversation.withheld.turns == 0
         && conversation.last_prompt.is_some()
     {
         conversation.titles.provide(title);

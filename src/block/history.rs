@@ -80,6 +80,11 @@ impl Default for Memo {
     }
 }
 
+/// Version 0.1 noted nowhere which folder a project is. Looking up that of each transcript does.
+pub fn find_every_project(policy: &Policy, store: &Store) -> Result<()> {
+    Memo::default().projects(policy, store).map(drop)
+}
+
 impl Memo {
     /// With no projects named, all that have a transcript.
     pub fn histories(
@@ -101,10 +106,11 @@ impl Memo {
         wanted.dedup();
         let mut histories = BTreeMap::new();
         for project in wanted {
-            let mut history = self.history_in(&projects, &project, policy, store).history;
-            let summary: Option<ProjectSummary> = store.project_summary(&project)?;
+            let id = policy.projects.current_id(&project);
+            let mut history = self.history_in(&projects, &id, policy, store).history;
+            let summary: Option<ProjectSummary> = store.project_summary(&id)?;
             history.summary = summary.map(|summary| policy.redactor.redact(&summary.text).into());
-            let mut sessions = projects.sessions.get(&project).into_iter().flatten();
+            let mut sessions = projects.sessions.get(&id).into_iter().flatten();
             history.name =
                 sessions.find_map(|session| session.spec.given.project_name(&policy.redactor));
             histories.insert(project, history);

@@ -30,7 +30,8 @@ pub fn list_on_every_machine(
     policy: impl FnOnce() -> Result<Policy>,
 ) -> Result<Vec<Block>> {
     if let Some(mut client) = Client::if_running(home)? {
-        let request = ListBlocks { all: Some(listing == Listing::WithEnded), ..ListBlocks::default() };
+        let request =
+            ListBlocks { all: Some(listing == Listing::WithEnded), ..ListBlocks::default() };
         return Ok(client.request(&request)?.blocks);
     }
     let store = Store::open_or_empty(&home.state_db())?;

@@ -3,10 +3,26 @@
 use jiff::Timestamp;
 
 use crate::clock;
-use crate::protocol::{Trouble, Vitals};
+use crate::protocol::{Block, State, Trouble, Vitals};
 
 const THOUSAND: u64 = 1000;
 const MILLION: u64 = THOUSAND * THOUSAND;
+
+/// Its trouble, else its state. A block that finished unseen is `done`, and one with work in the
+/// background `bg`. On a machine that cannot be reached, none of that is known.
+pub fn state_label(block: &Block) -> &'static str {
+    if block.stale {
+        return "stale";
+    }
+    if let Some(trouble) = block.vitals.trouble {
+        return trouble.as_str();
+    }
+    match block.state {
+        State::Idle if block.unseen => "done",
+        State::Idle if block.vitals.background > 0 => "bg",
+        state => state.as_str(),
+    }
+}
 
 /// How full the context is, as in `42%`, or its size where the window is not known.
 pub fn context(vitals: &Vitals) -> Option<String> {

@@ -2,29 +2,14 @@
 
 use jiff::Timestamp;
 
+pub use crate::block::wording::state_label;
 use crate::block::wording::{self, token_count};
-use crate::protocol::{Block, State, Subagent, Vitals, WaitingFor};
+use crate::protocol::{Block, Subagent, Vitals, WaitingFor};
 use crate::protocol::{Question, QuestionOption};
 use crate::transcript::subagent_files::LISTED;
 use crate::{disk, text};
 
 const MAX_PROJECT_CHARS: usize = 80;
-
-/// Its trouble, else its state. A block that finished unseen is `done`, and one with work in the
-/// background `bg`. On a machine that cannot be reached, none of that is known.
-pub fn state_label(block: &Block) -> &'static str {
-    if block.stale {
-        return "stale";
-    }
-    if let Some(trouble) = block.vitals.trouble {
-        return trouble.as_str();
-    }
-    match block.state {
-        State::Idle if block.unseen => "done",
-        State::Idle if block.vitals.background > 0 => "bg",
-        state => state.as_str(),
-    }
-}
 
 /// Its id, after its name if it has one. Commands take only the id.
 pub fn named_project(id: &str, name: Option<&str>) -> String {

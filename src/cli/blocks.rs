@@ -92,7 +92,11 @@ fn row(block: &Block, ids: &BTreeSet<&str>, now: Timestamp) -> Vec<Cell> {
     let collision_mark = if block.collisions.is_empty() { "" } else { "[collision] " };
     vec![
         Cell::coloured(short_id(block, ids), Colour::Dim),
-        Cell::plain(if block.pane_uncertain { "?".into() } else { block.whereabouts().unwrap_or_default() }),
+        Cell::plain(if block.pane_uncertain {
+            "?".into()
+        } else {
+            block.whereabouts().unwrap_or_default()
+        }),
         Cell::coloured(state_label(block), state_colour(block)),
         Cell::plain(clock::age(block.state_since, now)),
         Cell::plain(wording::context(&block.vitals).unwrap_or_default()),
@@ -153,7 +157,7 @@ pub fn show(home: &Home, query: &str, format: Json) -> Result<()> {
         ("Title", title_and_source(&block)),
         ("State", Some(state_and_age(&block, clock::now()))),
         ("Asking", block.wait.as_ref().and_then(asked_in_full).or(block.asking.clone())),
-        ("Wait", block.wait.as_ref().filter(|_| !block.stale).map(describe_wait)),
+        ("Wait", if block.stale { None } else { block.wait.as_ref().map(describe_wait) }),
         ("Problem", wording::problem(vitals, clock::now())),
         ("Running", vitals.tool.clone()),
         ("Background", background.map(|count| format!("{count} running"))),

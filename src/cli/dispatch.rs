@@ -11,8 +11,8 @@ use super::acting;
 use super::arguments::{Cli, Command};
 use super::board::{self, AfterJump};
 use super::{
-    blocks, bridge, call, config, delivery, demo, doctor, history, inspect, jump, knowledge, logs, memory,
-    output, recall, restore, service, setup, status,
+    blocks, bridge, call, config, delivery, demo, doctor, history, inspect, jump, knowledge, logs,
+    memory, output, recall, restore, service, setup, status,
 };
 use crate::home::Home;
 use crate::{disk, hook, mcp};

@@ -81,9 +81,11 @@ pub fn import(home: &Home, arguments: &Import) -> Result<()> {
     adoption::adopt_files(&memory, &store)?;
     let mut totals = Totals::default();
     let mut failures = 0;
-    for problem in listed.problems.iter().filter(|_| arguments.paths.is_empty()) {
-        output::hint(problem);
-        failures += 1;
+    if arguments.paths.is_empty() {
+        for problem in &listed.problems {
+            output::hint(problem);
+            failures += 1;
+        }
     }
     for spec in &specs {
         let Some(location) = &spec.transcript else { continue };

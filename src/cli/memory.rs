@@ -10,8 +10,7 @@ use serde::Serialize;
 use super::json_flag::Json;
 use super::output::{self, Cell, Colour};
 use super::project_flag::ProjectFlag;
-use super::{delivery, embed, import, knowledge};
-use crate::client::Client;
+use super::{delivery, embed, import, knowledge, sync};
 use crate::home::Home;
 use crate::memory::index::MemoryIndex;
 use crate::memory::meaning::worker::{self, Job};
@@ -20,7 +19,6 @@ use crate::memory::search::browse;
 use crate::memory::{LARGEST_FILE, Memory, Owner, erase};
 use crate::policy::Policy;
 use crate::protocol::memory::{MemoryEntry, reversal_notice};
-use crate::protocol::methods::SyncWithDisk;
 use crate::redact::{Redacted, scrub_files, scrubbed};
 use crate::store::Store;
 use crate::{clock, config, disk, text};
@@ -51,6 +49,11 @@ pub enum MemoryCommand {
     },
     /// Mask each line of stdin in everything that panewise has stored, and from now on
     Scrub,
+    /// Keep memory in step with your other machines, through a git remote of your own
+    Sync {
+        /// An empty, private repository, or the one that another machine syncs with; it is remembered
+        git_url: Option<String>,
+    },
     /// Rebuild the search index from the files
     Reindex,
     /// Let recall find by meaning too: download a small model, and embed what is stored
@@ -120,6 +123,7 @@ pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
             | MemoryCommand::Edit { .. }
             | MemoryCommand::Forget { .. }
             | MemoryCommand::Scrub
+            | MemoryCommand::Sync { .. }
             | MemoryCommand::Import(_)
     );
     let is_import = matches!(command, MemoryCommand::Import(_));
@@ -133,6 +137,7 @@ pub fn memory(home: &Home, command: MemoryCommand) -> Result<()> {
         MemoryCommand::Edit { id } => edit(&memory, &find(&memory, &policy, &id)?),
         MemoryCommand::Forget { ids } => forget(home, &memory, &policy, &ids),
         MemoryCommand::Scrub => scrub(home),
+        MemoryCommand::Sync { git_url } => sync::sync(home, &memory, &policy, git_url.as_deref()),
         MemoryCommand::Reindex => reindex(&memory),
         MemoryCommand::Preview(arguments) => delivery::preview(home, &arguments),
         MemoryCommand::Import(arguments) => import::import(home, &arguments),
@@ -229,13 +234,12 @@ fn forget(home: &Home, memory: &Memory, policy: &Policy, ids: &[String]) -> Resu
     let store = Store::open(&home.state_db())?;
     erase::mark_as_forgotten(&store, policy, &entries)?;
     // The sidecar must have let go of them before the stores are cleaned, or it could write them again.
-    if let Some(mut sidecar) = Client::if_running(home)? {
-        let _ = sidecar.request(&SyncWithDisk {});
-    }
+    sync::await_sidecar(home);
     erase::forget(memory, &store, &entries)?;
     for entry in &entries {
         output::line(&format!("Forgot {}", entry.id))?;
     }
+    sync::remind_of_other_machines(home);
     Ok(())
 }
 
@@ -254,9 +258,7 @@ fn scrub(home: &Home) -> Result<()> {
     // A redactor knows only what the list held when it was loaded.
     let memory = Memory::new(home, &config::load(home)?.redactor);
     // The sidecar must be masking it before the stores are cleaned, or it could write it again.
-    if let Some(mut sidecar) = Client::if_running(home)? {
-        let _ = sidecar.request(&SyncWithDisk {});
-    }
+    sync::await_sidecar(home);
     let changed = erase::scrub(&memory, &Store::open(&home.state_db())?, &texts)?;
     output::line(&format!(
         "Masked it in {changed} memory files, and in the index, the state and the logs."
@@ -269,6 +271,7 @@ fn scrub(home: &Home) -> Result<()> {
         ))?;
     }
     output::hint("The agents' own transcripts still hold it. If it is a credential, revoke it.");
+    sync::remind_of_other_machines(home);
     Ok(())
 }
 

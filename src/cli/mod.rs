@@ -32,6 +32,7 @@ mod service;
 mod setup;
 
 mod status;
+mod sync;
 #[cfg(test)]
 mod tests;
 

@@ -74,7 +74,8 @@ pub fn recall(home: &Home, arguments: Recall) -> Result<()> {
         until: arguments.until,
         limit: arguments.limit.into(),
     };
-    let mut found = recall::search(&keeping::ask_sidecar(Memory::new(home, &policy.redactor)), &query)?;
+    let mut found =
+        recall::search(&keeping::ask_sidecar(Memory::new(home, &policy.redactor)), &query)?;
     if query.everywhere && !policy.settings.machines.is_empty() {
         match search_other_machines(home, &query) {
             Ok(hits) => found.hits = merged(found.hits, hits, query.limit),

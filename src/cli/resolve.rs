@@ -23,7 +23,9 @@ pub fn resolve_here(home: &Home, query: &str) -> Result<Block> {
 pub fn resolve(home: &Home, query: &str) -> Result<Block> {
     let mut blocks = list_on_every_machine(home, Listing::Live, || config::load(home))?;
     let by_id = blocks.iter().find(|block| block.id == query);
-    let by_pane = blocks.iter().find(|block| block.pane.is_some() && block.whereabouts().as_deref() == Some(query));
+    let by_pane = blocks
+        .iter()
+        .find(|block| block.pane.is_some() && block.whereabouts().as_deref() == Some(query));
     if let Some(block) = by_id.or(by_pane) {
         return Ok(block.clone());
     }

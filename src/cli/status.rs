@@ -11,9 +11,9 @@ use super::{output, service};
 use crate::client::{Client, ClientError};
 use crate::clock;
 use crate::home::Home;
-use crate::protocol::{Machine, MachineState, Status};
 use crate::protocol::method::Method;
 use crate::protocol::methods::GetStatus;
+use crate::protocol::{Machine, MachineState, Status};
 
 pub fn status(home: &Home, format: Json) -> Result<()> {
     let mut client = Client::if_running(home)?.ok_or(ClientError::NotRunning)?;

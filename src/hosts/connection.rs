@@ -1,8 +1,12 @@
 //! What the sidecar asks of one running server of a host.
 
-use std::path::PathBuf;
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use rustix::fs::OFlags;
 
 use crate::protocol::Block;
 
@@ -37,6 +41,7 @@ pub struct Pane {
     pub pid: Option<u32>,
     /// Whether it is on somebody's screen.
     pub in_view: bool,
+    /// What its program has set. It is empty if that cannot be told.
     pub title: String,
     /// Its terminal's device, whose times show when something was written to it.
     pub terminal: Option<PathBuf>,
@@ -56,4 +61,11 @@ pub struct ShownBlock<'a> {
     pub block: &'a Block,
     /// The id of its pane, if that is in this server's latest list.
     pub pane: Option<&'a str>,
+}
+
+/// It rings as if the pane's program had, so that the user's bell settings in the host apply.
+pub fn ring(terminal: &Path) -> Result<()> {
+    let flags = (OFlags::NOCTTY | OFlags::NONBLOCK).bits().cast_signed();
+    let mut terminal = OpenOptions::new().write(true).custom_flags(flags).open(terminal)?;
+    Ok(terminal.write_all(b"\x07")?)
 }

@@ -40,6 +40,11 @@ pub trait Host: Sync {
     /// Whether the place is spelled as this host spells them. No two hosts may accept the same one.
     fn is_valid_place(&self, place: &Place) -> bool;
 
+    /// Whether the address alone shows the server to be one of this host's.
+    fn claims_server(&self, _server: &Path) -> bool {
+        false
+    }
+
     // What the sidecar does.
 
     /// Remembers a server that a hook reported, so that [`Self::find_servers`] includes it.
@@ -182,6 +187,17 @@ pub struct Launch {
     pub set: Vec<(&'static str, PathBuf)>,
 }
 
+impl Launch {
+    /// Its command, after an `env` that changes the variables.
+    pub fn through_env(&self) -> Vec<String> {
+        let mut words = vec!["env".to_owned()];
+        words.extend(self.unset.iter().flat_map(|name| ["-u".into(), (*name).into()]));
+        words.extend(self.set.iter().map(|(name, path)| format!("{name}={}", path.display())));
+        words.extend(self.command.iter().cloned());
+        words
+    }
+}
+
 pub struct OpenedPane {
     pub place: Place,
     /// `None` if it has ended already.
@@ -224,4 +240,12 @@ pub enum Arrival {
 pub enum SidecarStart {
     WithHost,
     ByService,
+}
+
+/// The hosts that a server may belong to. One host's client must not be sent to another's socket.
+pub fn possible_hosts<'a>(hosts: &[&'a dyn Host], server: &Path) -> Vec<&'a dyn Host> {
+    match hosts.iter().find(|host| host.claims_server(server)) {
+        Some(host) => vec![*host],
+        None => hosts.to_vec(),
+    }
 }

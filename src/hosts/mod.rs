@@ -18,6 +18,7 @@ mod supervision;
 mod tmux;
 mod typing;
 mod update_loop;
+mod zellij;
 
 use std::path::Path;
 
@@ -35,8 +36,8 @@ use crate::protocol::{Block, Place};
 use crate::settings::{HostTable, InForce, Settings};
 use crate::store::Store;
 
-/// Where several hosts could answer, as when one runs inside another, the earliest does.
-pub static ALL: &[&dyn Host] = &[&tmux::Tmux, &agentmux::AgentMux];
+/// Where several hosts could answer and nothing tells them apart, the earliest does.
+pub static ALL: &[&dyn Host] = &[&tmux::Tmux, &zellij::Zellij, &agentmux::AgentMux];
 
 /// Runs the loop that serves every host, until the sidecar stops.
 pub fn serve(home: &Home, policy: &InForce<Policy>) {
@@ -58,27 +59,42 @@ pub fn settings_tables() -> Vec<HostTable> {
 
 /// The pane that this process runs in, by its environment.
 pub fn own_place() -> Option<Place> {
-    ALL.iter().find_map(|host| host.own_place())
+    own_host()?.own_place()
+}
+
+/// A host that runs inside another passes on the variables of both. Only its own server is an ancestor.
+fn own_host() -> Option<&'static dyn Host> {
+    let hosts: Vec<_> = ALL.iter().copied().filter(|host| host.own_place().is_some()).collect();
+    if hosts.len() > 1 {
+        let lineage = Process::lineage(std::process::id());
+        let is_ancestor = |server: Process| lineage.contains(&server.pid);
+        let inner = hosts.iter().find(|host| host.own_server_process().is_some_and(is_ancestor));
+        return inner.or(hosts.first()).copied();
+    }
+    hosts.first().copied()
 }
 
 /// The server that this process runs in, unless that has died.
 pub fn own_server() -> Option<seats::RunningServer> {
-    ALL.iter().find_map(|host| {
-        let address = crate::disk::canonical(&host.own_place()?.server);
-        Some(seats::RunningServer { address, process: host.own_server_process()? })
-    })
+    let host = own_host()?;
+    let address = crate::disk::canonical(&host.own_place()?.server);
+    Some(seats::RunningServer { address, process: host.own_server_process()? })
 }
 
-/// Opens a pane in the host that this process runs in, else in the first that is available.
+/// Opens a pane in the host that this process runs in, else in that of the former server, else in
+/// the first that is available.
 pub fn open_pane(
     settings: &Settings,
     launch: &Launch,
     former_server: Option<&Path>,
 ) -> Result<OpenedPane> {
-    let available = || ALL.iter().filter(|host| host.opens_panes() && host.is_available(settings));
-    let host = available().find(|host| host.own_place().is_some()).or_else(|| available().next());
-    host.context("no terminal server is installed and switched on, so no pane can be opened")?
-        .open_pane(launch, former_server)
+    let former_hosts = former_server.map(|server| host::possible_hosts(ALL, server));
+    let former_hosts = former_hosts.unwrap_or_default();
+    let host = (own_host().iter().chain(&former_hosts).chain(ALL).copied())
+        .find(|host| host.opens_panes() && host.is_available(settings))
+        .context("no terminal server is installed and switched on, so no pane can be opened")?;
+    let may_have_had_it = former_hosts.iter().any(|former| former.name() == host.name());
+    host.open_pane(launch, if may_have_had_it { former_server } else { None })
 }
 
 pub fn go_to_place(place: &Place) -> Result<Arrival> {

@@ -1,7 +1,5 @@
 //! Runs the programs that notify the user, and keeps the reason if one fails.
 
-use std::fs::File;
-use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::thread::JoinHandle;
@@ -79,7 +77,7 @@ impl NotifyCommands {
 fn run(Invocation { program, arguments, input }: &Invocation) -> Result<()> {
     let mut child = Command::new(home::expand_tilde(program.as_ref()).into_os_string())
         .args(arguments)
-        .stdin(input_file(input)?)
+        .stdin(crate::program::input_file(input)?)
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .process_group(0)
@@ -97,12 +95,4 @@ fn run(Invocation { program, arguments, input }: &Invocation) -> Result<()> {
     let status = child.wait()?;
     ensure!(status.success(), "{status}");
     Ok(())
-}
-
-/// Writing to a pipe would block if the command never read it, so the input is a file.
-fn input_file(input: &str) -> Result<File> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(input.as_bytes())?;
-    file.rewind()?;
-    Ok(file)
 }

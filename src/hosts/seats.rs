@@ -12,7 +12,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::host::Host;
+use super::host::{self, Host};
 use crate::disk::{self, Durability};
 use crate::home::Home;
 use crate::platform::{self, Process};
@@ -87,7 +87,7 @@ impl Seat {
     /// A server that is being killed outlasts its panes by a moment, in which it lists none.
     fn is_server_at_work(&self, hosts: &[&dyn Host]) -> bool {
         let Some(server) = &self.server else { return true };
-        hosts.iter().any(|host| {
+        host::possible_hosts(hosts, &server.address).iter().any(|host| {
             let listed = host.connect(&server.address).list_panes();
             listed.is_ok_and(|panes| panes.is_none_or(|panes| !panes.is_empty()))
         })

@@ -304,7 +304,8 @@ mod tests {
             ("ls\u{1b}[8m; rm -r .".to_owned(), false),
             ("x ".repeat(LONGEST_TEXT), false),
         ] {
-            let block = taken_in(json!({"id": "s", "wait": {"detail": detail, "answerable": true}}));
+            let block =
+                taken_in(json!({"id": "s", "wait": {"detail": detail, "answerable": true}}));
             assert_eq!(block.unwrap().wait.unwrap().answerable, is_answerable, "{detail:.40}");
         }
     }

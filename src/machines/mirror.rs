@@ -10,9 +10,14 @@ pub const MOST_BLOCKS: usize = 500;
 /// What a link has found out. Its text has been through `arrivals`.
 pub enum News {
     /// All of its live blocks. The link is up.
-    Listed { version: String, blocks: Vec<Block> },
+    Listed {
+        version: String,
+        blocks: Vec<Block>,
+    },
     Changed(Box<Block>),
-    Down { reason: String },
+    Down {
+        reason: String,
+    },
     /// It has been down for so long that its blocks say nothing any more.
     LongGone,
     Itself,
@@ -25,8 +30,11 @@ pub struct Mirror {
 
 impl Mirror {
     pub fn new(name: &str) -> Self {
-        let machine =
-            Machine { name: name.to_owned(), state: MachineState::Connecting, ..Machine::default() };
+        let machine = Machine {
+            name: name.to_owned(),
+            state: MachineState::Connecting,
+            ..Machine::default()
+        };
         Self { machine, blocks: BTreeMap::new() }
     }
 

@@ -1,8 +1,8 @@
 //! Whose memory a file is, and where each owner's files lie below the memory folder.
 
-/// Holds a folder for each project.
-pub(super) const PROJECTS_FOLDER: &str = "agents";
-const GLOBAL_FOLDER: &str = "global";
+pub(super) use crate::home::PROJECTS_FOLDER;
+
+pub(super) const GLOBAL_FOLDER: &str = "global";
 
 /// Whose memory: Global Memory, or one project's.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

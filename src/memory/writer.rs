@@ -51,6 +51,11 @@ impl Writer<'_> {
         self.replace_file(path, content, Durability::Flushed)
     }
 
+    /// Writes a file as another machine has it. The caller flushes once it has written them all.
+    pub fn save_arrived(&self, path: &str, content: &[u8]) -> Result<()> {
+        self.replace_file(path, content, Durability::Unflushed)
+    }
+
     fn replace_file(&self, path: &str, content: &[u8], durability: Durability) -> Result<()> {
         let target = disk::behind_links(&self.memory.path(path));
         self.note_draft_folder(disk::folder_of(&target));

@@ -55,6 +55,10 @@ impl System for Linux {
         words_of(&read_of_process(pid, "cmdline").unwrap_or_default())
     }
 
+    fn environment(&self, pid: u32) -> Vec<String> {
+        words_of(&fs::read(format!("/proc/{pid}/environ")).unwrap_or_default())
+    }
+
     fn program_file(&self, pid: u32) -> Option<PathBuf> {
         fs::read_link(format!("/proc/{pid}/exe")).ok()
     }

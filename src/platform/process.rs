@@ -93,6 +93,28 @@ impl Process {
         Self::find(self.describe()?.parent)
     }
 
+    /// This looks at every process.
+    pub fn children(self) -> Vec<Self> {
+        let child = |pid| {
+            let found = system().describe(pid).filter(|found| found.parent == self.pid)?;
+            Some(Self { pid, started: found.started })
+        };
+        system().pids().into_iter().filter_map(child).collect()
+    }
+
+    /// The value that an environment variable had when it was started.
+    pub fn started_with(self, name: &str) -> Option<String> {
+        let value_in =
+            |entry: &String| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned());
+        system().environment(self.pid).iter().find_map(value_in)
+    }
+
+    /// The device of the terminal that it prints to.
+    pub fn terminal(self) -> Option<PathBuf> {
+        let is_terminal = |file: &PathBuf| file.starts_with("/dev") && !file.ends_with("null");
+        system().output_file(self.pid).filter(is_terminal)
+    }
+
     /// Its real path, with no links in it.
     pub fn working_folder(self) -> Option<PathBuf> {
         let folder = system().working_folder(self.pid);

@@ -16,6 +16,9 @@ pub trait System {
     /// The program and its arguments. A very long one may be cut short.
     fn command_line(&self, pid: u32) -> Vec<String>;
 
+    /// The environment that it was started with, as `NAME=value`.
+    fn environment(&self, pid: u32) -> Vec<String>;
+
     fn program_file(&self, pid: u32) -> Option<PathBuf>;
 
     fn working_folder(&self, pid: u32) -> Option<PathBuf>;

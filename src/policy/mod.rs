@@ -3,6 +3,7 @@
 //! Every reader, recorder, model task, hook and MCP tool asks here, and none decides for itself.
 
 mod forgotten;
+mod identity;
 mod open_passage;
 mod project;
 mod provenance;
@@ -12,8 +13,8 @@ mod screen;
 mod tests;
 
 pub use forgotten::{ForgottenTurn, ForgottenTurns};
+pub use identity::{IDENTITY_FOLDER, Projects};
 pub use open_passage::{WIDEST_WINDOW_BYTES, may_start_in_passage};
-#[allow(unused_imports)]
 pub use project::{UNKNOWN_PROJECT, branch_of, checkout_of, tops_of};
 pub use provenance::{Provenance, project_folder};
 pub use rules::{Policy, Refusal};

@@ -1,4 +1,4 @@
-//! Which project a folder belongs to. Memory is filed under these ids, so they never change.
+//! What a folder's place says of its project: its repository, its checkout, and the id that a new one gets.
 
 use std::path::{Path, PathBuf};
 
@@ -12,19 +12,23 @@ const LONGEST_LABEL: usize = 48;
 /// git's pointer files are one short line.
 const LARGEST_POINTER_FILE: u64 = 8192;
 
-/// The name that `[agents]` gives the folder, else its repository's name and a hash of where that is.
-pub fn id_of(folder: &Path, settings: &Settings) -> String {
-    let folder = disk::canonical(folder);
-    let identity = identity_of(&folder);
-    if let Some(name) = name_in_settings(&folder, &identity, settings) {
-        return name.to_owned();
-    }
-    let hash = text::hash(identity.as_os_str().as_encoded_bytes(), HASH_DIGITS);
-    format!("{}-{hash}", label(&identity))
+/// Its repository's name and a hash of where that is. Version 0.1 knew no other id.
+pub(super) fn id_by_place(identity: &Path) -> String {
+    id_by_place_and(identity, "")
 }
 
-/// Of the listed folders that hold `folder` or are the same repository, the deepest wins.
-fn name_in_settings<'a>(folder: &Path, identity: &Path, settings: &'a Settings) -> Option<&'a str> {
+/// For a project whose place has been another's.
+pub(super) fn id_by_place_and(identity: &Path, distinction: &str) -> String {
+    let hashed = [identity.as_os_str().as_encoded_bytes(), distinction.as_bytes()].concat();
+    format!("{}-{}", label(identity), text::hash(hashed, HASH_DIGITS))
+}
+
+/// The name that `[agents]` gives. Of the listed folders that hold `folder` or are the same repository, the deepest wins.
+pub(super) fn name_in_settings<'a>(
+    folder: &Path,
+    identity: &Path,
+    settings: &'a Settings,
+) -> Option<&'a str> {
     let mut deepest = None;
     let mut deepest_depth = 0;
     for (name, listed_folders) in &settings.projects {
@@ -43,7 +47,7 @@ fn name_in_settings<'a>(folder: &Path, identity: &Path, settings: &'a Settings) 
 }
 
 /// git's common directory, which all worktrees share; outside a repository, the folder itself.
-fn identity_of(folder: &Path) -> PathBuf {
+pub(super) fn identity_of(folder: &Path) -> PathBuf {
     let Some(git) = folder.ancestors().find_map(git_directory) else {
         return folder.to_owned();
     };
@@ -94,14 +98,18 @@ pub fn branch_of(folder: &Path) -> Option<String> {
 
 /// The name that people know it by, made safe for a file name.
 fn label(identity: &Path) -> String {
-    let is_inside_checkout = identity.ends_with(".git") || identity.ends_with(".bare");
-    let named = if is_inside_checkout { disk::folder_of(identity) } else { identity };
-    let characters = disk::name_of(named).trim_end_matches(".git").chars();
+    let characters = disk::name_of(known_as(identity)).trim_end_matches(".git").chars();
     let name: String = characters.map(safe_in_name).take(LONGEST_LABEL).collect();
     match name.trim_matches(['-', '.']) {
         "" => "project".to_owned(),
         name => name.to_owned(),
     }
+}
+
+/// The checkout that holds git's directory, if one does.
+pub(super) fn known_as(identity: &Path) -> &Path {
+    let is_inside_checkout = identity.ends_with(".git") || identity.ends_with(".bare");
+    if is_inside_checkout { disk::folder_of(identity) } else { identity }
 }
 
 fn safe_in_name(character: char) -> char {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::forgotten::ForgottenTurns;
+use super::identity::{Projects, Trace};
 use super::project;
 use super::provenance::{Provenance, project_folder};
 use crate::conversation::turn::Turn;
@@ -23,6 +24,7 @@ pub struct Policy {
     pub settings: Arc<Settings>,
     pub redactor: Redactor,
     pub forgotten: ForgottenTurns,
+    pub projects: Projects,
 }
 
 /// Why not, in words for the user.
@@ -52,12 +54,23 @@ impl Policy {
             settings: Arc::new(settings),
             redactor: Redactor::new(patterns, scrubbed),
             forgotten: ForgottenTurns::default(),
+            projects: Projects::default(),
         }
     }
 
     /// The project that a command, a hook or an MCP server serves: the one it was given, else its folder's.
     pub fn project_of_caller(&self, named: Option<&str>, folder: &Path) -> String {
-        named.map_or_else(|| project::id_of(folder, &self.settings), str::to_owned)
+        named.map_or_else(|| self.project_of_folder(folder), |id| self.projects.current_id(id))
+    }
+
+    fn project_of_folder(&self, folder: &Path) -> String {
+        let folder = disk::canonical(folder);
+        let identity = project::identity_of(&folder);
+        if let Some(name) = project::name_in_settings(&folder, &identity, &self.settings) {
+            return self.projects.current_id(name);
+        }
+        let trace = if self.may_remember_in(&folder).is_ok() { Trace::Kept } else { Trace::None };
+        self.projects.id_at(&identity, trace)
     }
 
     /// The same for this very process, which a source's program may be running for one of its agents.
@@ -77,10 +90,10 @@ impl Policy {
 
     /// The project that a session belongs to. `first_recorded` is the first folder that its transcript names.
     pub fn project_of_session(&self, spec: &Spec, first_recorded: Option<&Path>) -> Option<String> {
-        if spec.project.is_some() {
-            return spec.project.clone();
+        if let Some(named) = &spec.project {
+            return Some(self.projects.current_id(named));
         }
-        Some(project::id_of(project_folder(spec, first_recorded)?, &self.settings))
+        Some(self.project_of_folder(project_folder(spec, first_recorded)?))
     }
 
     /// The same for recording. A worktree may be gone by the time its last turn is recorded, and then
@@ -94,7 +107,7 @@ impl Policy {
         let has_folder = project_folder(spec, first_recorded).is_some_and(Path::exists);
         match remembered {
             Some(remembered) if spec.project.is_none() && !has_folder => {
-                Some(remembered.to_owned())
+                Some(self.projects.current_id(remembered))
             }
             _ => self.project_of_session(spec, first_recorded),
         }

@@ -92,6 +92,11 @@ pub trait Provider: Sync {
         TitleReading::default()
     }
 
+    /// Whether that title is the only sign of some of its states, so that no host may cover it.
+    fn needs_title(&self) -> bool {
+        false
+    }
+
     /// What the user can do when several panes could be showing one of its sessions.
     fn advice_for_unknown_pane(&self) -> &'static str {
         "give each session a name of its own with /rename"

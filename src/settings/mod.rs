@@ -7,9 +7,9 @@ mod values;
 
 pub use file::{HostTable, Schema, parse};
 pub use in_force::InForce;
+pub use tables::MachineSettings;
 pub(crate) use tables::table;
 pub use tables::{
     ApiKey, Level, Log, LogFormat, Model, Notify, Settings, SourceSettings, Sweep, Tasks, When,
 };
-pub use tables::MachineSettings;
 pub use values::CommandLine;

@@ -8,6 +8,7 @@ mod change;
 pub mod hook_commands;
 mod json;
 pub mod json_hooks;
+pub mod kdl_lines;
 pub mod launcher;
 pub mod list_items;
 pub mod marked_lines;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::json::{COMMAND_SERVERS, SERVERS};
 use super::json_hooks::{self, EventHooks};
+use super::kdl_lines::{self, KdlLines};
 use super::list_items::ListItems;
 use super::{marked_lines, mcp_server, text_file};
 
@@ -27,6 +28,8 @@ pub enum Part {
     Items(ListItems),
     /// Lines between two marks, in a file whose comments start with `#`.
     Lines(String),
+    /// The same inside a node of a KDL file.
+    KdlLines(KdlLines),
     /// A file that is wholly ours, such as a plugin. It is its target's only part.
     Whole(String),
     /// A symlink to this path. It is its target's only part.
@@ -44,6 +47,7 @@ impl Part {
             Self::TomlServer(server) => mcp_server::add_to_toml(text, server),
             Self::Items(items) => items.add_to(text),
             Self::Lines(lines) => marked_lines::add(text, lines),
+            Self::KdlLines(lines) => lines.add_to(text),
             Self::Whole(whole) => Ok(whole.clone()),
             Self::Link(_) => Ok(text.to_owned()),
         }
@@ -59,6 +63,7 @@ impl Part {
             Self::TomlServer(_) => mcp_server::remove_from_toml(text),
             Self::Items(items) => items.remove_from(text),
             Self::Lines(_) => marked_lines::remove(text),
+            Self::KdlLines(_) => kdl_lines::remove(text),
             Self::Whole(_) | Self::Link(_) => Ok(String::new()),
         }
     }

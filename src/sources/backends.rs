@@ -37,7 +37,10 @@ fn setting_of<'a>(
     setting: &'a Option<String>,
     default_of: fn(&About) -> &'static str,
 ) -> Option<&'a str> {
-    let value = setting.as_deref().filter(|_| main(model) == backend)?;
+    if main(model) != backend {
+        return None;
+    }
+    let value = setting.as_deref()?;
     let is_anothers = |other: &&dyn Backend| {
         other.about().name != backend.about().name && default_of(other.about()) == value
     };

@@ -124,6 +124,15 @@ impl Store {
         self.drop_job(id, None)
     }
 
+    /// Both folders are relative to the memory folder.
+    pub fn move_turns(&self, old_folder: &str, new_folder: &str) -> Result<()> {
+        self.execute(
+            "UPDATE turns SET path = ?2 || substr(path, length(?1) + 1)
+             WHERE substr(path, 1, length(?1) + 1) = ?1 || '/'",
+            [old_folder, new_folder],
+        )
+    }
+
     pub fn move_turn(&self, old_path: &str, new_path: &str) -> Result<()> {
         self.execute("UPDATE turns SET path = ?2 WHERE path = ?1", [old_path, new_path])
     }

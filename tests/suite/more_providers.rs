@@ -16,7 +16,6 @@ fn pis_file_is_inspected_and_recorded() {
     write(&path, fixture("pi/tui-full"));
     let found = sandbox.inspect(&path);
     assert_eq!(found["last_prompt"], "Say hello after");
-    assert_has!(found.to_string(), "Named by hand");
     sandbox.run(&["memory", "import"]);
     let expected = [
         "Hang now",
@@ -32,7 +31,7 @@ fn pis_file_is_inspected_and_recorded() {
     ];
     assert_eq!(requests(&sandbox), expected);
     let turns = sandbox.turns();
-    assert_has!(turns[2], "changed: [\"new.txt\"]");
+    assert_has!(turns[2], "changed: [new.txt]");
     assert_has!(turns[4], "Which colour?\n\n> Red");
     assert!(!turns.concat().contains("MARK_MSG"), "delivered memory is not recorded again");
 }

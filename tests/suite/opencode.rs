@@ -47,7 +47,7 @@ fn each_versions_turns_are_recorded_with_how_their_calls_ended() {
         }
         assert!(!recorded.concat().contains("Child job"), "a subagent's turn is not the user's");
         let tools = turn_of(&sandbox, "Use the tools");
-        assert_has!(tools, "changed: [\"new.txt\"]");
+        assert_has!(tools, "changed: [new.txt]");
         assert_has!(tools, "Tools finished.");
         assert_has!(turn_of(&sandbox, "Ask me"), "Which colour?\n\n> Red");
         assert_has!(turn_of(&sandbox, "Remove the file again"), "refused");
@@ -96,7 +96,7 @@ fn a_session_is_followed_while_its_rows_change_and_an_undo_takes_a_turn_back() {
 
     connection.execute(r#"UPDATE session SET revert = '{"messageID":"m1"}'"#, []).unwrap();
     sandbox.wait_for_block(json!({"last_prompt": "Remove the file now"}));
-    wait_until("the mark", || turn_of(&sandbox, "Round the totals").contains("rewound: true"));
+    wait_until("the mark", || turn_of(&sandbox, "Round the totals").contains("rewound this turn"));
 }
 
 #[test]

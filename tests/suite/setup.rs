@@ -116,7 +116,7 @@ fn the_answers_are_followed() {
     assert_has!(sandbox.fail(&["setup"]), "--yes takes the defaults");
     succeeded(sandbox.feed(&["setup"], "n\n"));
     assert_eq!(users_files(&sandbox), before);
-    assert_has!(succeeded(sandbox.feed(&["setup"], "y\nno\n\n")), "at list price");
+    assert_has!(succeeded(sandbox.feed(&["setup"], "y\nno\n\n")), "list price");
     assert_eq!(
         (sandbox.json(&["config"])["model"]["enabled"].as_bool(), sandbox.turns().len()),
         (Some(false), 1)

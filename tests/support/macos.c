@@ -241,8 +241,7 @@ int proc_listpids(uint32_t kind, uint32_t user, int *pids, int size) {
 
 int sysctl(int *name, unsigned parts, char *buffer, size_t *size, void *new, size_t new_size) {
   (void)parts, (void)new, (void)new_size;
-  static const char environment[] = "KEY=value";
-  char area[sizeof(int) + MAXPATHLEN + 8 + ARG_MAX + sizeof environment];
+  char area[sizeof(int) + MAXPATHLEN + 8 + 2 * ARG_MAX];
   char *end = area + sizeof(int);
   end += read_link(of_process(name[2], "exe"), end, MAXPATHLEN);
   end = (char *)memset(end, 0, 4) + 4;
@@ -250,7 +249,8 @@ int sysctl(int *name, unsigned parts, char *buffer, size_t *size, void *new, siz
   if (length <= 0) FAIL(EINVAL, -1);
   for (; length > 0; length--) count += *end++ == 0;
   memcpy(area, &count, sizeof count);
-  size_t needed = (char *)mempcpy(end, environment, sizeof environment) - area;
+  length = read_file(of_process(name[2], "environ"), end, ARG_MAX);
+  size_t needed = end + (length > 0 ? length : 0) - area;
   if (buffer && *size < needed) FAIL(ENOMEM, -1);
   if (buffer) memcpy(buffer, area, needed);
   *size = needed;

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test binary uses its own share of this")]
 
 mod events;
+mod git;
 pub mod macos;
 pub mod model;
 pub mod session;

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::answer::{Answer, live_block};
 use super::machines;
 use crate::actors::supervisor::Actors;
-use crate::machines::ids;
 use crate::block::{Channel, Edit, Scope, Tracker, decision};
 use crate::conversation::request::RedactedRequest;
+use crate::machines::ids;
 use crate::policy::Policy;
 use crate::protocol::method::Done;
 use crate::protocol::methods::{AnswerWait, SelectBlock, Selected, SendPrompt};
@@ -23,7 +23,7 @@ const UNDER_WAY: &str = "another answer or prompt is on its way to that block";
 
 pub async fn answer(actors: &Actors, request: AnswerWait) -> Answer<Done> {
     if ids::is_elsewhere(&request.block) {
-return machines::answer(actors, request).await;
+        return machines::answer(actors, request).await;
     }
     let block = live_block(actors, &request.block).await?;
     let _turn = actors.answers.take_turn(&block.id).ok_or_else(|| RpcError::invalid(UNDER_WAY))?;
@@ -95,7 +95,7 @@ fn deliver(
 
 pub async fn send(actors: &Actors, request: SendPrompt) -> Answer<Done> {
     if ids::is_elsewhere(&request.block) {
-return machines::send(actors, request).await;
+        return machines::send(actors, request).await;
     }
     let block = live_block(actors, &request.block).await?;
     let _turn = actors.answers.take_turn(&block.id).ok_or_else(|| RpcError::invalid(UNDER_WAY))?;
@@ -136,7 +136,7 @@ fn send_to(tracker: &Tracker, text: &str, policy: &Policy) -> Result<()> {
 
 pub async fn select(actors: &Actors, request: SelectBlock) -> Answer<Selected> {
     if ids::is_elsewhere(&request.block) {
-return machines::select(actors, &request.block).await;
+        return machines::select(actors, &request.block).await;
     }
     let block = live_block(actors, &request.block).await?;
     let view = block.tracker().await?.view(clock::now(), &actors.services.policy());

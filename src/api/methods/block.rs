@@ -5,15 +5,16 @@ use std::collections::HashSet;
 use super::answer::{Answer, live_block, unknown_block};
 use super::machines;
 use crate::actors::blocks::MOST_BLOCKS;
-use crate::machines::ids;
 use crate::actors::messages::{
-    CancelBlock, FindBlock, GetHistories, GetView, InputComing, ListMirrored, ListViews, OpenHostedBlock,
+    CancelBlock, FindBlock, GetHistories, GetView, InputComing, ListMirrored, ListViews,
+    OpenHostedBlock,
 };
 use crate::actors::supervisor::Actors;
 use crate::block::offline::{self, Listing};
 use crate::block::{Edit, Scope, Signal};
 use crate::conversation::titles::LONGEST_TITLE;
 use crate::hosts;
+use crate::machines::ids;
 use crate::protocol::method::Done;
 use crate::protocol::methods::{
     AnnounceInput, BlockList, CloseBlock, GetBlock, GetHistory, Histories, ListBlocks, MarkSeen,
@@ -55,7 +56,7 @@ async fn ended(
 
 pub async fn get(actors: &Actors, request: GetBlock) -> Answer<Block> {
     if ids::is_elsewhere(&request.block) {
-return machines::mirrored(actors, &request.block).await;
+        return machines::mirrored(actors, &request.block).await;
     }
     up_to_date_view(actors, &request.block).await
 }
@@ -114,8 +115,8 @@ pub async fn announce_input(actors: &Actors, request: AnnounceInput) -> Answer<D
 
 pub async fn rename(actors: &Actors, request: RenameBlock) -> Answer<Block> {
     if ids::is_elsewhere(&request.block) {
-let about = |block| RenameBlock { block, title: request.title };
-return machines::forward(actors, &request.block, about).await;
+        let about = |block| RenameBlock { block, title: request.title };
+        return machines::forward(actors, &request.block, about).await;
     }
     let title =
         request.title.map(|title| actors.services.policy().redactor.preview(&title, LONGEST_TITLE));
@@ -136,7 +137,7 @@ pub async fn place(actors: &Actors, request: PlaceBlock) -> Answer<Done> {
 
 pub async fn mark_seen(actors: &Actors, request: MarkSeen) -> Answer<Done> {
     if ids::is_elsewhere(&request.block) {
-return machines::forward(actors, &request.block, |block| MarkSeen { block }).await;
+        return machines::forward(actors, &request.block, |block| MarkSeen { block }).await;
     }
     live_block(actors, &request.block).await?.edit(Edit::MarkSeen).await?;
     Ok(Done {})

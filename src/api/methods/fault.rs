@@ -46,6 +46,7 @@ pub async fn panic(actors: &Actors, request: MakePanic) -> Answer<Panicked> {
         "IndexKeeper" => actors.index_keeper.clone().recipient(),
         "Embedder" => actors.embedder.clone().recipient(),
         "Blocks" => actors.blocks.clone().recipient(),
+        "ProjectKeeper" => actors.project_keeper.clone().recipient(),
         "Machines" => actors.machines.clone().recipient(),
         "ActivitySweep" => actors.sweep.clone().recipient(),
         block => live_block(actors, block).await?.panic.clone(),

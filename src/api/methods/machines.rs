@@ -37,7 +37,8 @@ pub async fn forward<Request: Method<Result: Arrives>>(
     ask(actors, &machine, &SubscribeToEvents {}, TIME_TO_ECHO).await.map_err(|error| {
         RpcError::new(error.code, format!("nothing was sent, since {}", error.message))
     })?;
-    let result = ask(actors, &machine, &about(ids::without_machine(id).into()), TIME_TO_ACT).await?;
+    let result =
+        ask(actors, &machine, &about(ids::without_machine(id).into()), TIME_TO_ACT).await?;
     let redactor = &actors.services.policy().redactor;
     result.taken_in(&Arrival { machine: &machine, redactor }).ok_or_else(|| senseless(&machine))
 }
@@ -46,7 +47,9 @@ pub async fn answer(actors: &Actors, request: AnswerWait) -> Answer<Done> {
     let known = mirrored(actors, &request.block).await?;
     let Some(wait) = known.wait else { return Err(RpcError::invalid("that block is not waiting")) };
     if !wait.answerable && !known.stale {
-        return Err(RpcError::invalid("that wait has had its answer, or cannot be answered from here"));
+        return Err(RpcError::invalid(
+            "that wait has had its answer, or cannot be answered from here",
+        ));
     }
     // So that it cannot reach a wait that has begun while it was on its way.
     let wait = request.wait.clone().or(Some(wait.id));
@@ -62,7 +65,8 @@ pub async fn select(actors: &Actors, id: &str) -> Answer<Selected> {
     let there = forward(actors, id, |block| SelectBlock { block }).await?.attach;
     let policy = actors.services.policy();
     let machine = ids::split(id).and_then(|(name, _)| policy.settings.machine(name));
-    let attach = there.zip(machine).and_then(|(there, it)| reaching::in_terminal(&it.command, &there));
+    let attach =
+        there.zip(machine).and_then(|(there, it)| reaching::in_terminal(&it.command, &there));
     Ok(Selected { attach })
 }
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::answer::Answer;
 use crate::actors::health::Area;
 use crate::actors::messages::{
-    CallStatus, CheckIndex, FinishRecording, GetBlocksStatus, GetCallStatus, GetMachines, Reload, RetryMachines, Sweep,
+    CallStatus, CheckIndex, CheckProjects, FinishRecording, GetBlocksStatus, GetCallStatus,
+    GetMachines, Reload, RetryMachines, Sweep,
 };
 use crate::actors::supervisor::Actors;
 use crate::clock;
@@ -74,6 +75,7 @@ pub async fn sync(actors: &Actors, _: SyncWithDisk) -> Answer<Done> {
     actors.blocks.send(Sweep::Thorough).await?;
     actors.services.block_rows.flush().await.map_err(RpcError::internal)?;
     let recorded = actors.scribe.send(FinishRecording).await?;
+    actors.project_keeper.send(CheckProjects).await?;
     actors.index_keeper.send(CheckIndex).await?;
     recorded.map_err(RpcError::internal)?;
     Ok(Done {})

@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::answer::{Answer, live_block, quoted};
-use crate::actors::messages::{BlockHandle, ListHandles, NameNow};
 use super::machines;
+use crate::actors::messages::{BlockHandle, ListHandles, NameNow};
 use crate::actors::supervisor::Actors;
-use crate::machines::ids;
 use crate::actors::tasks::{Asked, ProjectLinks, TitleFrom};
 use crate::block::Scope;
+use crate::machines::ids;
 use crate::model::{Lane, purposes};
 use crate::protocol::bounded::HostEntries;
 use crate::protocol::methods::{
@@ -44,8 +44,8 @@ fn host_entries(entries: Option<HostEntries>) -> Option<Vec<String>> {
 
 pub async fn activity(actors: &Actors, request: GetActivity) -> Answer<Activity> {
     if ids::is_elsewhere(&request.block) {
-let about = |block| GetActivity { block, entries: None, with_calls: request.with_calls };
-return machines::forward(actors, &request.block, about).await;
+        let about = |block| GetActivity { block, entries: None, with_calls: request.with_calls };
+        return machines::forward(actors, &request.block, about).await;
     }
     let block = live_block(actors, &request.block).await?;
     let entries = host_entries(request.entries);
@@ -73,8 +73,8 @@ pub async fn title(actors: &Actors, request: MakeTitle) -> Answer<Generated> {
 
 pub async fn suggest(actors: &Actors, request: MakeSuggestion) -> Answer<Generated> {
     if ids::is_elsewhere(&request.block) {
-let about = |block| MakeSuggestion { block, ..MakeSuggestion::default() };
-return machines::forward(actors, &request.block, about).await;
+        let about = |block| MakeSuggestion { block, ..MakeSuggestion::default() };
+        return machines::forward(actors, &request.block, about).await;
     }
     let block = live_block(actors, &request.block).await?;
     let asked = Asked::by_client(request.generation);
@@ -83,8 +83,8 @@ return machines::forward(actors, &request.block, about).await;
 
 pub async fn continued_note(actors: &Actors, request: MakeContinuedNote) -> Answer<Generated> {
     if ids::is_elsewhere(&request.block) {
-let about = |block| MakeContinuedNote { block, ..MakeContinuedNote::default() };
-return machines::forward(actors, &request.block, about).await;
+        let about = |block| MakeContinuedNote { block, ..MakeContinuedNote::default() };
+        return machines::forward(actors, &request.block, about).await;
     }
     let block = live_block(actors, &request.block).await?;
     let asked = Asked::by_client(request.generation);

@@ -13,7 +13,9 @@ use crate::hosts::Arrival;
 pub enum Input {
     Terminal(Event),
     Update(Update),
-    TurnRecorded { block_id: String },
+    TurnRecorded {
+        block_id: String,
+    },
     /// What came of going to a pane.
     Arrived(Result<Arrival>),
     Quit,

@@ -60,7 +60,10 @@ impl Connection for AgentMuxConnection {
                 wanted.insert(pane.to_owned(), text::one_line(title, LONGEST_HEADING));
             }
         }
-        wanted.iter().try_for_each(|(pane, heading)| self.set_heading(pane, heading))
+        for (pane, heading) in &wanted {
+            self.set_heading(pane, heading)?;
+        }
+        Ok(())
     }
 
     /// AgentMux has no bell that another program could ring.

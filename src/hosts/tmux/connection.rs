@@ -1,17 +1,13 @@
 //! Keeps the user options of one tmux server up to date.
 
-use std::fs::OpenOptions;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use rustix::fs::OFlags;
 
 use super::options::{self, Options};
 use super::panes::{PaneList, TmuxPane};
 use super::server::Server;
-use crate::hosts::connection::{Connection, Overview, Pane};
+use crate::hosts::connection::{self, Connection, Overview, Pane};
 
 pub struct TmuxConnection {
     server: Server,
@@ -55,12 +51,8 @@ impl Connection for TmuxConnection {
         Ok(())
     }
 
-    /// It rings as if the pane's program had, so that the user's bell settings in tmux apply.
     fn ring_bell(&self, pane: &str) -> Result<()> {
-        let pane = self.latest_list.find(pane).context("tmux has no such pane")?;
-        let flags = (OFlags::NOCTTY | OFlags::NONBLOCK).bits().cast_signed();
-        let mut tty = OpenOptions::new().write(true).custom_flags(flags).open(&pane.tty)?;
-        Ok(tty.write_all(b"\x07")?)
+        connection::ring(&self.latest_list.find(pane).context("tmux has no such pane")?.tty)
     }
 
     fn clear(&mut self) -> Result<()> {

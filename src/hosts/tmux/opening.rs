@@ -49,9 +49,7 @@ fn command(opener: &str, launch: &Launch) -> Vec<String> {
     let folder = escape_format(&launch.folder.to_string_lossy());
     let format = "#{pane_id} #{pane_pid} #{pid}";
     let mut words: Vec<String> =
-        [opener, "-d", "-P", "-F", format, "-c", &folder, "env"].map(String::from).into();
-    words.extend(launch.unset.iter().flat_map(|name| ["-u".into(), (*name).into()]));
-    words.extend(launch.set.iter().map(|(name, path)| format!("{name}={}", path.display())));
-    words.extend(launch.command.iter().cloned());
+        [opener, "-d", "-P", "-F", format, "-c", &folder].map(String::from).into();
+    words.extend(launch.through_env());
     words.iter().map(|word| escape_argument(word)).collect()
 }

@@ -1,11 +1,8 @@
 //! Runs commands on one tmux server.
 
 use std::ffi::OsStr;
-use std::io::Read;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -22,7 +19,6 @@ const MAX_BATCH_BYTES: usize = 12_000;
 
 /// What a server says that has no session yet, or none left.
 const NO_SESSION: &str = "no current target";
-const LONGEST_COMPLAINT: u64 = 300;
 
 pub struct Server {
     socket: PathBuf,
@@ -54,33 +50,16 @@ impl Server {
     pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
         let program =
             find_program().context("tmux is not installed, or not in the sidecar's PATH")?;
-        // The client hands its output to the server, so killing the client would not end a read
-        // from a pipe. A read from a socket can time out.
-        let (mut our_end, their_end) = UnixStream::pair()?;
-        our_end.set_read_timeout(Some(TIMEOUT))?;
-        let (complaints, their_complaints) = UnixStream::pair()?;
-        // The `Command` must not outlive this statement, or its copy of `their_end` stays open.
-        let mut child = Command::new(&program)
-            .arg("-uS")
-            .arg(&self.socket)
-            .args(arguments)
-            .stdin(Stdio::null())
-            .stdout(OwnedFd::from(their_end))
-            .stderr(OwnedFd::from(their_complaints))
-            .spawn()
-            .context("cannot run tmux")?;
-        let mut printed = Vec::new();
+        let mut command = Command::new(&program);
+        command.arg("-uS").arg(&self.socket).args(arguments);
         let socket = self.socket.display();
-        if our_end.read_to_end(&mut printed).is_err() {
-            let _ = child.kill();
-            child.wait()?;
-            bail!("the tmux server at {socket} does not answer");
+        let output = program::run_briefly(command, TIMEOUT).context("cannot run tmux")?;
+        let output =
+            output.with_context(|| format!("the tmux server at {socket} does not answer"))?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
-        let status = child.wait()?;
-        if status.success() {
-            return Ok(String::from_utf8_lossy(&printed).into_owned());
-        }
-        let complaint = first_line_of(complaints).unwrap_or_else(|| status.to_string());
+        let complaint = program::complaint_in(&output);
         if complaint == NO_SESSION {
             bail!(NotRunning);
         }
@@ -115,14 +94,6 @@ impl Server {
         }
         Ok(())
     }
-}
-
-/// The program has ended, so all that it said is there.
-fn first_line_of(stream: UnixStream) -> Option<String> {
-    stream.set_nonblocking(true).ok()?;
-    let mut said = Vec::new();
-    let _ = stream.take(LONGEST_COMPLAINT).read_to_end(&mut said);
-    String::from_utf8_lossy(&said).lines().next().map(str::to_owned)
 }
 
 fn byte_count(words: &[String]) -> usize {

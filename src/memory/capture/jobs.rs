@@ -12,7 +12,7 @@ use super::job::Job;
 use super::vetting;
 use crate::disk::Durability;
 use crate::memory::Memory;
-use crate::memory::files::document::Document;
+use crate::memory::files::record;
 use crate::memory::files::redacted::RedactedDocument;
 use crate::memory::files::summary::Summary;
 use crate::memory::index::MemoryIndex;
@@ -223,15 +223,11 @@ fn awaiting_file(
         && let Some(path) = entry.path
         && let Ok(bytes) = memory.bytes(&path)
         && let Some(document) = RedactedDocument::unedited(&bytes)
-        && lacks_summary(&document)
+        && record::lacks_summary(&document)
     {
         return Ok(Some(TurnFile { path, document }));
     }
     Ok(None)
-}
-
-pub(super) fn lacks_summary(document: &Document) -> bool {
-    document.get("summary") == Some("plain")
 }
 
 #[cfg(test)]

@@ -228,10 +228,10 @@ fn what_becomes_of(
     }
     let Some(old) = Document::unedited(&bytes) else { return Ok(File::Kept) };
     if growth::is_of_version_0_1(&old) && !growth::has_grown(&old, new, turn) {
-        return Ok(if jobs::lacks_summary(&old) { File::AlreadyWritten } else { File::Kept });
+        return Ok(if record::lacks_summary(&old) { File::AlreadyWritten } else { File::Kept });
     }
     let is_same = record::plain_part(&old) == record::plain_part(new);
-    if jobs::lacks_summary(&old) {
+    if record::lacks_summary(&old) {
         let is_whole = is_same
             && old.list("files") == new.list("files")
             && old.get("ending") == new.get("ending");

@@ -36,6 +36,11 @@ impl Mask {
         }
     }
 
+    /// It finds a text only where that is whole, and as it was given.
+    pub fn of_hashes(whole: ScrubList) -> Self {
+        Self { whole, remnants: Remnants::of(&[]), in_file_names: ScrubList::default() }
+    }
+
     pub fn apply(&self, content: &str) -> String {
         let mut places = self.whole.find(content);
         places.extend(self.remnants.find(content));

@@ -7,4 +7,4 @@ mod remnants;
 mod stores;
 
 pub use forgetting::{forget, mark_as_forgotten};
-pub use stores::scrub;
+pub use stores::{SCRUBBED_NAME_END, scrub, scrub_again};

@@ -11,26 +11,40 @@ use crate::home::Home;
 use crate::memory::Memory;
 use crate::memory::index::{self, MemoryIndex};
 use crate::memory::{Writer, meaning};
+use crate::redact::scrub_files;
 use crate::store::Store;
 use crate::{disk, logging, text};
+
+/// It takes the place of the words in a turn's name.
+pub const SCRUBBED_NAME_END: &str = "-scrubbed.md";
 
 /// Returns how many memory files held one of `texts`.
 ///
 /// A file that cannot be scrubbed does not stop the rest. The first such failure is returned.
 pub fn scrub(memory: &Memory, store: &Store, texts: &[&str]) -> Result<usize> {
-    let mask = Mask::new(texts);
+    scrub_with(memory, store, &Mask::new(texts))
+}
+
+/// The same for all that was ever scrubbed, here or on another machine, of which only hashes are known.
+pub fn scrub_again(memory: &Memory, store: &Store) -> Result<usize> {
+    let loaded = scrub_files::load(&memory.home);
+    loaded.completeness?;
+    scrub_with(memory, store, &Mask::of_hashes(loaded.list))
+}
+
+fn scrub_with(memory: &Memory, store: &Store, mask: &Mask) -> Result<usize> {
     let writer = memory.writer()?;
     let mut changed_files = 0;
     let mut failures = Vec::new();
     for file in memory.owners().iter().flat_map(|owner| index::files_of(memory, owner)) {
-        match scrub_file(memory, &writer, store, &mask, &file.path) {
+        match scrub_file(memory, &writer, store, mask, &file.path) {
             Ok(Content::Masked) => changed_files += 1,
             Ok(Content::Unchanged) => {}
             Err(error) => failures.push(error.context(format!("cannot scrub {}", file.path))),
         }
     }
     store.scrub(&|text| mask.apply(text))?;
-    scrub_logs(&memory.home, &mask)?;
+    scrub_logs(&memory.home, mask)?;
     remove_spooled_deliveries(&memory.home);
     meaning::erase_outdated(memory)?;
     let index = MemoryIndex::new(memory);
@@ -84,7 +98,7 @@ fn path_without_words(path: &str) -> Option<String> {
     if time.parse::<Timestamp>().is_err() {
         return None;
     }
-    Some(format!("{folder}/{time}-{id}-scrubbed.md"))
+    Some(format!("{folder}/{time}-{id}{SCRUBBED_NAME_END}"))
 }
 
 fn scrub_logs(home: &Home, mask: &Mask) -> Result<()> {

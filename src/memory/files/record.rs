@@ -32,6 +32,10 @@ pub fn path_of(turn: &Turn, project: &str) -> String {
     format!("{PROJECTS_FOLDER}/{project}/turns/{month_and_time}-{}-{slug}.md", turn.id)
 }
 
+pub fn lacks_summary(document: &Document) -> bool {
+    document.get("summary") == Some("plain")
+}
+
 fn title_of(turn: &Turn) -> String {
     if !turn.title.is_empty() {
         return turn.title.as_str().to_owned();

@@ -44,7 +44,11 @@ impl System for MacOs {
     }
 
     fn command_line(&self, pid: u32) -> Vec<String> {
-        calls::argument_area(pid).and_then(|area| arguments_in(&area)).unwrap_or_default()
+        calls::argument_area(pid).and_then(|area| start_in(&area)).unwrap_or_default().arguments
+    }
+
+    fn environment(&self, pid: u32) -> Vec<String> {
+        calls::argument_area(pid).and_then(|area| start_in(&area)).unwrap_or_default().environment
     }
 
     fn program_file(&self, pid: u32) -> Option<PathBuf> {
@@ -119,13 +123,21 @@ fn path_of(node: &library::vnode_info_path) -> PathBuf {
     text_of(node.vip_path.as_flattened()).into()
 }
 
+/// What a process was started with.
+#[derive(Debug, Default, PartialEq)]
+struct Start {
+    arguments: Vec<String>,
+    environment: Vec<String>,
+}
+
 /// The area holds the count of the arguments, the program's file, padding, the arguments and the environment.
-fn arguments_in(area: &[u8]) -> Option<Vec<String>> {
+fn start_in(area: &[u8]) -> Option<Start> {
     let (count, strings) = area.split_first_chunk()?;
     let after_file = strings.iter().position(|byte| *byte == 0)?;
     let padding = strings[after_file..].iter().position(|byte| *byte != 0)?;
-    let arguments = strings[after_file + padding..].split_inclusive(|byte| *byte == 0);
-    Some(arguments.take(u32::from_ne_bytes(*count) as usize).flat_map(words_of).collect())
+    let mut arguments = words_of(&strings[after_file + padding..]);
+    let environment = arguments.split_off(arguments.len().min(u32::from_ne_bytes(*count) as usize));
+    Some(Start { arguments, environment })
 }
 
 fn seconds_since_1970(written: &str) -> Option<u64> {
@@ -153,7 +165,8 @@ mod tests {
     fn the_arguments_are_read_without_the_file_and_the_environment() {
         let area =
             [&3_u32.to_ne_bytes()[..], b"/bin/sh\0\0\0sh\0\0two words\0KEY=secret\0"].concat();
-        assert_eq!(arguments_in(&area).unwrap(), ["sh", "", "two words"]);
-        assert_eq!(arguments_in(&area[..9]), None);
+        assert_eq!(start_in(&area).unwrap().arguments, ["sh", "", "two words"]);
+        assert_eq!(start_in(&area).unwrap().environment, ["KEY=secret"]);
+        assert_eq!(start_in(&area[..9]), None);
     }
 }

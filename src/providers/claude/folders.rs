@@ -6,7 +6,7 @@ use crate::home;
 use crate::providers::shared::file_layout::{ANY, FileLayout};
 use crate::providers::shared::session_ids;
 
-pub const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+pub const CONFIG_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
 pub static LAYOUT: FileLayout = FileLayout {
     folders: &["projects", ANY],

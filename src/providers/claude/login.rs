@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
-use super::folders::{self, ROOT_VARIABLE};
+use super::folders::{self, CONFIG_VARIABLE};
 use crate::disk;
 use crate::providers::backend::{Account, Login, LoginState};
 use crate::settings::ApiKey;
@@ -62,10 +62,10 @@ pub fn set_environment(command: &mut Command, account: &Account, login: Login) {
         }
     }
     if account.root.is_some() || account.env.is_some() {
-        command.env_remove(ROOT_VARIABLE);
+        command.env_remove(CONFIG_VARIABLE);
     }
     if let Some(root) = unusual_root(account) {
-        command.env(ROOT_VARIABLE, root);
+        command.env(CONFIG_VARIABLE, root);
     }
     if let Some(env) = &account.env {
         command.envs(env);

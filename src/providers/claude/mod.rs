@@ -55,11 +55,11 @@ impl Provider for Claude {
     }
 
     fn root_from_env(&self) -> Option<PathBuf> {
-        home::path_variable(folders::ROOT_VARIABLE)
+        home::path_variable(folders::CONFIG_VARIABLE)
     }
 
     fn root_variables(&self) -> &'static [&'static str] {
-        &[folders::ROOT_VARIABLE]
+        &[folders::CONFIG_VARIABLE]
     }
 
     fn formats(&self) -> &'static [Format] {

@@ -81,6 +81,10 @@ impl Provider for Codex {
         "run `panewise setup` to put each session's id in its title, and restart it; or give each a name of its own with /rename"
     }
 
+    fn needs_title(&self) -> bool {
+        true
+    }
+
     fn read_title(&self, title: &str) -> TitleReading {
         terminal::read_title(title)
     }

@@ -9,6 +9,7 @@ mod workspace;
 
 use std::path::{Path, PathBuf};
 
+use self::registry::NAME;
 use super::names::SessionNames;
 use super::provider::{DeliveryLimits, Provider, StartupFiles, StartupSearch};
 use super::redelivery::Redelivery;
@@ -24,7 +25,6 @@ use crate::setup::{Part, Target, mcp_server};
 use crate::transcript::format::{Format, Medium};
 use crate::{disk, home};
 
-const NAME: &str = "copilot";
 const ROOT_VARIABLE: &str = "COPILOT_HOME";
 /// Its terminal's title is this, after the session's name once it has one.
 const TITLE_END: &str = "GitHub Copilot";

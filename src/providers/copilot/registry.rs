@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::NAME;
 use super::workspace::{self, Workspace};
 use crate::platform::Process;
 use crate::providers::registry::{Lifetime, Registration, Registrations, Registry, Served};
@@ -10,6 +9,8 @@ use crate::providers::terminal;
 use crate::transcript::json::{self, Fields};
 use crate::transcript::{Location, Stat};
 use crate::{disk, text};
+
+pub const NAME: &str = "copilot";
 
 const OPEN_SESSIONS_FILE: &str = "open-sessions-state.json";
 const LARGEST_FILE_BYTES: u64 = 4 << 20;

@@ -57,6 +57,10 @@ impl Provider for Gemini {
         true
     }
 
+    fn needs_title(&self) -> bool {
+        true
+    }
+
     fn read_title(&self, title: &str) -> TitleReading {
         terminal::read_title(title)
     }

@@ -72,10 +72,7 @@ impl OpenCodeDecoder {
                     out.push(Kind::Interrupt);
                 }
             }
-            Item::Revert if self.prompts.has(&id) => {
-                out.push(Kind::Rewind { prompts: self.prompts.drop_from(&id) });
-            }
-            Item::Revert => {}
+            Item::Revert => out.push(Kind::Rewind { prompts: self.prompts.drop_from(&id) }),
         }
     }
 

@@ -8,6 +8,7 @@ mod terminal;
 
 use std::path::{Path, PathBuf};
 
+use self::terminal::NAME;
 use super::names::SessionNames;
 use super::provider::{DeliveryLimits, Provider, StartupFiles};
 use super::registry::Registry;
@@ -21,7 +22,6 @@ use crate::setup::Target;
 use crate::setup::launcher::Launcher;
 use crate::transcript::format::{Format, Medium};
 
-const NAME: &str = "opencode";
 const DATA_VARIABLE: &str = "XDG_DATA_HOME";
 
 /// No file is in this format. It is that of the lines which `store` makes of a session's rows.

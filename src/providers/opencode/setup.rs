@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::NAME;
+use super::terminal::NAME;
 use crate::home;
 use crate::providers::Provider;
 use crate::providers::shared::plugin::{self, Module};

@@ -1,7 +1,8 @@
 //! What OpenCode's command line and screen say.
 
-use super::NAME;
 use crate::providers::terminal::{self, Role};
+
+pub const NAME: &str = "opencode";
 
 const BOX_SIDE: char = '┃';
 const BOX_CORNER: char = '╹';

@@ -59,6 +59,10 @@ impl Provider for Qwen {
         Some(&registry::SessionsFolder)
     }
 
+    fn needs_title(&self) -> bool {
+        true
+    }
+
     fn read_title(&self, title: &str) -> TitleReading {
         terminal::read_title(title)
     }

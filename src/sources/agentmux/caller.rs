@@ -6,16 +6,11 @@ use super::panes;
 use super::stores::Stores;
 use crate::settings::Settings;
 
-pub const PANE_VARIABLE: &str = "AGENTMUX_BLOCKID";
 const AGENT_VARIABLE: &str = "AGENTMUX_AGENT_UID";
-
-pub fn own_pane() -> Option<String> {
-    env::var(PANE_VARIABLE).ok().filter(|pane| !pane.is_empty())
-}
 
 /// By the pane in the environment, else by the pane that has `session`.
 pub fn own_project(settings: &Settings, session: Option<&str>) -> Option<String> {
-    let own_pane = own_pane();
+    let own_pane = panes::own_pane();
     if own_pane.is_none() && session.is_none() {
         return own_agent();
     }

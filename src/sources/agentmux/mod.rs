@@ -12,7 +12,7 @@ mod zone;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-pub use caller::{PANE_VARIABLE, own_pane};
+pub use panes::{PANE_VARIABLE, own_pane};
 pub use stores::{panes_beside_own, table};
 
 use self::mirror::StoreMirror;

@@ -11,6 +11,7 @@ use crate::transcript::Location;
 use crate::transcript::json::Fields;
 use crate::{home, providers, text};
 
+pub const PANE_VARIABLE: &str = "AGENTMUX_BLOCKID";
 /// The CLI whose stream AgentMux stores unless a pane says otherwise.
 pub const NATIVE_PROVIDER: &str = "claude";
 pub const SESSION_KEY: &str = "agent:sessionid";
@@ -48,6 +49,11 @@ pub struct OutputStores<'a> {
     pub global_zones: Option<&'a [String]>,
     /// `None` for a build that stores no output.
     pub of_channel: Option<&'a Path>,
+}
+
+/// The pane that this process runs in.
+pub fn own_pane() -> Option<String> {
+    std::env::var(PANE_VARIABLE).ok().filter(|pane| !pane.is_empty())
 }
 
 /// The agent's id, unless it is a quick-launch pane. A template's id stands for all its instances.

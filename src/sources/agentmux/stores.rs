@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::caller;
 use super::objects::{Channel, PaneRow};
 use super::panes::{self, OutputStores};
 use super::zone::FileStore;
@@ -208,7 +207,7 @@ fn zones_in(store: &Path) -> Result<Vec<String>> {
 
 /// The panes of the server that this process was started in. If no channel has its pane, all of them.
 pub fn panes_beside_own(root: &Path) -> Result<Vec<PaneRow>> {
-    let own = caller::own_pane();
+    let own = panes::own_pane();
     let mut channels = Stores::under(root).channels;
     // A new channel may start with a copy of another's panes.
     channels.sort_by_cached_key(|channel| !channel.is_running());

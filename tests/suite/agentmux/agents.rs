@@ -127,7 +127,7 @@ fn a_fork_has_only_its_own_turns() {
     global.set("agent:parent:current", &(shared + &turn("Of parent!")));
     sandbox.run(&["memory", "import"]);
     let count = |agent| {
-        sandbox.json(&["memory", "list", "--agent", agent])["memories"].as_array().unwrap().len()
+        sandbox.json(&["memory", "ls", "--agent", agent])["memories"].as_array().unwrap().len()
     };
     assert_eq!(["parent", "aa-fork", "zz-fork"].map(count), [3, 1, 1]);
 }

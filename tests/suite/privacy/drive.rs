@@ -105,6 +105,14 @@ impl<'a> Driver<'a> {
                 self.run(command, &["--model", folder.to_str().unwrap()], "");
                 self.run_in_both_formats("recall", &["bookkeeping accounts", "--everywhere"]);
             }
+            "bridge" => self.run(command, &[], r#"{"jsonrpc":"2.0","id":1,"method":"block.list"}"#),
+            "memory sync" => {
+                let remote = self.sandbox.bare_repository("remote.git");
+                self.run(command, &[&remote], "");
+                let mut log = self.sandbox.program("git");
+                let output = log.args(["-C", &remote, "log", "--all", "--patch"]).output().unwrap();
+                self.keep_output(command, &output);
+            }
             "memory scrub" => self.run(command, &[], "some other text"),
             "memory import" => {
                 self.run(command, &[], "");
@@ -207,6 +215,9 @@ impl<'a> Driver<'a> {
                 let pane =
                     json!({"pane": "%1", "tmux_socket": "/none", "pid": 1, "title": mixed_text()});
                 self.call(method, json!({"panes": [pane]}));
+            }
+            "memory.recall" | "machines.recall" => {
+                self.call(method, json!({"query": "ledger", "limit": 100}));
             }
             "memory.current" => {
                 self.call(method, json!({"index": mixed_text()}));

@@ -12,7 +12,8 @@ use crate::protocol::Status;
 use crate::text;
 
 const COUNTED_LABELS: [&str; 11] = [
-    "waiting", "failed", "limit", "looping", "stalled", "retrying", "done", "working", "bg", "idle", "stale",
+    "waiting", "failed", "limit", "looping", "stalled", "retrying", "done", "working", "bg",
+    "idle", "stale",
 ];
 /// One column before the hint, and two between it and the day's spend.
 const HINT_MARGINS: usize = 3;

@@ -94,7 +94,7 @@ impl SessionLog {
             // In version 1 a message's parts are written after it, and do not change its time.
             let is_settled =
                 |known: &&Measure| known.stamp == stamp && known.stage != Stage::Unfinished;
-            let unchanged = known.get(position).filter(|_| position + 1 < known.len());
+            let unchanged = known[..known.len().saturating_sub(1)].get(position);
             measures.push(match unchanged.filter(is_settled) {
                 Some(known) => *known,
                 None => {

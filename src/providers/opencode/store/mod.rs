@@ -94,7 +94,8 @@ pub fn locate(root: &Path, session: &str) -> Option<Location> {
 }
 
 fn is_database_name(name: &str) -> bool {
-    let channel = name.strip_prefix(super::NAME).and_then(|rest| rest.strip_suffix(".db"));
+    let channel =
+        name.strip_prefix(super::terminal::NAME).and_then(|rest| rest.strip_suffix(".db"));
     channel.is_some_and(|channel| channel.is_empty() || channel.starts_with('-'))
 }
 
