@@ -10,6 +10,7 @@ mod clients;
 mod crowd;
 mod data;
 mod files;
+mod machines;
 mod meaning;
 mod measure;
 mod recall;
@@ -26,6 +27,7 @@ fn main() {
         ("status", crowd::status),
         ("idle", sidecar::idle),
         ("latency", sidecar::latency),
+        ("machines", machines::machines),
         ("reading", files::reading),
         ("import", files::import),
         ("scrub", scrub::scrub),

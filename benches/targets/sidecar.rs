@@ -40,7 +40,7 @@ pub fn live_sessions(
 }
 
 pub fn memory() {
-    for (count, limit) in [(20, 15.0), (100, 100.0), (1000, 100.0)] {
+    for (count, limit, own_limit) in [(20, 18.0, 5.0), (100, 100.0, 100.0), (1000, 100.0, 100.0)] {
         let mut sandbox = Sandbox::new(NO_MODEL);
         let agent = Running::sleeper();
         let sessions = live_sessions(&sandbox, &agent, count, 20);
@@ -57,7 +57,7 @@ pub fn memory() {
             &format!("Memory, {count} live blocks"),
             resident,
             "MiB",
-            Some(resident <= limit),
+            Some(resident <= limit && heap <= own_limit),
             &format!("{heap:.1} of it not the program's file"),
         );
     }

@@ -130,4 +130,7 @@ pub enum Command {
         /// The shell to write it for
         shell: clap_complete::Shell,
     },
+    /// Write a man page for each command, for packagers
+    #[command(hide = true)]
+    Manpages { folder: PathBuf },
 }

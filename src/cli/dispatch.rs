@@ -94,6 +94,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Demo(format) => demo::demo(format),
         Command::Config(format) => config::config(&home()?, format),
         Command::Completions { shell } => print_completions(shell),
+        Command::Manpages { folder } => Ok(clap_mangen::generate_to(Cli::command(), folder)?),
     }
 }
 

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use crate::assert_has;
 use crate::support::{Running, Sandbox, Session, merged, wait_for, wait_until};
 
-struct Scene {
-    sandbox: Sandbox,
+pub struct Scene {
+    pub sandbox: Sandbox,
     session: Session,
     agent: Running,
 }
 
 impl Scene {
-    fn new(settings: &str) -> Self {
+    pub fn new(settings: &str) -> Self {
         let sandbox = Sandbox::started(settings);
         let agent = Running::sleeper();
         let session = sandbox.session("s");
@@ -39,7 +39,7 @@ impl Scene {
     }
 
     /// On a busy machine a hook may give up before its dialog is seen, and then another is started.
-    fn ask(&self, tool: &str, input: &Value) -> (Running, Value) {
+    pub fn ask(&self, tool: &str, input: &Value) -> (Running, Value) {
         let fields = json!({"tool_name": tool, "tool_input": input});
         let mut hook = self.start_hook(&fields);
         self.session.register(self.agent.pid(), "waiting", Some("permission prompt"));
@@ -55,7 +55,7 @@ impl Scene {
 }
 
 /// What the hook printed, once it has ended.
-fn decision_of(mut hook: Running) -> Value {
+pub fn decision_of(mut hook: Running) -> Value {
     wait_until("the hook to end", || {
         hook.0.try_wait().unwrap().is_some_and(|status| status.success())
     });

@@ -203,6 +203,15 @@ impl Sandbox {
         fs::rename(self.path("pw/config.new"), self.path("pw/config.toml")).unwrap();
     }
 
+    /// The settings by which another sandbox reaches this one as a machine. `script` runs first, in
+    /// a shell whose arguments are the command.
+    pub fn as_machine(&self, name: &str, script: &str) -> String {
+        let mut words = vec!["env".to_owned(), "-i".into()];
+        words.extend(self.env.iter().map(|(name, value)| format!("{name}={value}")));
+        words.extend(["sh".into(), "-c".into(), format!("{script}\nexec \"$@\""), "sh".into()]);
+        format!("machines.{name} = {{command = {}, program = {}}}\n", json!(words), json!(BINARY))
+    }
+
     pub fn set_env(&mut self, name: &str, value: impl AsRef<Path>) {
         self.env.insert(name.into(), value.as_ref().display().to_string());
     }

@@ -135,7 +135,7 @@ impl Repository {
             content.pop();
             take(position, content)
         };
-        let outcome = (0..ids.len()).map(&mut read_one).collect();
+        let outcome = (0..ids.len()).map(&mut read_one).find(Result::is_err).unwrap_or(Ok(()));
         drop(output);
         child.wait()?;
         outcome

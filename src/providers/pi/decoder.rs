@@ -7,7 +7,7 @@ use crate::providers::shared::commits::CommittingCalls;
 use crate::providers::shared::record_history::RecordHistory;
 use crate::providers::shared::{composed, parts, relayed, tools, usage};
 use crate::transcript::format::{Decoder, Output};
-use crate::transcript::json::{self, Fields, fields};
+use crate::transcript::json::{self, Field, Fields, fields};
 use crate::transcript::{CallFact, CallStatus, Context, Finality, Kind, Prompt, Usage};
 
 /// What pi says of a call that an extension did not let run, unless that gave another reason.
@@ -64,6 +64,18 @@ pub struct PiDecoder {
     is_in_turn: bool,
     is_headless: bool,
     committing: CommittingCalls,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Runner {
+    Person,
+    Script,
+}
+
+impl Runner {
+    fn noted_in(note: Field) -> Self {
+        if note.get("headless").is_true() { Self::Script } else { Self::Person }
+    }
 }
 
 impl Decoder for PiDecoder {
@@ -126,13 +138,14 @@ impl PiDecoder {
                 }
             }
             "custom" if entry.custom_type.word() == "panewise" => {
-                self.note_headless(entry.data.get("headless").is_true(), out);
+                self.note_runner(Runner::noted_in(entry.data), out);
             }
             _ => {}
         }
     }
 
-    fn note_headless(&mut self, is_headless: bool, out: &mut Output) {
+    fn note_runner(&mut self, runner: Runner, out: &mut Output) {
+        let is_headless = runner == Runner::Script;
         if is_headless != self.is_headless {
             self.is_headless = is_headless;
             out.push(Kind::Context(Context { headless: Some(is_headless), ..Context::default() }));
@@ -167,7 +180,7 @@ impl PiDecoder {
             out.push(opener);
         }
         // The extension marks each turn of a script anew.
-        self.note_headless(false, out);
+        self.note_runner(Runner::Person, out);
     }
 
     fn assistant(&mut self, message: &Message, out: &mut Output) {
