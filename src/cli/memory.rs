@@ -186,7 +186,7 @@ fn ls(memory: &Memory, policy: &Policy, arguments: &Ls) -> Result<()> {
 
 fn show(memory: &Memory, policy: &Policy, arguments: &Show) -> Result<()> {
     let entry = find(memory, policy, &arguments.id)?;
-    let text = browse::read(memory, &entry, arguments.section.as_deref())?;
+    let text = browse::read_unsettled(memory, &entry, arguments.section.as_deref())?;
     let reversed_by = browse::reversers_of(memory, &entry)?;
     if arguments.format.json {
         let entry = browse::with_full_path(memory, entry);

@@ -88,15 +88,18 @@ fn clones_that_version_0_1_kept_apart_are_merged_and_both_ids_work() {
     let mut sandbox = Sandbox::new("model.enabled = false");
     sandbox.repository("one");
     sandbox.git("", &["clone", "one", "two"]);
+    // With no origin they are kept apart, as they were then.
+    sandbox.git("two", &["remote", "remove", "origin"]);
     let ids = ["one", "two"].map(|folder| {
         sandbox.work_in(folder, folder);
         let id = sandbox.memory_in(folder)[0]["agent"].as_str().unwrap().to_owned();
         sandbox.note(&["rule", "--agent", &id], &format!("Said in {folder}."));
-        // Version 0.1 noted nothing of where a project was.
-        fs::remove_dir_all(sandbox.path("pw/projects")).unwrap();
         id
     });
     assert_ne!(ids[0], ids[1]);
+    sandbox.git("two", &["remote", "add", "origin", sandbox.path("one").to_str().unwrap()]);
+    // Version 0.1 noted nothing of where a project was.
+    fs::remove_dir_all(sandbox.path("pw/projects")).unwrap();
 
     sandbox.start();
     sandbox.sync();

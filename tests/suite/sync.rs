@@ -22,8 +22,8 @@ impl Pair {
 
     /// Returns what the second printed.
     fn sync(&self) -> String {
-        let printed =
-            [&self.one, &self.two, &self.one].map(|it| it.run(&["memory", "sync", &self.remote]));
+        let printed = [&self.one, &self.two, &self.one, &self.two]
+            .map(|it| it.run(&["memory", "sync", &self.remote]));
         assert_eq!(files_of(&self.one), files_of(&self.two));
         printed[1].clone()
     }

@@ -102,9 +102,17 @@ pub async fn send(actors: &Actors, request: SendPrompt) -> Answer<Done> {
     block.catch_up(Scope::Transcript).await?;
     let tracker: Arc<Tracker> = block.tracker().await?;
     let policy = actors.services.policy();
+    let progress_of = |tracker: &Tracker| {
+        let view = tracker.view(clock::now(), &actors.services.policy());
+        (view.last_prompt, view.last_activity)
+    };
+    let before = progress_of(&tracker);
     on_own_thread(move || send_to(&tracker, &request.text, &policy)).await?;
     tracing::info!(block = block.id, "sent a prompt");
-    let _ = block.edit(Edit::UserTyped).await;
+    // A quick turn may be over already, and nobody has seen its result.
+    if block.tracker().await.is_ok_and(|tracker| progress_of(&tracker) == before) {
+        let _ = block.edit(Edit::UserTyped).await;
+    }
     Ok(Done {})
 }
 

@@ -38,11 +38,12 @@ impl Host for Zellij {
     }
 
     fn pane_variables(&self) -> &'static [&'static str] {
-        &[session::INSIDE_VARIABLE, sockets::SESSION_VARIABLE, processes::PANE_VARIABLE]
+        &[session::INSIDE_VARIABLE, sockets::SESSION_VARIABLE, session::PANE_NUMBER_VARIABLE]
     }
 
     fn own_place(&self) -> Option<Place> {
-        let pane = listing::pane_id(std::env::var(processes::PANE_VARIABLE).ok()?.parse().ok()?);
+        let pane =
+            listing::pane_id(std::env::var(session::PANE_NUMBER_VARIABLE).ok()?.parse().ok()?);
         Some(Place { server: sockets::own_socket()?, pane })
     }
 

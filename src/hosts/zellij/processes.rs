@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::session::PANE_NUMBER_VARIABLE;
 use super::{listing, sockets};
 use crate::disk;
 use crate::platform::Process;
-
-pub const PANE_VARIABLE: &str = "ZELLIJ_PANE_ID";
 
 /// The socket that a server was started with, if this is a server's command line.
 fn first_socket_in(command_line: &[String]) -> Option<PathBuf> {
@@ -61,7 +60,7 @@ fn pair<Server: Copy>(
 /// The process that each pane started, by the pane's id. This looks at every process.
 pub fn of_panes(server: Process) -> HashMap<String, Process> {
     let with_pane = |child: Process| {
-        Some((listing::pane_id(child.started_with(PANE_VARIABLE)?.parse().ok()?), child))
+        Some((listing::pane_id(child.started_with(PANE_NUMBER_VARIABLE)?.parse().ok()?), child))
     };
     // A command that a plugin runs may have the variable too, but has no terminal.
     let on_terminals = server.children().into_iter().filter(|child| child.terminal().is_some());

@@ -6,18 +6,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::processes::PANE_VARIABLE;
 use super::sockets;
 use crate::hosts::connection::NotRunning;
 use crate::{disk, program};
 
 /// A server that is stopped or stuck must not hold up the others.
 const TIMEOUT: Duration = Duration::from_secs(3);
-/// Now and then Zellij's client exits well with nothing printed, as when a session is starting.
-const ATTEMPTS_TO_READ: usize = 3;
+/// Zellij may take a client for one that has just left. It then finds no session, or prints nothing.
+const ATTEMPTS: usize = 4;
+const NO_SESSION: [&str; 2] = ["There is no active session", "' not found"];
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(50);
 /// It is in every pane, and makes Zellij refuse to start a session.
 pub const INSIDE_VARIABLE: &str = "ZELLIJ";
+pub const PANE_NUMBER_VARIABLE: &str = "ZELLIJ_PANE_ID";
 
 pub struct Session {
     pub socket: PathBuf,
@@ -34,7 +35,7 @@ pub fn run(root: Option<&Path>, arguments: &[&str]) -> Result<String> {
         find_program().context("Zellij is not installed, or not in the sidecar's PATH")?;
     let mut command = Command::new(program);
     command.args(arguments).envs(root.map(|root| (sockets::FOLDER_VARIABLE, root)));
-    for name in [INSIDE_VARIABLE, sockets::SESSION_VARIABLE, PANE_VARIABLE] {
+    for name in [INSIDE_VARIABLE, sockets::SESSION_VARIABLE, PANE_NUMBER_VARIABLE] {
         command.env_remove(name);
     }
     let output = program::run_briefly(command, TIMEOUT).context("cannot run Zellij")?;
@@ -57,7 +58,19 @@ impl Session {
     pub fn act(&self, action: &[&str]) -> Result<String> {
         let session = format!("--session={}", self.name());
         let arguments = [&[&session, "action"], action].concat();
-        match run(Some(sockets::root_of(&self.socket)), &arguments) {
+        let attempt = || run(Some(sockets::root_of(&self.socket)), &arguments);
+        // Then the action has not been sent, so it is safe to send it.
+        let found_none = |error: &anyhow::Error| {
+            NO_SESSION.iter().any(|words| error.to_string().contains(words)) && self.socket.exists()
+        };
+        let mut outcome = attempt();
+        for _ in 1..ATTEMPTS {
+            if outcome.as_ref().is_err_and(found_none) {
+                std::thread::sleep(PAUSE_BETWEEN_ATTEMPTS);
+                outcome = attempt();
+            }
+        }
+        match outcome {
             // The client removes a socket whose server has gone.
             Err(_) if !self.socket.exists() => bail!(NotRunning),
             outcome => outcome.with_context(|| format!("in the session {}", self.name())),
@@ -66,7 +79,7 @@ impl Session {
 
     /// For an action that changes nothing and always prints something.
     pub fn read(&self, action: &[&str]) -> Result<String> {
-        for _ in 0..ATTEMPTS_TO_READ {
+        for _ in 0..ATTEMPTS {
             let printed = self.act(action)?;
             if !printed.trim().is_empty() {
                 return Ok(printed);

@@ -173,12 +173,27 @@ fn only_match(id: &str, mut found: Vec<MemoryEntry>) -> Result<MemoryEntry> {
 
 /// The text of a turn or a note, or of the section of it that has this heading.
 pub fn read(memory: &Memory, entry: &MemoryEntry, heading: Option<&str>) -> Result<Redacted> {
+    read_with(memory, entry, heading, note_text::settled_text_of)
+}
+
+/// The same for the user, who is shown both sides of a conflict in a note.
+pub fn read_unsettled(
+    memory: &Memory,
+    entry: &MemoryEntry,
+    heading: Option<&str>,
+) -> Result<Redacted> {
+    read_with(memory, entry, heading, note_text::text_of)
+}
+
+fn read_with(
+    memory: &Memory,
+    entry: &MemoryEntry,
+    heading: Option<&str>,
+    text_of_note: fn(&str) -> String,
+) -> Result<Redacted> {
     let content = memory.text(entry.relative_path())?;
-    let body = if entry.is_turn() {
-        Document::parse(&content).body
-    } else {
-        note_text::settled_text_of(&content)
-    };
+    let body =
+        if entry.is_turn() { Document::parse(&content).body } else { text_of_note(&content) };
     // The whole is redacted first, since a private passage may span sections.
     let body = memory.redactor().redact(&body);
     let Some(heading) = heading else {

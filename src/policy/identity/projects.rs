@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::lineage::Kinship;
 use super::recognition::{self, Known, Recognised};
 use super::shared::{Claim, Shared};
 use super::sighting::{self, Sighting, Sightings};
@@ -165,10 +164,8 @@ impl Files {
         // With no node to go by, another repository may have taken the place.
         let known_root = earlier.node.and(earlier.root().cloned());
         let seen = Sighting::look(&earlier.place, known_root, patience);
-        let kinship =
-            earlier.lineage.as_ref().zip(seen.lineage.as_ref()).map(|(was, is)| was.kinship(is));
         // A clone of a template becomes a project of its own by being given another origin.
-        if earlier.has_joined && matches!(kinship, Some(Kinship::Unrelated | Kinship::Unknown)) {
+        if earlier.has_joined && earlier.origin() != seen.origin() {
             return self.recognise(seen);
         }
         if earlier.node.is_none()

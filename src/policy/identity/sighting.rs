@@ -64,6 +64,10 @@ impl Sighting {
         self.lineage.as_ref()?.root.as_ref()
     }
 
+    pub fn origin(&self) -> Option<&str> {
+        self.lineage.as_ref()?.origin()
+    }
+
     pub fn is_outdated(&self) -> bool {
         self.lineage.is_some() && self.last_change() != self.changed_at
     }
