@@ -81,7 +81,8 @@ fn codex_has_its_login_and_no_tools_hooks_or_instructions() {
 
     write(&rig.path("script.json"), "[]");
     rig.run(&["stop"]);
-    assert_has!(rig.run(&["doctor", "--call"]), "codex answered");
+    let doctor = rig.command(&["doctor", "--call"]).output().unwrap();
+    assert_has!(String::from_utf8_lossy(&doctor.stdout), "codex answered");
 }
 
 #[test]

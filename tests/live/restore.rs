@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::assert_has;
-use crate::cli::{CLAUDE, CODEX, Cli, GEMINI, QWEN};
+use crate::cli::{CLAUDE, CODEX, COPILOT, Cli, GEMINI, OPENCODE, PI, QWEN};
 use crate::rig::Rig;
 use crate::support::{wait_for, wait_until};
 
@@ -121,4 +121,24 @@ fn each_cli_takes_a_handoff_and_its_title() {
         assert_has!(requests, if cli.name == "codex" { "handoff.md" } else { "zebra" });
         rig.tmux(&["kill-pane", "-t", pane]);
     }
+}
+
+#[test]
+#[ignore = "needs tmux, pi, Copilot CLI and OpenCode 1"]
+fn pi_copilot_and_opencode_take_a_handoff_and_are_restored() {
+    let rig = Rig::with_opencode(1);
+    rig.run(&["setup", "--yes"]);
+    let prompts = ["Say alpha", "Say beta", "Say gamma"];
+    let clis = [PI, COPILOT, OPENCODE];
+    let agents: Vec<Agent> =
+        clis.iter().zip(prompts).map(|(cli, prompt)| begin(&rig, cli, prompt)).collect();
+    for cli in &clis {
+        let handed = rig.run(&["handoff", &agents[0].id, "--to", cli.name]);
+        let pane = handed.lines().next().unwrap().rsplit(' ').next().unwrap().to_owned();
+        let block = rig.wait_for_block(json!({"pane": pane, "provider": cli.name, "result": "OK"}));
+        let agent = Agent { id: block["id"].as_str().unwrap().to_owned(), pane };
+        rig.tmux(&["kill-pane", "-t", &agent.pane]);
+        wait_for_no_seat(&rig, &agent);
+    }
+    kill_and_restore(&rig, &Vec::from_iter(agents.iter().zip(prompts)));
 }
