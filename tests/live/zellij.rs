@@ -7,7 +7,7 @@ use crate::answering::{command_rule, run_when_ready, set_up, wait_of, wait_until
 use crate::assert_has;
 use crate::cli::{CLAUDE, CODEX};
 use crate::rig::Rig;
-use crate::support::{read, signal, succeeded, wait_for, wait_until, write};
+use crate::support::{read, signal, wait_for, wait_until, write};
 
 const SETTINGS: &str = ".config/zellij/config.kdl";
 const USERS_SETTINGS: &str = "show_startup_tips false\nshow_release_notes false\n\
@@ -32,11 +32,14 @@ impl Zellij {
         zellij
     }
 
+    /// Zellij now and then turns away a client that comes just as another leaves.
     fn act(&self, action: &[&str]) -> String {
-        let mut command = self.rig.program("zellij");
-        succeeded(
-            command.args(["--session", self.session, "action"]).args(action).output().unwrap(),
-        )
+        wait_for(&format!("Zellij to take {action:?}"), || {
+            let mut command = self.rig.program("zellij");
+            let output = command.args(["--session", self.session, "action"]).args(action).output();
+            let output = output.ok().filter(|output| output.status.success())?;
+            String::from_utf8(output.stdout).ok()
+        })
     }
 
     fn title_of(&self, pane: &str) -> Option<String> {
@@ -116,7 +119,7 @@ fn a_pane_is_named_jumped_to_answered_and_restored() {
     rig.press(client, "M-J");
     zellij.wait_for_focus(pane);
     rig.wait_for_block(json!({"last_prompt": "Say more", "unseen": false}));
-    assert_eq!(zellij.title_of(pane).unwrap(), "my own");
+    assert_eq!(wait_for("its title", || zellij.title_of(pane)), "my own");
 
     zellij.kill_server();
     wait_until("the lost session", || rig.run(&["restore", "--dry-run"]).contains(&id[..13]));
