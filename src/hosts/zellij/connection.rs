@@ -25,8 +25,7 @@ pub struct ZellijConnection {
     /// By pane.
     processes: HashMap<String, Process>,
     our_names: PaneNames,
-    /// By pane, as last listed.
-    titles: HashMap<String, String>,
+    listed: Vec<ZellijPane>,
     /// By pane, the title that was found to be a name of the user's.
     users_names: HashMap<String, String>,
 }
@@ -39,7 +38,7 @@ impl ZellijConnection {
             searched_for: None,
             processes: HashMap::new(),
             our_names: PaneNames::load(),
-            titles: HashMap::new(),
+            listed: Vec::new(),
             users_names: HashMap::new(),
         }
     }
@@ -76,10 +75,13 @@ impl ZellijConnection {
         Ok(is_users)
     }
 
-    fn rename(&mut self, pane: &str, title: &str, wanted: Option<String>) -> Result<()> {
+    fn rename(&mut self, listed: &ZellijPane, wanted: Option<String>) -> Result<()> {
+        let pane = &listed.id();
+        let title = &listed.title;
+        let may_replace = self.is_ours(title) || listed.is_named_after_command();
         let name = match wanted {
-            Some(name) if name == title => return Ok(()),
-            Some(name) if self.is_ours(title) || !self.is_users(pane, title)? => name,
+            Some(name) if name == *title => return Ok(()),
+            Some(name) if may_replace || !self.is_users(pane, title)? => name,
             None if self.is_ours(title) => String::new(),
             _ => return Ok(()),
         };
@@ -97,28 +99,31 @@ impl Connection for ZellijConnection {
         }
         let viewed_tabs = listing::viewed_tabs(&self.session)?;
         let listed = listing::panes(&self.session)?;
-        self.titles = listed.iter().map(|pane| (pane.id(), pane.title.clone())).collect();
-        self.users_names.retain(|pane, name| self.titles.get(pane) == Some(name));
+        self.users_names
+            .retain(|id, name| listed.iter().any(|it| it.id() == *id && it.title == *name));
         self.find_processes(&listed);
         let mut panes = Vec::new();
-        for pane in listed {
+        for pane in &listed {
             let id = pane.id();
             let process = self.process_of(&id);
-            let is_named = self.is_ours(&pane.title) || self.users_names.contains_key(&id);
+            let is_named = self.is_ours(&pane.title)
+                || self.users_names.contains_key(&id)
+                || pane.is_named_after_command();
             panes.push(Pane {
                 id,
                 pid: process.map(|process| process.pid),
                 in_view: pane.is_in_view(&viewed_tabs),
-                title: if is_named { String::new() } else { pane.title },
+                title: if is_named { String::new() } else { pane.title.clone() },
                 terminal: process.and_then(Process::terminal),
             });
         }
+        self.listed = listed;
         Ok(Some(panes))
     }
 
     fn show(&mut self, overview: &Overview<'_>) -> Result<()> {
-        for (pane, title) in self.titles.clone() {
-            self.rename(&pane, &title, naming::wanted(&pane, overview))?;
+        for pane in std::mem::take(&mut self.listed) {
+            self.rename(&pane, naming::wanted(&pane.id(), overview))?;
         }
         Ok(())
     }

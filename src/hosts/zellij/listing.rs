@@ -47,6 +47,11 @@ impl ZellijPane {
         pane_id(self.id)
     }
 
+    /// Zellij names a pane that it opens for a command after that. A single word may be the user's choice.
+    pub fn is_named_after_command(&self) -> bool {
+        self.title.contains(' ') && self.terminal_command.as_ref() == Some(&self.title)
+    }
+
     pub fn is_in_view(&self, viewed_tabs: &[Tab]) -> bool {
         let Some(tab) = viewed_tabs.iter().find(|tab| tab.tab_id == self.tab_id) else {
             return false;

@@ -26,11 +26,11 @@ pub fn open(launch: &Launch, former_server: Option<&Path>) -> Result<OpenedPane>
 
     // Zellij 0.45 loses a tab that is made while nobody is attached.
     let is_attached = !listing::viewed_tabs(&session)?.is_empty();
-    let opener = if is_attached { "new-tab" } else { "new-pane" };
+    let opener: &[&str] = if is_attached { &["new-tab"] } else { &["new-pane", "--name", ""] };
     let folder = launch.folder.to_string_lossy();
     let command = launch.through_env();
     let command: Vec<&str> = command.iter().map(String::as_str).collect();
-    session.act(&[&[opener, "--cwd", &folder, "--"], &command[..]].concat())?;
+    session.act(&[opener, &["--cwd", &folder, "--"], &command].concat())?;
 
     let is_ours =
         |pane: &ZellijPane| !before.contains(&pane.id()) && pane.terminal_command.is_some();
