@@ -56,7 +56,7 @@ fn check(
         disk::replace_file(&surveyed, b"", Durability::Unflushed)?;
     }
     if dealt_with != Some(changes) {
-        for (old_id, new_id) in merging::merge_projects(memory, store, policy)?.projects {
+        for (old_id, new_id) in merging::merge_projects(memory, store, policy)? {
             tracing::info!(
                 old_id,
                 new_id,

@@ -7,8 +7,8 @@ use crate::block::history;
 use crate::client::Client;
 use crate::disk;
 use crate::home::{self, Home};
-use crate::memory::Memory;
 use crate::memory::sync::{Report, Repository, Syncing};
+use crate::memory::{Memory, notes};
 use crate::policy::Policy;
 use crate::protocol::methods::SyncWithDisk;
 use crate::store::Store;
@@ -46,11 +46,12 @@ pub fn sync(home: &Home, memory: &Memory, policy: &Policy, url: Option<&str>) ->
     print_findings(memory, &report)?;
     outcome.map_err(|error| masked(&error, policy))?;
     output::line(&format!(
-        "In step with {}: {} received, {} removed here, {} sent.",
+        "In step with {}: {} received, {} removed here, {} sent, {} removed there.",
         policy.redactor.redact(&repository.url()?),
         report.received,
         report.removed_here,
-        report.sent
+        report.sent,
+        report.removed_there
     ))
 }
 
@@ -80,7 +81,7 @@ fn print_findings(memory: &Memory, report: &Report) -> Result<()> {
     for (old_id, new_id) in &report.moved_projects {
         output::line(&format!("The memory of {old_id} is now under {new_id}."))?;
     }
-    for note in report.conflicts.iter().map(shown) {
+    for note in notes::with_conflicts(memory).iter().map(shown) {
         output::line(&format!(
             "Conflict: {note} has both sides. That passage is not delivered until you edit it."
         ))?;

@@ -26,7 +26,7 @@ use crate::providers::registry::Registration;
 use crate::providers::shared::hook_json::HookPayload;
 use crate::store::Store;
 use crate::transcript::Location;
-use crate::{client, config, text};
+use crate::{client, config, hosts, text};
 
 /// Past this, the notes go without the running summary.
 const SUMMARY_DEADLINE: Duration = Duration::from_millis(500);
@@ -183,6 +183,7 @@ impl SessionStart<'_> {
         blocks.retain(|block| {
             block.id != self.payload.session && Some(&block.id) != viewpoint.last_session.as_ref()
         });
+        blocks.retain(|block| !hosts::is_named_after_own_pane(block));
         if self.source == Source::Clear && !blocks.is_empty() {
             let own_pids = Process::lineage(std::process::id());
             blocks.retain(|block| block.pid.is_none_or(|pid| !own_pids.contains(&pid)));

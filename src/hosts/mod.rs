@@ -62,6 +62,11 @@ pub fn own_place() -> Option<Place> {
     own_host()?.own_place()
 }
 
+/// Some hosts give a block its pane's id. Its session and its process then do not show it to be the caller's.
+pub fn is_named_after_own_pane(block: &Block) -> bool {
+    block.pane.as_ref() == Some(&block.id) && own_place().is_some_and(|own| own.pane == block.id)
+}
+
 /// A host that runs inside another passes on the variables of both. Only its own server is an ancestor.
 fn own_host() -> Option<&'static dyn Host> {
     let hosts: Vec<_> = ALL.iter().copied().filter(|host| host.own_place().is_some()).collect();

@@ -6,7 +6,6 @@ use anyhow::{Result, bail};
 
 use super::replies;
 use crate::block::listing::{Listing, list_blocks};
-use crate::config;
 use crate::home::Home;
 use crate::memory::index::keeping;
 use crate::memory::notes::{self, Author};
@@ -16,6 +15,7 @@ use crate::platform::Process;
 use crate::policy::Policy;
 use crate::protocol::knowledge::Why;
 use crate::protocol::memory::{Map, Read, Search};
+use crate::{config, hosts};
 
 /// What is known of the agent that started this server.
 #[derive(Clone)]
@@ -88,7 +88,8 @@ impl Tools {
         let own_pids = Process::lineage(std::process::id());
         let mut blocks = list_blocks(&self.caller.home, Listing::Live, || Ok(self.policy.clone()))?;
         blocks.retain(|block| {
-            let is_caller = block.pid.is_some_and(|pid| own_pids.contains(&pid));
+            let is_caller = block.pid.is_some_and(|pid| own_pids.contains(&pid))
+                || hosts::is_named_after_own_pane(block);
             let is_in_project = block.agent.as_ref() == Some(&self.project);
             is_in_project && !is_caller && self.policy.may_show_to_agents(block)
         });

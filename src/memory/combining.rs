@@ -21,15 +21,10 @@ pub struct Versions<'a> {
     pub labels: [&'a str; 2],
 }
 
-pub struct Combined {
-    pub content: Vec<u8>,
-    /// It has both sides between git's marks.
-    pub has_conflict: bool,
-}
-
-pub fn combine(memory: &Memory, path: &str, versions: &Versions) -> Result<Combined> {
+/// A conflict in a note leaves both sides, between git's marks.
+pub fn combine(memory: &Memory, path: &str, versions: &Versions) -> Result<Vec<u8>> {
     let Versions { base, ours, theirs, .. } = *versions;
-    let whole = |content: &[u8]| Ok(Combined { content: content.to_vec(), has_conflict: false });
+    let whole = |content: &[u8]| Ok(content.to_vec());
     if ours == theirs || !path.ends_with(".md") {
         return whole(theirs);
     }
@@ -62,7 +57,7 @@ fn merge(
     texts: &[String; 3],
     versions: &Versions,
     style: &str,
-) -> Result<Combined> {
+) -> Result<Vec<u8>> {
     let scratch = tempfile::Builder::new().prefix(".merge-").tempdir_in(memory.path(""))?;
     let names = ["ours", "base", "theirs"];
     for (name, text) in names.iter().zip(texts) {
@@ -74,9 +69,7 @@ fn merge(
     git.args(["merge-file", "-p", style, "-L", our_label, "-L", "before", "-L", their_label]);
     let output = git.args(names).current_dir(scratch.path()).output()?;
     match output.status.code() {
-        Some(conflicts @ 0..=MOST_CONFLICTS_COUNTED) => {
-            Ok(Combined { content: output.stdout, has_conflict: conflicts > 0 })
-        }
+        Some(0..=MOST_CONFLICTS_COUNTED) => Ok(output.stdout),
         _ => bail!("git cannot merge the two: {}", program::complaint_in(&output)),
     }
 }

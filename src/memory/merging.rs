@@ -18,32 +18,27 @@ pub struct Mover<'a> {
     memory: &'a Memory,
     store: &'a Store,
     writer: Writer<'a>,
-    /// The notes that now have both sides of a conflict.
-    pub conflicts: Vec<String>,
 }
 
-#[derive(Default)]
-pub struct Merged {
-    /// The old id and the new one of each project whose files were moved.
-    pub projects: Vec<(String, String)>,
-    pub conflicts: Vec<String>,
-}
-
+/// Returns the old id and the new one of each project whose files were moved.
+///
 /// It is safe to run again after a crash, and takes no lock unless a project has been merged.
-pub fn merge_projects(memory: &Memory, store: &Store, policy: &Policy) -> Result<Merged> {
-    let mut merged = Merged::default();
+pub fn merge_projects(
+    memory: &Memory,
+    store: &Store,
+    policy: &Policy,
+) -> Result<Vec<(String, String)>> {
+    let mut merged = Vec::new();
     for (old_id, new_id) in policy.projects.merge_kin()? {
         let [old, new] = [&old_id, &new_id].map(|id| Owner::Project(id.clone()).folder());
         if !index::files_of(memory, &Owner::Project(old_id.clone())).is_empty() {
-            merged.projects.push((old_id, new_id));
+            merged.push((old_id, new_id));
         }
         if memory.path(&old).exists() {
-            let mut mover = Mover::new(memory, store)?;
-            mover.move_folder(&old, &new)?;
-            merged.conflicts.append(&mut mover.conflicts);
+            Mover::new(memory, store)?.move_folder(&old, &new)?;
         }
     }
-    if !merged.projects.is_empty() {
+    if !merged.is_empty() {
         MemoryIndex::new(memory).erase_removed()?;
     }
     Ok(merged)
@@ -51,10 +46,10 @@ pub fn merge_projects(memory: &Memory, store: &Store, policy: &Policy) -> Result
 
 impl<'a> Mover<'a> {
     pub fn new(memory: &'a Memory, store: &'a Store) -> Result<Self> {
-        Ok(Self { memory, store, writer: memory.writer()?, conflicts: Vec::new() })
+        Ok(Self { memory, store, writer: memory.writer()? })
     }
 
-    pub fn move_folder(&mut self, old: &str, new: &str) -> Result<()> {
+    pub fn move_folder(&self, old: &str, new: &str) -> Result<()> {
         self.store.move_turns(old, new)?;
         if !self.memory.path(old).exists() {
             return Ok(());
@@ -62,7 +57,7 @@ impl<'a> Mover<'a> {
         self.move_entry(old, new).with_context(|| format!("cannot move {old} to {new}"))
     }
 
-    fn move_entry(&mut self, old: &str, new: &str) -> Result<()> {
+    fn move_entry(&self, old: &str, new: &str) -> Result<()> {
         let [source, target] = [old, new].map(|path| self.memory.path(path));
         if target.symlink_metadata().is_err() {
             return Ok(fs::rename(source, target)?);
@@ -82,22 +77,18 @@ impl<'a> Mover<'a> {
         Ok(fs::remove_dir(&source).or_else(|_| fs::remove_file(&source))?)
     }
 
-    fn fold_into(&mut self, old: &str, new: &str) -> Result<()> {
+    fn fold_into(&self, old: &str, new: &str) -> Result<()> {
         let ours = fs::read(self.memory.path(new))?;
         let theirs = fs::read(self.memory.path(old))?;
         let owners = [new, old].map(Owner::of_path);
         let labels = [owners[0].name(), owners[1].name()];
         let versions = Versions { base: b"", ours: &ours, theirs: &theirs, labels };
-        let combined = combining::combine(self.memory, new, &versions)?;
-        self.writer.save_amended(new, &combined.content)?;
-        if combined.has_conflict {
-            self.conflicts.push(new.to_owned());
-        }
+        self.writer.save_amended(new, &combining::combine(self.memory, new, &versions)?)?;
         Ok(fs::remove_file(self.memory.path(old))?)
     }
 
     /// Two machines may have one turn under two names, as when both have read its transcript.
-    pub fn remove_doubled_turns(&mut self) -> Result<()> {
+    pub fn remove_doubled_turns(&self) -> Result<()> {
         let owners = self.memory.owners();
         let files = owners.iter().flat_map(|owner| index::files_of(self.memory, owner));
         let mut by_id: BTreeMap<String, Vec<String>> = BTreeMap::new();

@@ -20,22 +20,27 @@ const IN_PLACE_OF_CONFLICT: &str =
 /// `None` if the text has no git conflict. Neither side of one is known to hold.
 pub fn without_conflicts(text: &str) -> Option<String> {
     let mut kept = String::new();
-    let mut conflict: Option<String> = None;
+    let mut undecided = String::new();
+    // A third machine's conflict has an earlier one inside it.
+    let mut depth = 0_usize;
     let mut has_conflict = false;
     for line in text.split_inclusive('\n') {
-        match &mut conflict {
-            None if is_conflict_marker(line, '<') => conflict = Some(line.to_owned()),
-            None => kept.push_str(line),
-            Some(_) if is_conflict_marker(line, '>') => {
+        depth += usize::from(is_conflict_marker(line, '<'));
+        if depth == 0 {
+            kept.push_str(line);
+        } else if is_conflict_marker(line, '>') {
+            depth -= 1;
+            undecided.clear();
+            has_conflict = true;
+            if !kept.ends_with(IN_PLACE_OF_CONFLICT) {
                 kept.push_str(IN_PLACE_OF_CONFLICT);
-                has_conflict = true;
-                conflict = None;
             }
-            Some(so_far) => so_far.push_str(line),
+        } else {
+            undecided.push_str(line);
         }
     }
     // An opening marker that is never closed is ordinary text.
-    kept.extend(conflict);
+    kept.push_str(&undecided);
     if has_conflict { Some(kept) } else { None }
 }
 
@@ -44,4 +49,15 @@ fn is_conflict_marker(line: &str, sign: char) -> bool {
     line.starts_with(sign)
         && marker.len() == "<<<<<<<".len()
         && marker.chars().all(|each| each == sign)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_conflict_inside_another_is_left_out_with_all_of_that() {
+        let text = "top\n<<<<<<< c\nC\n=======\n<<<<<<< b\nB\n=======\nA\n>>>>>>> a\nA too\n>>>>>>> b\nend\n";
+        assert_eq!(without_conflicts(text).unwrap(), format!("top\n{IN_PLACE_OF_CONFLICT}end\n"));
+    }
 }

@@ -46,20 +46,27 @@ pub fn list(memory: &Memory, owner: &Owner) -> Vec<Note> {
 
 /// Why each note that cannot be delivered whole cannot.
 pub fn problems(memory: &Memory) -> Vec<String> {
-    let mut problems = Vec::new();
-    for note in memory.owners().iter().flat_map(|owner| list(memory, owner)) {
-        match memory.text(&note.path) {
-            Ok(content) if note_text::without_conflicts(&content).is_some() => {
-                problems.push(format!(
-                    "{} has a git conflict, and that passage is not delivered until you resolve it",
-                    memory.path(&note.path).display()
-                ));
-            }
-            Ok(_) => {}
-            Err(error) => problems.push(format!("{error:#}")),
-        }
+    let unreadable = all(memory).into_iter().filter_map(|note| memory.text(&note.path).err());
+    let mut problems: Vec<String> = unreadable.map(|error| format!("{error:#}")).collect();
+    for path in with_conflicts(memory) {
+        problems.push(format!(
+            "{} has a git conflict, and that passage is not delivered until you resolve it",
+            memory.path(path).display()
+        ));
     }
     problems
+}
+
+/// The paths of the notes that have both sides of a conflict.
+pub fn with_conflicts(memory: &Memory) -> Vec<String> {
+    let has_conflict = |path: &String| {
+        memory.text(path).is_ok_and(|content| note_text::without_conflicts(&content).is_some())
+    };
+    all(memory).into_iter().map(|note| note.path).filter(has_conflict).collect()
+}
+
+fn all(memory: &Memory) -> Vec<Note> {
+    memory.owners().iter().flat_map(|owner| list(memory, owner)).collect()
 }
 
 /// Saves or replaces a note, and returns its path. An agent's empty text removes it.

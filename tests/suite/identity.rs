@@ -112,3 +112,19 @@ fn clones_that_version_0_1_kept_apart_are_merged_and_both_ids_work() {
     sandbox.run(&["memory", "import", "--restore"]);
     assert_eq!(sandbox.turn_files().len(), 2);
 }
+
+#[test]
+fn a_folder_keeps_its_memory_as_it_becomes_a_repository_whose_first_commit_is_rewritten() {
+    let sandbox = Sandbox::new("");
+    sandbox.work_in("app", "Scaffold");
+    sandbox.repository("app");
+    sandbox.work_in("app", "Commit");
+    sandbox.git("app", &["commit", "--amend", "--allow-empty", "-m", "Squashed"]);
+    let origin = sandbox.bare_repository("origin.git");
+    sandbox.git("app", &["remote", "add", "origin", &origin]);
+    sandbox.git("app", &["push", "origin", "HEAD"]);
+    sandbox.git("", &["clone", &origin, "clone"]);
+    for folder in ["app", "clone"] {
+        assert_eq!(sandbox.titles_in(folder), ["Commit", "Scaffold"]);
+    }
+}

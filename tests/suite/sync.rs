@@ -90,6 +90,7 @@ fn a_note_is_merged_and_a_conflict_keeps_both_sides() {
     let printed = pair.sync();
     assert_has!(printed, "clash.md has both sides");
     assert_has!(printed, "disputed.md was removed on one machine");
+    assert_has!(one.run(&["memory", "sync"]), "clash.md has both sides");
     assert_eq!(one.titles_in("app"), ["apart", "clash", "disputed"]);
     assert_has!(one.run(&["memory", "show", "apart"]), "TOP\n\nmiddle\n\nEND");
     let clash = read(one.path("pw/memory/global/clash.md"));
@@ -160,8 +161,10 @@ fn a_lost_folder_or_an_emptied_remote_deletes_nothing() {
     let pair = Pair::new();
     pair.one.work_in("code", "Kept");
     pair.sync();
-    fs::remove_dir_all(pair.one.path("pw/memory")).unwrap();
-    pair.sync();
+    for lost in ["pw/memory", "pw/memory/agents"] {
+        fs::remove_dir_all(pair.one.path(lost)).unwrap();
+        pair.sync();
+    }
     fs::remove_dir_all(&pair.remote).unwrap();
     assert_has!(pair.one.fail(&["memory", "sync"]), "git failed");
     pair.one.bare_repository("memory.git");
@@ -209,4 +212,19 @@ fn two_that_sync_at_once_both_get_through() {
     });
     pair.sync();
     assert_eq!(pair.one.titles_in("app").len(), 6);
+}
+
+#[test]
+fn what_two_machines_make_of_one_template_stays_apart() {
+    let pair = Pair::new();
+    let template = pair.one.repository("template");
+    for (sandbox, name) in [(&pair.one, "shop"), (&pair.two, "wiki")] {
+        sandbox.git("", &["clone", &template, name]);
+        assert!(sandbox.titles_in(name).is_empty());
+        sandbox.work_in(name, name);
+        pair.sync();
+        sandbox.git(name, &["remote", "set-url", "origin", &format!("host:me/{name}.git")]);
+        pair.sync();
+        assert_eq!(sandbox.titles_in(name), [name]);
+    }
 }

@@ -12,7 +12,7 @@ use crate::providers::{self, Provider};
 use crate::settings::Settings;
 use crate::setup::{refusal, text_file};
 use crate::sources::{SourceTable, backends};
-use crate::{disk, text};
+use crate::{disk, program, text};
 
 // The cost is estimated for a busy day.
 const TURNS_IN_A_DAY: usize = 200;
@@ -112,6 +112,7 @@ fn ask_about_other_vendors(
                 format!("Make them for {title} conversations with your own `{name}` login?");
             // Without the other CLI, this is the only way to have any.
             let is_only_way = model::find_program(&account, &settings.model).is_err()
+                && program::find_installed(name).is_some()
                 && settings.source(name).model.is_none();
             if prompt.ask(&question, Answer::from(is_only_way))? == Answer::Yes {
                 switches.push(Switch { key: vec!["sources", name, "backend"], value: name.into() });
@@ -149,6 +150,12 @@ fn with_switches(text: &str, switches: &[Switch]) -> Result<String> {
     for switch in switches {
         let mut item = document.as_item_mut();
         for &name in &switch.key {
+            // By itself, toml_edit would make inline tables, to which no `[table]` can add.
+            if item.is_none() {
+                let mut table = toml_edit::Table::new();
+                table.set_implicit(true);
+                *item = table.into();
+            }
             item = &mut item[name];
         }
         *item = toml_edit::value(switch.value.clone());

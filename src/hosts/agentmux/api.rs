@@ -33,12 +33,23 @@ pub fn post(route: &str, body: &Value) -> Result<()> {
         .content_type("application/json");
     match request.send(body.to_string()) {
         Ok(response) if response.status().is_success() => Ok(()),
-        Ok(response) => Err(anyhow!("AgentMux answered {route} with HTTP {}", response.status())),
+        Ok(response) => {
+            Err(Refused { route: route.into(), status: response.status().as_u16() }.into())
+        }
         Err(error @ (ureq::Error::StatusCode(401 | 403) | ureq::Error::Io(_))) => Err(anyhow!(
             "AgentMux did not take {route} ({error}); if it has restarted, so must panewise, in one of its panes"
         )),
+        Err(ureq::Error::StatusCode(status)) => Err(Refused { route: route.into(), status }.into()),
         Err(error) => Err(anyhow!("AgentMux did not take {route} ({error})")),
     }
+}
+
+/// AgentMux is there, and has turned down one request.
+#[derive(Debug, thiserror::Error)]
+#[error("AgentMux answered {route} with HTTP {status}")]
+pub struct Refused {
+    route: String,
+    status: u16,
 }
 
 fn loopback_address(url: &str) -> Result<String> {

@@ -60,10 +60,15 @@ impl Connection for AgentMuxConnection {
                 wanted.insert(pane.to_owned(), text::one_line(title, LONGEST_HEADING));
             }
         }
+        // One that is refused must not keep the others from theirs.
+        let mut outcome = Ok(());
         for (pane, heading) in &wanted {
-            self.set_heading(pane, heading)?;
+            match self.set_heading(pane, heading) {
+                Err(error) if error.is::<api::Refused>() => outcome = Err(error),
+                unanswered => unanswered?,
+            }
         }
-        Ok(())
+        outcome
     }
 
     /// AgentMux has no bell that another program could ring.

@@ -23,7 +23,7 @@ use crate::memory::files::record;
 use crate::memory::index::MemoryIndex;
 use crate::memory::{Memory, Writer};
 use crate::store::{self, JobChange, LedgerUpdate, MovedCursor, Reservation, Store};
-use crate::{clock, platform};
+use crate::{clock, platform, sources};
 
 /// Up to this many files are flushed one by one. For more, flushing the file system is quicker.
 const MOST_FLUSHED_SINGLY: usize = 8;
@@ -159,6 +159,8 @@ impl BatchWriter<'_> {
         let Destination { memory, project, .. } = self.destination;
         let provider = self.selection.spec.provider_of(self.selection.head);
         let document = record::plain(turn, project, provider, memory.redactor());
+        let table = sources::governing_table(&self.selection.spec.origin, provider);
+        let document = record::governed_by(document, table);
         let file = what_becomes_of(memory, &path, &document, turn, recorded_extent)?;
         if file == File::Written {
             self.writer.save(&path, &document, self.durability)?;

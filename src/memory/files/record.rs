@@ -17,6 +17,7 @@ use crate::{policy, text};
 pub const REWOUND_NOTICE: &str =
     "The developer rewound this turn, so it is not current. Its edits may still stand.";
 const REWOUND: &str = "rewound";
+const SOURCE: &str = "source";
 /// The field for the files that a turn changed. Only a file of version 0.1 lacks it.
 pub const CHANGED: &str = "changed";
 
@@ -30,6 +31,19 @@ pub fn path_of(turn: &Turn, project: &str) -> String {
     let month_and_time = turn.created.strftime("%Y-%m/%Y%m%dT%H%M%S%.3fZ");
     let slug = slug_of(&title_of(turn));
     format!("{PROJECTS_FOLDER}/{project}/turns/{month_and_time}-{}-{slug}.md", turn.id)
+}
+
+/// Names the `[sources.NAME]` table that governs the turn, where that is not its CLI's.
+pub fn governed_by(document: RedactedDocument, table: &str) -> RedactedDocument {
+    let mut document = Document::from(document);
+    if document.get("provider") != Some(table) {
+        document.set_text(SOURCE, Some(table));
+    }
+    RedactedDocument::from_redacted_parts(document)
+}
+
+pub fn governing_table(document: &Document) -> Option<&str> {
+    document.get(SOURCE).or(document.get("provider"))
 }
 
 pub fn lacks_summary(document: &Document) -> bool {

@@ -81,6 +81,7 @@ impl Fact {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TurnFacts {
     pub source: TurnSource,
+    /// The `[sources.NAME]` table that governs the turn, which is most often its CLI's.
     pub provider: Option<String>,
     pub facts: Vec<Fact>,
     /// Handles of earlier facts.

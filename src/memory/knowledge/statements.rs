@@ -9,6 +9,7 @@ use super::unverified::marked;
 use super::wishes::{self, Reach};
 use crate::memory::files::document::Document;
 use crate::memory::files::plain::{PlainRecord, Remark, RemarkKind};
+use crate::memory::files::record;
 use crate::memory::files::sections::{DECISIONS, PREFERENCES, REPLACES_FIELD, SummaryText};
 use crate::text;
 
@@ -67,7 +68,7 @@ impl<'a> ReadTurn<'a> {
         facts.truncate(MOST_FACTS_OF_TURN);
         let mut reverses = self.document.list(REPLACES_FIELD).to_vec();
         reverses.extend(facts.iter().filter_map(Fact::question_handle));
-        let provider = self.document.get("provider").map(str::to_owned);
+        let provider = record::governing_table(self.document).map(str::to_owned);
         TurnFacts { source: self.source.clone(), provider, facts, reverses }
     }
 }

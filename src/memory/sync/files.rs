@@ -13,7 +13,7 @@ const FOLDERS: [&str; 4] = [PROJECTS_FOLDER, GLOBAL_FOLDER, ERASED_FOLDER, IDENT
 /// As in `agents/PROJECT/turns/MONTH/more/NAME.md`. It also ends a loop of symlinks.
 const MOST_PARTS: usize = 6;
 /// What a hosting service puts in a new repository.
-const USUAL_FILES: [&str; 3] = ["readme", "license", "."];
+const USUAL_FILES: [&str; 5] = ["readme", "license", "gitignore", "gitattributes", "gitkeep"];
 
 /// No hidden file is, so no path of the remote's can lead out of the folder or into a `.git`.
 pub fn is_synced(path: &str) -> bool {
@@ -39,7 +39,9 @@ pub fn is_permanent(path: &str) -> bool {
 pub fn check_is_for_memory<'a>(paths: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
     let has_turns = |path: &str| is_synced(path) && path.contains("/turns/");
     let is_usual = |path: &&str| {
-        is_synced(path) || USUAL_FILES.iter().any(|name| path.to_lowercase().starts_with(name))
+        let stem = path.trim_start_matches('.').split('.').next().unwrap_or_default();
+        is_synced(path)
+            || (!path.contains('/') && USUAL_FILES.contains(&stem.to_lowercase().as_str()))
     };
     let stranger = paths.clone().find(|path| !is_usual(path));
     ensure!(
@@ -48,6 +50,11 @@ pub fn check_is_for_memory<'a>(paths: impl Iterator<Item = &'a str> + Clone) -> 
         stranger.unwrap_or_default().escape_debug()
     );
     Ok(())
+}
+
+/// Forgetting leaves folders behind, so one that has none was not emptied on purpose.
+pub fn is_lost(memory: &Memory) -> bool {
+    ![PROJECTS_FOLDER, GLOBAL_FOLDER].iter().any(|folder| memory.path(folder).exists())
 }
 
 /// A folder that cannot be read is an error, since its files would pass for deleted.
@@ -77,6 +84,15 @@ pub fn list(memory: &Memory) -> Result<Vec<String>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_remote_may_hold_only_what_a_new_repository_does() {
+        for (path, is_fit) in
+            [("README.md", true), (".gitignore", true), (".bashrc", false), ("readme.d/a", false)]
+        {
+            assert_eq!(check_is_for_memory([path].into_iter()).is_ok(), is_fit, "{path}");
+        }
+    }
 
     #[test]
     fn only_memory_is_synced() {

@@ -35,16 +35,15 @@ pub struct Syncing<'a> {
 
 #[derive(Default)]
 pub struct Report {
-    /// These three count turns and notes.
+    /// These four count turns and notes.
     pub received: usize,
     pub removed_here: usize,
     pub sent: usize,
+    pub removed_there: usize,
     /// Something was forgotten or scrubbed, here or there.
     pub has_erased: bool,
     /// The old id and the new one of each project whose files were moved.
     pub moved_projects: Vec<(String, String)>,
-    /// The notes that have both sides of a conflict.
-    pub conflicts: BTreeSet<String>,
     /// The notes that one machine removed while another changed them.
     pub rescued: BTreeSet<String>,
 }
@@ -53,6 +52,7 @@ impl Syncing<'_> {
     /// The report is true also if this fails: what has been taken in stays.
     pub fn run(&self, report: &mut Report) -> Result<()> {
         disk::create_private_dir(&self.memory.path(""))?;
+        self.policy.projects.look_at_all_again()?;
         let mut branch = self.repository.fetch()?;
         for _ in 1..MOST_ATTEMPTS {
             let Err(error) = self.attempt(&branch, report) else { return Ok(()) };
@@ -66,16 +66,15 @@ impl Syncing<'_> {
 
     fn attempt(&self, branch: &Branch, report: &mut Report) -> Result<()> {
         let theirs = self.repository.files_in(branch.commit.as_deref())?;
+        let base = self.last_synced(branch)?;
         self.merge_projects(report)?;
-        self.policy.projects.make_way_for(
-            theirs.keys().map(String::as_str),
-            |old_id, new_id| {
-                report.moved_projects.push((old_id.to_owned(), new_id.to_owned()));
-                let [old, new] = [old_id, new_id].map(|id| Owner::Project(id.to_owned()).folder());
-                Mover::new(self.memory, self.store)?.move_folder(&old, &new)
-            },
-        )?;
-        let has_other_erasures = self.take_in(branch, &theirs, report)?;
+        let [synced, arriving] = [&base, &theirs].map(|files| files.keys().map(String::as_str));
+        self.policy.projects.make_way_for(synced, arriving, |old_id, new_id| {
+            report.moved_projects.push((old_id.to_owned(), new_id.to_owned()));
+            let [old, new] = [old_id, new_id].map(|id| Owner::Project(id.to_owned()).folder());
+            Mover::new(self.memory, self.store)?.move_folder(&old, &new)
+        })?;
+        let has_other_erasures = self.take_in(&base, &theirs, report)?;
         report.has_erased |= has_other_erasures;
         if let Some(commit) = &branch.commit {
             platform::flush_file_system(&self.memory.path(""))?;
@@ -85,19 +84,26 @@ impl Syncing<'_> {
         self.send(branch, &theirs, report)
     }
 
-    /// Returns whether the two sides had forgotten or scrubbed different things.
-    fn take_in(&self, branch: &Branch, theirs: &Listing, report: &mut Report) -> Result<bool> {
-        // If the remote's history was rewritten, nothing that it lacks is known to have been removed.
+    /// With none, nothing that either side lacks is taken to have been removed.
+    fn last_synced(&self, branch: &Branch) -> Result<Listing> {
         let synced = fs::read_to_string(self.memory.path(SYNCED_FILE)).ok();
-        let is_in_history = |synced: &&str| {
-            branch.commit.as_ref().is_some_and(|head| self.repository.is_ancestor(synced, head))
+        let still_holds = |synced: &&str| {
+            !files::is_lost(self.memory)
+                && branch
+                    .commit
+                    .as_ref()
+                    .is_some_and(|head| self.repository.is_ancestor(synced, head))
         };
-        let base = self.repository.files_in(synced.as_deref().filter(is_in_history))?;
+        self.repository.files_in(synced.as_deref().filter(still_holds))
+    }
+
+    /// Returns whether the two sides had forgotten or scrubbed different things.
+    fn take_in(&self, base: &Listing, theirs: &Listing, report: &mut Report) -> Result<bool> {
         let writer = self.memory.writer()?;
         let ours = self.hash(files::list(self.memory)?, Contents::OnlyHashed)?;
         let mut to_take = Vec::new();
         let mut to_remove = Vec::new();
-        for (path, step) in plan::steps(&base, &ours, theirs) {
+        for (path, step) in plan::steps(base, &ours, theirs) {
             if matches!(step, Step::Rescue { .. }) && Owner::is_path_of_note(path) {
                 report.rescued.insert(path.to_owned());
             }
@@ -109,11 +115,8 @@ impl Syncing<'_> {
                 Step::Remove => to_remove.push(path),
                 Step::Combine { base, theirs } => {
                     let combined = self.combine(path, base, theirs)?;
-                    writer.save_amended(path, &combined.content)?;
+                    writer.save_amended(path, &combined)?;
                     report.received += usize::from(is_markdown(path));
-                    if combined.has_conflict {
-                        report.conflicts.insert(path.to_owned());
-                    }
                 }
             }
         }
@@ -137,12 +140,12 @@ impl Syncing<'_> {
         Ok(erasures(&ours) != erasures(theirs))
     }
 
-    fn combine(&self, path: &str, base: Option<&str>, theirs: &str) -> Result<combining::Combined> {
+    fn combine(&self, path: &str, base: Option<&str>, theirs: &str) -> Result<Vec<u8>> {
         let versions = Versions {
             base: &base.map(|id| self.repository.read(id)).transpose()?.unwrap_or_default(),
             ours: &fs::read(self.memory.path(path))?,
             theirs: &self.repository.read(theirs)?,
-            labels: ["the machine that synced last", "another machine"],
+            labels: ["one machine", "another machine"],
         };
         combining::combine(self.memory, path, &versions)
             .with_context(|| format!("cannot merge {path}"))
@@ -197,8 +200,7 @@ impl Syncing<'_> {
 
     fn merge_projects(&self, report: &mut Report) -> Result<()> {
         let merged = merging::merge_projects(self.memory, self.store, self.policy)?;
-        report.moved_projects.extend(merged.projects);
-        report.conflicts.extend(merged.conflicts);
+        report.moved_projects.extend(merged);
         Ok(())
     }
 
@@ -216,8 +218,8 @@ impl Syncing<'_> {
         }
         let commit = self.repository.commit(branch, &changed, &removed)?;
         self.repository.push(branch, &commit)?;
-        let paths = changed.keys().map(String::as_str).chain(removed);
-        report.sent = paths.filter(|path| is_markdown(path)).count();
+        report.sent = changed.keys().filter(|path| is_markdown(path)).count();
+        report.removed_there = removed.iter().filter(|path| is_markdown(path)).count();
         self.note_synced(&commit)
     }
 

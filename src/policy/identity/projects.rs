@@ -52,11 +52,16 @@ impl Projects {
         self.current_id(&id.unwrap_or_else(|| project::id_by_place(place)))
     }
 
-    /// Looks at every known folder again, and notes which projects have turned out to be one.
+    /// A history may have been rewritten with no sign but its first commit.
+    pub fn look_at_all_again(&self) -> Result<()> {
+        self.files.as_ref().map_or(Ok(()), |files| files.review(|_| true))
+    }
+
+    /// Looks at the folders that have changed, and notes which projects have turned out to be one.
     /// Returns the id that each merged one has now.
     pub fn merge_kin(&self) -> Result<BTreeMap<String, String>> {
         let Some(files) = &self.files else { return Ok(BTreeMap::new()) };
-        files.review()?;
+        files.review(|seen| seen.root().is_none() || seen.is_outdated())?;
         let known = files.known();
         for claim in known.sightings.iter().filter_map(recognition::claim_of) {
             for other in known.kin_of(&claim.lineage) {
@@ -83,12 +88,14 @@ impl Projects {
     /// files that are about to arrive, this has `move_memory` take ours to a new id first.
     pub fn make_way_for<'a>(
         &self,
+        synced_paths: impl Iterator<Item = &'a str>,
         arriving_paths: impl Iterator<Item = &'a str>,
         mut move_memory: impl FnMut(&str, &str) -> Result<()>,
     ) -> Result<()> {
         let Some(files) = &self.files else { return Ok(()) };
         let theirs: Vec<Claim> = arriving_paths.filter_map(Claim::in_path).collect();
-        let shared = files.shared.claims();
+        let mut shared = files.shared.claims();
+        shared.extend(synced_paths.filter_map(Claim::in_path));
         let mut ours: BTreeMap<String, Vec<_>> = BTreeMap::new();
         for (file, sighting) in files.sightings.all() {
             ours.entry(self.current_id(&sighting.project)).or_default().push((file, sighting));
@@ -137,10 +144,15 @@ impl Files {
     }
 
     fn keep(&self, seen: &Sighting, earlier: Option<Sighting>) -> Result<()> {
-        if let Some(earlier) = earlier.filter(|earlier| !earlier.is_in_place())
-            && earlier.project != seen.project
-        {
-            self.sightings.set_aside(&earlier)?;
+        match earlier {
+            Some(earlier) if !earlier.is_in_place() && earlier.project != seen.project => {
+                self.sightings.set_aside(&earlier)?;
+            }
+            // Later clones of a template must not be taken for what was once made of it.
+            Some(Sighting { lineage: Some(was), .. }) if was.origin() != seen.origin() => {
+                self.shared.withdraw(&was);
+            }
+            _ => {}
         }
         sighting::write(&self.sightings.file_for(&seen.place), seen)
     }
@@ -150,10 +162,7 @@ impl Files {
         // Another process may have noted this very folder a moment ago.
         known.sightings.retain(|other| other.place != seen.place || !other.is_in_place());
         match known.recognise(&seen, |id| self.has_memory(id)) {
-            Recognised::CloneOf { project } => {
-                let has_joined = known.sightings.iter().any(|other| other.project == project);
-                Sighting { project, has_joined, ..seen }
-            }
+            Recognised::CloneOf { project } => Sighting { project, has_joined: true, ..seen },
             Recognised::Again { project } | Recognised::New { project } => {
                 Sighting { project, ..seen }
             }
@@ -176,18 +185,17 @@ impl Files {
         Sighting { project: earlier.project.clone(), has_joined: earlier.has_joined, ..seen }
     }
 
-    fn review(&self) -> Result<()> {
+    fn review(&self, is_due: impl Fn(&Sighting) -> bool) -> Result<()> {
         for (file, earlier) in self.sightings.all() {
-            let lacks_root = earlier.lineage.is_some() && earlier.root().is_none();
             if !earlier.is_in_place() {
                 if !self.has_memory(&self.shared.current_id(&earlier.project)) {
                     // Another process may have been quicker.
                     let _ = std::fs::remove_file(file);
                 }
-            } else if lacks_root || earlier.is_outdated() {
+            } else if earlier.lineage.is_some() && is_due(&earlier) {
                 let seen = self.look_again(&earlier, AT_LEISURE);
                 if seen != earlier {
-                    sighting::write(&file, &seen)?;
+                    self.keep(&seen, Some(earlier))?;
                 }
             }
         }

@@ -37,8 +37,13 @@ impl Known {
         let usual_id = project::id_by_place(&seen.place);
         let is_free = !self.is_anothers(&usual_id, seen);
         // What version 0.1 filed under it must stay in view until the two are merged.
-        if !(is_free && has_memory(&usual_id))
-            && let Some(lineage) = &seen.lineage
+        if is_free && has_memory(&usual_id) {
+            return Recognised::New { project: usual_id };
+        }
+        if let Some(folder) = self.before_repository(seen).filter(|it| has_memory(&it.project)) {
+            return Recognised::Again { project: folder.project.clone() };
+        }
+        if let Some(lineage) = &seen.lineage
             && let Some(project) = self.kin_of(lineage).pop_first()
         {
             return Recognised::CloneOf { project };
@@ -87,6 +92,15 @@ impl Known {
                 _ => !has_moved_away(earlier),
             }
         })
+    }
+
+    /// The plain folder in which this, its first repository, has been made.
+    fn before_repository(&self, seen: &Sighting) -> Option<&Sighting> {
+        let checkout = project::known_as(&seen.place);
+        if checkout == seen.place || self.sightings.iter().any(|other| other.place == seen.place) {
+            return None;
+        }
+        self.sightings.iter().find(|earlier| earlier.place == checkout && earlier.is_in_place())
     }
 
     fn is_anothers(&self, id: &str, seen: &Sighting) -> bool {

@@ -25,6 +25,10 @@ pub struct Claim {
 }
 
 impl Claim {
+    fn path(&self) -> String {
+        format!("{CLAIMS}/{}/{}", self.project, self.lineage.to_file_name())
+    }
+
     /// `path` is relative to the memory folder.
     pub fn in_path(path: &str) -> Option<Self> {
         let [IDENTITY_FOLDER, CLAIMS, project, name] = path.split('/').collect::<Vec<_>>()[..]
@@ -53,7 +57,14 @@ impl Shared {
     }
 
     pub fn add_claim(&self, claim: &Claim) -> Result<()> {
-        self.add(&format!("{CLAIMS}/{}/{}", claim.project, claim.lineage.to_file_name()))
+        self.add(&claim.path())
+    }
+
+    /// It is withdrawn under every id, since its project may have been merged since it was made.
+    pub fn withdraw(&self, lineage: &Lineage) {
+        for claim in self.claims().iter().filter(|claim| claim.lineage == *lineage) {
+            let _ = fs::remove_file(self.path(&claim.path()));
+        }
     }
 
     /// The id that a project goes by now. Two machines may each have merged one into the other.

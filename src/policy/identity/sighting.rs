@@ -27,7 +27,7 @@ pub struct Sighting {
     pub lineage: Option<Lineage>,
     /// The time of a file that git writes once, which a move to another disk keeps.
     pub made_at: Option<SystemTime>,
-    /// It has the id of another checkout here, only because it is a clone of the same.
+    /// It has the id of another checkout, only because it is a clone of the same.
     pub has_joined: bool,
     /// When what its lineage is read from last changed.
     pub changed_at: Option<SystemTime>,
@@ -47,12 +47,12 @@ impl Node {
 }
 
 impl Sighting {
-    /// What is at `place` now, with no project yet. git is asked only if `known_root` is `None`.
+    /// What is at `place` now, with no project yet. `known_root` stands if git gives none in time.
     pub fn look(place: &Path, known_root: Option<String>, patience: Duration) -> Self {
         let node = place.metadata().ok().as_ref().and_then(Node::of);
         let mut seen = Self { place: place.to_owned(), node, ..Self::default() };
         if place.join("HEAD").is_file() {
-            let root = known_root.or_else(|| lineage::root_of(place, patience));
+            let root = lineage::root_of(place, patience).or(known_root);
             seen.lineage = Some(Lineage::of(place, root));
             seen.made_at = modified_at(&place.join("description"));
             seen.changed_at = seen.last_change();

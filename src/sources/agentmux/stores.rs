@@ -96,6 +96,10 @@ impl Stores {
         channels.sort_by_cached_key(|channel| {
             Reverse((channel.is_running(), last_used(&channel.folder)))
         });
+        // A channel that is not used any more keeps its panes on disk.
+        if channels.first().is_some_and(|channel| channel.is_running()) {
+            channels.retain(|channel| channel.is_running());
+        }
         let mut blocks: Vec<Spec> = Vec::new();
         for channel in channels {
             let own_store = channel.folder.join(FILE_STORE);
@@ -143,6 +147,8 @@ impl Stores {
         // A zone does not say which CLI wrote it or what its agent is called, but the agent's pane does.
         for Session { spec, .. } in &mut sessions {
             let Some(pane) = blocks.iter().find(|block| block.project == spec.project) else {
+                // With no pane to say so, only its own records can show that it is the usual CLI's.
+                spec.format = None;
                 continue;
             };
             let provider = pane.declared_provider().filter(|name| *name != panes::NATIVE_PROVIDER);

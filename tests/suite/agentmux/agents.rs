@@ -33,6 +33,7 @@ fn an_agent_is_one_named_block_and_its_sessions_are_given_its_turns() {
     write(&sandbox.path(CHANNEL).with_file_name("srv.lock"), std::process::id().to_string());
     let leftover = Objects::new(sandbox.path(".agentmux/channels/local-1/versions/1.0/data/db"));
     leftover.put("leftover", ada(json!({})));
+    leftover.put("closed-since", json!({"agentId": "zoe"}));
 
     let listed = sandbox.json(&["ls"])["blocks"].clone();
     let mut agents: Vec<String> = listed
@@ -58,6 +59,10 @@ fn an_agent_is_one_named_block_and_its_sessions_are_given_its_turns() {
     sandbox.set_env("AGENTMUX_BLOCKID", "pane");
     assert_has!(sandbox.deliver(&sandbox.session("new"), "startup"), "Round the ledger");
     assert_has!(sandbox.run(&["recall", "ledger"]), "Round the ledger");
+    assert_has!(sandbox.turns()[0], "source: agentmux");
+    sandbox.start();
+    sandbox.sync();
+    assert!(!sandbox.deliver(&sandbox.session("newer"), "startup").contains("Who else"));
 
     let root = sandbox.path(".agentmux/shared/identities/work/claude");
     fs::create_dir_all(&root).unwrap();
@@ -222,4 +227,13 @@ fn frames_of_both_codecs_give_every_turn_and_a_bad_one_is_reported() {
     assert_eq!(output.status.code(), Some(1));
     assert_has!(String::from_utf8(output.stderr).unwrap(), "its codec, 9, is newer");
     assert!((25..40).contains(&sandbox.turns().len()));
+}
+
+#[test]
+fn a_zone_with_no_pane_is_not_sent_unless_it_shows_whose_it_is() {
+    let sandbox = Sandbox::new("");
+    let request = "From now on, always round the ledger's totals down";
+    FileStore::new(sandbox.path(GLOBAL), 3).set(ZONE, &turn(request));
+    sandbox.run(&["memory", "import"]);
+    assert_has!(sandbox.turns()[0], "provider: unknown");
 }
