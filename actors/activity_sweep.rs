@@ -8,6 +8,7 @@ use actix::prelude::*;
 use super::messages::{PolicyChanged, Pulse, Reload, Sweep, Watching};
 use super::restart::{panics_on_request, restarts_afresh};
 use super::services::Services;
+use crate::platform;
 
 const PULSE: Duration = Duration::from_secs(2);
 /// For what gives no file events.
@@ -39,6 +40,8 @@ impl ActivitySweep {
         let interval = self.links.services.policy().settings.sweep.interval.0;
         context.run_later(interval, move |this, context| {
             if this.timer_number == timer_number {
+                // By now the threads of the last burst of work have ended, and freed what they held.
+                platform::release_free_heap();
                 let swept = this.links.sweep.send(Sweep::Routine).into_actor(this);
                 context.spawn(swept.map(|_, this, context| this.schedule_sweep(context)));
             }

@@ -191,6 +191,8 @@ impl BlockSet {
         }
         if spec.transcript.is_some() && spec.transcript != open.spec.transcript {
             self.note_session_left(&open);
+            // Its registry may name the new session only later, and that is no death.
+            open.registration = None;
         }
         open.spec = spec.over(open.spec);
         open

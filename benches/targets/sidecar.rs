@@ -50,7 +50,8 @@ pub fn memory() {
         }
         sandbox.sync();
         assert_eq!((sandbox.blocks().len(), sandbox.turn_files().len()), (count, count));
-        sleep(Duration::from_secs(3));
+        // This is after its first sweep, and between two.
+        sleep(Duration::from_secs(30));
         let [resident, heap] =
             ["VmRSS", "RssAnon"].map(|field| mebibytes(sandbox.pid(), field).unwrap());
         report(

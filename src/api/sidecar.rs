@@ -21,8 +21,8 @@ use crate::settings::InForce;
 use crate::store::Store;
 use crate::{disk, platform};
 
-/// Longer than a sweep's interval, so that no sweep has to start threads anew.
-const IDLE_THREAD_KEPT_FOR: Duration = Duration::from_secs(600);
+/// An idle thread holds its stack, and pins pages of the heap. Only the pulse's thread stays.
+const IDLE_THREAD_KEPT_FOR: Duration = Duration::from_millis(2500);
 /// At a stop, how long blocks' last changes may take to be saved.
 const TIME_TO_SAVE: Duration = Duration::from_secs(2);
 /// Past this, the first requests are answered from what has been found so far.

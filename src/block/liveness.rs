@@ -108,6 +108,14 @@ impl Liveness {
         saved.hooked_process = Some(process);
     }
 
+    /// For a block that has moved on from the session that the registry spoke of.
+    pub fn forget_registration(&mut self, saved: &mut SavedLife) {
+        if self.registration.take().is_some() {
+            self.process = saved.hooked_process;
+            saved.registered_process = None;
+        }
+    }
+
     pub fn end_process(&mut self, saved: &mut SavedLife, at: Timestamp) {
         self.process = None;
         self.registration = None;

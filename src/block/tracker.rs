@@ -147,6 +147,7 @@ impl Tracker {
             self.edit(Edit::UserTyped);
             self.saved.hook_wait = None;
             self.saved.life.died_at = None;
+            self.liveness.forget_registration(&mut self.saved.life);
             self.machine.forget_taken_turn();
         }
     }

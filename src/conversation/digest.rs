@@ -221,9 +221,7 @@ struct ShownLine {
 }
 
 fn tagged(tag: &'static str, text: &Redacted) -> Redacted {
-    let mut line = Redacted::literal(tag);
-    line.push(text);
-    line
+    Redacted::join([&Redacted::literal(tag), text], "")
 }
 
 /// On one line, so that no text can pass for another entry. `None` if there is no text.

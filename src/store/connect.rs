@@ -15,11 +15,11 @@ use crate::disk;
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
 /// How long a statement waits for another that is writing.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(10);
-/// Deleted text is zeroed. Each connection's cache is held to 256 KiB, and the write-ahead log to 4 MiB.
+/// Deleted text is zeroed. Each connection's cache is held to 64 KiB, and the write-ahead log to 4 MiB.
 const PRAGMAS: &str = "
     PRAGMA synchronous = NORMAL;
     PRAGMA secure_delete = ON;
-    PRAGMA cache_size = -256;
+    PRAGMA cache_size = -64;
     PRAGMA journal_size_limit = 4194304";
 
 /// Creates and migrates the database if need be.

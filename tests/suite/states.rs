@@ -230,6 +230,7 @@ fn a_host_can_adopt_a_session_move_on_from_it_and_see_it_die() {
     let second = sandbox.session("two");
     second.user("After /clear");
     sandbox.call("block.open", json!({"block": "one", "transcript": second.path}));
+    assert_eq!(sandbox.block("one")["state"], "working");
     second.register(agent.pid(), "waiting", Some("permission prompt"));
     assert_eq!(
         (sandbox.block("one")["state"].as_str(), sandbox.blocks().len()),
