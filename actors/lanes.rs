@@ -6,7 +6,8 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinError;
 
-const STATE_THREADS: usize = 8;
+/// More would leave the heap in more pieces, and make nothing quicker.
+const STATE_THREADS: usize = 4;
 const MEMORY_THREADS: usize = 4;
 /// SQLite takes one write at a time.
 const WRITING_THREADS: usize = 1;

@@ -19,7 +19,7 @@ const START_TIME_FIELD: usize = 19;
 const PROC_READ_BYTES: usize = 2048;
 /// A buffer of this size gets pages of its own, which go back to the system when it is freed.
 #[cfg(target_env = "gnu")]
-const SMALLEST_MAPPED_BUFFER: libc::c_int = 256 * 1024;
+const SMALLEST_MAPPED_BUFFER: libc::c_int = 32 * 1024;
 
 pub struct Linux;
 
@@ -125,13 +125,15 @@ impl System for Linux {
         Ok(rustix::fs::syncfs(fs::File::open(folder)?)?)
     }
 
-    /// glibc keeps an arena for each thread, and stops returning large buffers once it has seen one.
+    /// glibc keeps an arena for each thread, stops returning large buffers once it has seen one, and
+    /// leaves small free pieces unjoined.
     fn keep_heap_small(&self) {
         #[cfg(target_env = "gnu")]
         // SAFETY: mallopt only sets the allocator's parameters, and these are documented values.
         unsafe {
             libc::mallopt(libc::M_ARENA_MAX, 1);
             libc::mallopt(libc::M_MMAP_THRESHOLD, SMALLEST_MAPPED_BUFFER);
+            libc::mallopt(libc::M_MXFAST, 0);
         }
     }
 
