@@ -41,8 +41,9 @@ def compile_program(profile: str) -> Path:
 
 
 def manifest() -> dict[str, Any]:
-    package: dict[str, Any] = json.loads(output_of("cargo", "metadata", "--no-deps", "--format-version=1"))
-    return next(found for found in package["packages"] if found["name"] == NAME)
+    metadata = json.loads(output_of("cargo", "metadata", "--no-deps", "--format-version=1"))
+    package: dict[str, Any] = metadata["packages"][0]
+    return package
 
 
 def platform_tag(system: str, processor: str, program: bytes) -> str:
@@ -64,10 +65,10 @@ def lay_out(program: Path, prefix: Path) -> None:
     for shell, path in COMPLETIONS.items():
         (prefix / path).parent.mkdir(parents=True)
         (prefix / path).write_text(output_of(program, "completions", shell, env={}), encoding="utf-8")
-    for name in ["README.md", *LICENSES]:
+    for name in ["README.md", "ARCHITECTURE.md", *LICENSES]:
         shutil.copy(ROOT / name, prefix / "share/doc" / NAME)
-    shutil.copytree(ROOT / "docs", prefix / "share/doc" / NAME / "docs", ignore=shutil.ignore_patterns("*.py"))
-    shutil.copytree(ROOT / "config", prefix / "share/doc" / NAME / "config")
+    for name in ["config", "docs", "examples"]:
+        shutil.copytree(ROOT / name, prefix / "share/doc" / NAME / name, ignore=shutil.ignore_patterns("*.py"))
 
 
 def write_archive(prefix: Path, path: Path) -> None:

@@ -48,6 +48,8 @@ impl Choices {
         }
         if answer == Answer::Yes {
             switches.extend(ask_about_other_vendors(prompt, settings, providers)?);
+        } else {
+            output::line("Model calls are off.")?;
         }
         let import_earlier_sessions = prompt.ask(
             "Record your earlier sessions in memory? It makes no model calls.",

@@ -79,6 +79,9 @@ impl ZellijConnection {
         let pane = &listed.id();
         let title = &listed.title;
         let may_replace = self.is_ours(title) || listed.is_named_after_command();
+        // A resurrected pane has its old name as its title too, so clearing that would change nothing.
+        let is_left_over = listed.is_held && self.is_ours(title);
+        let wanted = if is_left_over { Some(naming::ENDED.to_owned()) } else { wanted };
         let name = match wanted {
             Some(name) if name == *title => return Ok(()),
             Some(name) if may_replace || !self.is_users(pane, title)? => name,

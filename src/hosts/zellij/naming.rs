@@ -10,6 +10,8 @@ use crate::protocol::{Block, State};
 use crate::providers::{self, Provider};
 use crate::text;
 
+/// For a pane that is kept after its agent has ended.
+pub const ENDED: &str = "[ended]";
 const LONGEST_NAME: usize = 100;
 const NAME_PROPERTY: &str = " name=";
 

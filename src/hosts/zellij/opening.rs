@@ -24,13 +24,12 @@ pub fn open(launch: &Launch, former_server: Option<&Path>) -> Result<OpenedPane>
     let before = soon(panes).context("the Zellij session has not started")?;
     let before: HashSet<String> = before.iter().map(ZellijPane::id).collect();
 
-    // Zellij 0.45 loses a tab that is made while nobody is attached.
-    let is_attached = !listing::viewed_tabs(&session)?.is_empty();
-    let opener: &[&str] = if is_attached { &["new-tab"] } else { &["new-pane", "--name", ""] };
     let folder = launch.folder.to_string_lossy();
     let command = launch.through_env();
     let command: Vec<&str> = command.iter().map(String::as_str).collect();
-    session.act(&[opener, &["--cwd", &folder, "--"], &command].concat())?;
+    // A new tab would run the commands of the session's layout again, and needs an attached client.
+    let opener = ["new-pane", "--name", "", "--cwd", &folder, "--"];
+    session.act(&[&opener, &command[..]].concat())?;
 
     let is_ours =
         |pane: &ZellijPane| !before.contains(&pane.id()) && pane.terminal_command.is_some();

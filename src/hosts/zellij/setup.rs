@@ -57,8 +57,11 @@ impl Binding {
     /// `users_config` has none of our marked lines.
     fn is_taken(&self, users_config: &str) -> bool {
         let key = format!("\"{}\"", self.key.to_lowercase());
-        let mut lines = kdl_lines::lines_in_force(users_config).into_iter();
-        lines.any(|(code, _)| code.to_lowercase().contains(&key) && !code.contains("panewise"))
+        let lines = kdl_lines::lines_in_force(users_config);
+        let code: String = lines.into_iter().flat_map(|(code, _)| [code, "\n"]).collect();
+        // When Zellij saves its settings, it keeps our bindings and drops their marks.
+        let code = code.to_lowercase();
+        code.split("bind ").any(|binding| binding.contains(&key) && !binding.contains("panewise"))
     }
 }
 
