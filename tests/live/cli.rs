@@ -229,9 +229,18 @@ impl Rig {
     }
 
     /// Sends a prompt, and waits until the model has been asked it.
+    #[track_caller]
     pub fn prompt(&self, pane: &str, text: &str) {
         let asked = self.requests_with(text).len();
-        self.enter(pane, text, || self.requests_with(text).len() > asked);
+        let shown = self.screen(pane).matches(text).count();
+        let submit = || {
+            // A CLI that is changing sessions may drop a prompt. One that it took stays on the screen.
+            if self.screen(pane).matches(text).count() <= shown {
+                self.paste(pane, text);
+            }
+            self.press(pane, "Enter");
+        };
+        repeat_until(text, submit, || self.requests_with(text).len() > asked);
     }
 
     pub fn quit(&self, cli: &Cli, pane: &str) {
