@@ -66,6 +66,11 @@ pub trait Provider: Sync {
         false
     }
 
+    /// Whether the end of its transcript may still be unwritten when its `SessionEnd` hook runs.
+    fn writes_after_session_end(&self) -> bool {
+        false
+    }
+
     /// Where it moves the sessions that the user puts away. They are recorded, but are never blocks.
     fn archive(&self) -> Option<&dyn SessionStore> {
         None

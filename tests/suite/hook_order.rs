@@ -1,9 +1,9 @@
 //! Hooks count in the order in which they ran, however late or mixed up their news arrives.
 
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Sandbox, Session, merged, signal, wait_until};
+use crate::support::{Running, Sandbox, Session, merged, signal, wait_until};
 
 fn ask_permission(sandbox: &Sandbox, session: &Session) {
     let request = json!({"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": "make"}});
@@ -56,4 +56,38 @@ fn a_wait_that_was_answered_before_its_news_arrived_is_over() {
     session.result(&call, json!({}));
     sandbox.call("hook.event", request);
     assert_eq!(sandbox.block("s")["state"], "working");
+}
+
+#[test]
+fn a_copilot_script_that_writes_after_its_last_hook_is_recorded_whole_or_not_at_all() {
+    for records_scripts in [false, true] {
+        let settings =
+            format!("model.enabled = false\nsources.copilot.headless = {records_scripts}");
+        let sandbox = Sandbox::started(&settings);
+        let script = Running::sleeper();
+        let path = sandbox.path(".copilot/session-state/s/events.jsonl");
+        let session = Session::new("s", &path, &sandbox.home);
+        let append = |kind: &str, data: Value| {
+            let at = jiff::Timestamp::now();
+            let event = json!({"type": kind, "data": data, "id": kind, "timestamp": at});
+            session.raw(format!("{event}\n"));
+        };
+        append("session.start", json!({"sessionId": "s", "context": {"cwd": sandbox.home}}));
+        append("user.message", json!({"content": "Fix the cents"}));
+        for event in ["UserPromptSubmit", "SessionEnd"] {
+            let heard = json!({"provider": "copilot", "session": "s", "transcript": path, "event": event, "pid": script.pid()});
+            sandbox.call("hook.event", heard);
+        }
+        sandbox.sync();
+        assert_eq!(sandbox.turns(), Vec::<String>::new());
+
+        append("system.message", json!({"content": "You are running in non-interactive mode."}));
+        append("assistant.message", json!({"content": "They add up now."}));
+        drop(script);
+        sandbox.wait_for_end("s");
+        sandbox.sync();
+        let turns = sandbox.turns();
+        assert_eq!(turns.len(), usize::from(records_scripts));
+        assert!(turns.iter().all(|turn| turn.contains("They add up now.")));
+    }
 }

@@ -43,7 +43,9 @@ pub async fn event(actors: &Actors, event: HookEvent) -> Answer<Done> {
     let now = clock::now();
     let at = event.at.map_or(now, |at| at.min(now));
     let arrival = order.note(&event.session, at, now);
-    if arrival == Arrival::Overtaken && event.event == HookEvent::SESSION_END {
+    // A session that is still being written ends with its process, so that its last turn is whole.
+    let is_end_doubtful = arrival == Arrival::Overtaken || provider.writes_after_session_end();
+    if event.event == HookEvent::SESSION_END && is_end_doubtful {
         return Ok(Done {});
     }
     let place =

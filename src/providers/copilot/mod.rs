@@ -78,6 +78,10 @@ impl Provider for Copilot {
         &LAYOUT
     }
 
+    fn writes_after_session_end(&self) -> bool {
+        true
+    }
+
     fn registry(&self) -> Option<&dyn Registry> {
         Some(&registry::LockFiles)
     }
