@@ -19,6 +19,8 @@ mod sidecar;
 
 fn main() {
     let benches: &[(&str, fn())] = &[
+        // It goes first, since Linux counts this process's peak memory into that of a child.
+        ("meaning", meaning::meaning),
         ("hook", files::hook),
         ("clients", clients::clients),
         ("border", border::border),
@@ -32,7 +34,6 @@ fn main() {
         ("import", files::import),
         ("scrub", scrub::scrub),
         ("recall", recall::recall),
-        ("meaning", meaning::meaning),
         ("calls", sidecar::calls),
     ];
     let arguments: Vec<String> = std::env::args().skip(1).collect();
