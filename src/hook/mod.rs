@@ -1,6 +1,6 @@
 //! What agents' hooks run. Whatever is wrong, a hook exits 0 within a second and prints only a delivery.
 //!
-//! It starts no async runtime and never waits for the sidecar.
+//! It starts no async runtime, and works without the sidecar.
 
 mod arguments;
 mod delivery;

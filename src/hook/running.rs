@@ -11,7 +11,7 @@ use super::arguments::{self, Action, Arguments};
 use super::log::HookLog;
 use super::{delivery, event, seat, waiting};
 use crate::home::Home;
-use crate::{clock, disk};
+use crate::{clock, disk, platform};
 
 /// With the time for logging and for starting the process, this stays under a second.
 const DEADLINE: Duration = Duration::from_millis(850);
@@ -26,6 +26,8 @@ pub fn run(words: &[String]) {
     if env::var_os("PANEWISE_TASK").is_some() {
         return;
     }
+    // Setting up a heap for each thread would take a twentieth of a hook's time.
+    platform::keep_heap_small();
     let Ok(home) = Home::from_env() else { return };
     let log = Arc::new(HookLog::new(&home));
     exit_at_deadline(Arc::clone(&log));
