@@ -69,3 +69,16 @@ fn version_2() {
     let file = json!({"path": "note.txt", "content": "hello\n"});
     questions_edits_subagents_and_retries(2, tool("subagent", task), tool("write", file));
 }
+
+#[test]
+#[ignore = "needs tmux and OpenCode"]
+fn a_new_session_that_waits_at_once_does_not_count_as_resumed() {
+    for version in [1, 2] {
+        let rig = set_up(Rig::with_opencode(version), json!([command_rule("three")]));
+        let pane = rig.shell();
+        rig.launch(&OPENCODE, &pane, OPENCODE.name);
+        rig.prompt(&pane, "Make three");
+        wait_of(&rig, &pane, "three.txt");
+        assert_eq!(rig.blocks()[0]["continued"], false);
+    }
+}

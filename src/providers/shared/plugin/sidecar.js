@@ -65,7 +65,7 @@ export function memory(payload, source) {
 export function registry(root) {
   const folder = join(root, "panewise");
   const file = join(folder, `${process.pid}.json`);
-  /** @type {Map<string, { state: string, since: number, began: number }>} */
+  /** @type {Map<string, { state: string, since: number, began: number | undefined }>} */
   let known = new Map();
   let written = "";
 
@@ -78,7 +78,9 @@ export function registry(root) {
       const state = `${session.activity} ${session.wait}`;
       const earlier = before.get(session.id);
       const since = earlier?.state === state ? earlier.since : now;
-      const began = earlier?.began ?? now;
+      // One that is first seen in a turn began at some time before, and must not look resumed.
+      const beginsNow = session.activity === "idle" ? now : undefined;
+      const began = earlier ? earlier.began : beginsNow;
       known.set(session.id, { state, since, began });
       return { ...session, since, began };
     });
