@@ -110,5 +110,6 @@ fn check_root(root: &Root) -> Result<String> {
         return Err(anyhow!(problem));
     }
     let count = scan.sessions.len();
-    Ok(format!("{count} sessions of {} in {}", root.provider.title(), home::shown(&root.path)))
+    let sessions = if count == 1 { "session" } else { "sessions" };
+    Ok(format!("{count} {sessions} of {} in {}", root.provider.title(), home::shown(&root.path)))
 }
