@@ -15,7 +15,7 @@ mod tests;
 pub use forgotten::{ForgottenTurn, ForgottenTurns};
 pub use identity::{IDENTITY_FOLDER, Projects};
 pub use open_passage::{WIDEST_WINDOW_BYTES, may_start_in_passage};
-pub use project::{UNKNOWN_PROJECT, branch_of, checkout_of, tops_of};
+pub use project::{UNKNOWN_PROJECT, branch_at, branch_of, checkout_of, tops_of};
 pub use provenance::{Provenance, project_folder};
 pub use rules::{Policy, Refusal};
 pub use screen::Screen;

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use crate::settings::Settings;
 use crate::{disk, home, text};
 
@@ -92,8 +94,22 @@ pub fn tops_of(folders: &[PathBuf]) -> Vec<PathBuf> {
 
 /// The branch that is checked out in `folder` now.
 pub fn branch_of(folder: &Path) -> Option<String> {
-    let git = folder.ancestors().find_map(git_directory)?;
-    Some(first_line(&git.join("HEAD"))?.strip_prefix("ref: refs/heads/")?.to_owned())
+    branch_in(&head_file(folder)?)
+}
+
+/// The branch that was checked out in `folder` then. It is known only if none has been since.
+pub fn branch_at(folder: &Path, then: Timestamp) -> Option<String> {
+    let head = head_file(folder)?;
+    let switched_at = Timestamp::try_from(head.metadata().ok()?.modified().ok()?).ok()?;
+    if switched_at <= then { branch_in(&head) } else { None }
+}
+
+fn head_file(folder: &Path) -> Option<PathBuf> {
+    Some(folder.ancestors().find_map(git_directory)?.join("HEAD"))
+}
+
+fn branch_in(head: &Path) -> Option<String> {
+    Some(first_line(head)?.strip_prefix("ref: refs/heads/")?.to_owned())
 }
 
 /// The name that people know it by, made safe for a file name.

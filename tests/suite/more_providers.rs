@@ -1,5 +1,6 @@
 //! pi's and Copilot CLI's files, and what setup does for them and for OpenCode.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use crate::assert_has;
@@ -90,4 +91,30 @@ fn setup_adds_to_the_users_files_and_is_undone_exactly() {
     sandbox.run(&["setup", "--remove", "--yes"]);
     assert_eq!(users_files(&sandbox), before);
     assert!(!sandbox.path(".config/opencode/plugins").exists());
+}
+
+#[test]
+fn a_turn_whose_transcript_names_no_branch_gets_the_one_that_it_was_on() {
+    let sandbox = Sandbox::new("");
+    let folder = sandbox.repository("app");
+    sandbox.git("app", &["switch", "--create", "refunds"]);
+    let switched_at = Timestamp::now();
+    for (id, at) in
+        [("before", switched_at - SignedDuration::from_hours(1)), ("after", switched_at)]
+    {
+        let message = |role: &str, parent: Option<&str>| {
+            let content = json!([{"type": "text", "text": id}]);
+            let message = json!({"role": role, "content": content, "stopReason": "stop"});
+            json!({"type": "message", "id": role, "parentId": parent, "timestamp": at, "message": message})
+        };
+        let head =
+            json!({"type": "session", "version": 3, "id": id, "timestamp": at, "cwd": folder});
+        let lines =
+            format!("{head}\n{}\n{}\n", message("user", None), message("assistant", Some("user")));
+        write(&sandbox.path(&format!(".pi/agent/sessions/--app--/1Z_{id}.jsonl")), lines);
+    }
+    sandbox.run(&["memory", "import"]);
+    let turns = sandbox.turns();
+    assert_has!(turns[0], "session: before\nbranch: null");
+    assert_has!(turns[1], "session: after\nbranch: refunds");
 }

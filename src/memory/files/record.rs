@@ -71,7 +71,7 @@ pub fn plain(turn: &Turn, project: &str, provider: &str, redactor: &Redactor) ->
     let title = title_of(turn);
     let clean = |text: &str| redactor.preview(text, CONTEXT_CHARS);
     let session = turn.context.session.as_deref().map(clean);
-    let branch = turn.context.branch.as_deref().map(clean);
+    let branch = branch_of(turn).as_deref().map(clean);
     let ending = turn.ending.map(|ending| ending.to_string());
 
     let mut document = Document { fields: Vec::new(), body: plain_body(turn, &title) };
@@ -92,6 +92,12 @@ pub fn plain(turn: &Turn, project: &str, provider: &str, redactor: &Redactor) ->
     document.set("commits", Value::Many(turn.commits.iter().map(ToString::to_string).collect()));
     document.set_text("summary", Some("plain"));
     RedactedDocument::from_redacted_parts(document)
+}
+
+/// Some CLIs write no branch into their transcripts, and then the checkout tells.
+fn branch_of(turn: &Turn) -> Option<String> {
+    let checked_out = || policy::branch_at(turn.context.cwd.as_deref()?, turn.last_record_at);
+    turn.context.branch.clone().or_else(checked_out)
 }
 
 /// They are relative to the top of the checkout, so that a file has one name in every worktree.
