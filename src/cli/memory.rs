@@ -234,7 +234,7 @@ fn forget(home: &Home, memory: &Memory, policy: &Policy, ids: &[String]) -> Resu
     let store = Store::open(&home.state_db())?;
     erase::mark_as_forgotten(&store, policy, &entries)?;
     // The sidecar must have let go of them before the stores are cleaned, or it could write them again.
-    sync::await_sidecar(home);
+    sync::await_sidecar(home)?;
     erase::forget(memory, &store, &entries)?;
     for entry in &entries {
         output::line(&format!("Forgot {}", entry.id))?;
@@ -258,7 +258,7 @@ fn scrub(home: &Home) -> Result<()> {
     // A redactor knows only what the list held when it was loaded.
     let memory = Memory::new(home, &config::load(home)?.redactor);
     // The sidecar must be masking it before the stores are cleaned, or it could write it again.
-    sync::await_sidecar(home);
+    sync::await_sidecar(home)?;
     let changed = erase::scrub(&memory, &Store::open(&home.state_db())?, &texts)?;
     output::line(&format!(
         "Masked it in {changed} memory files, and in the index, the state and the logs."

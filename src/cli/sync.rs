@@ -61,10 +61,11 @@ fn masked(error: &anyhow::Error, policy: &Policy) -> anyhow::Error {
 }
 
 /// Returns once a sidecar, if one runs, has taken in what has changed on disk.
-pub fn await_sidecar(home: &Home) {
-    if let Ok(Some(mut sidecar)) = Client::if_running(home) {
+pub fn await_sidecar(home: &Home) -> Result<()> {
+    if let Some(mut sidecar) = Client::if_running(home)? {
         let _ = sidecar.request(&SyncWithDisk {});
     }
+    Ok(())
 }
 
 /// For after `forget` and `scrub`.

@@ -228,3 +228,20 @@ fn what_two_machines_make_of_one_template_stays_apart() {
         assert_eq!(sandbox.titles_in(name), [name]);
     }
 }
+
+#[test]
+fn nothing_is_erased_while_it_is_unknown_whether_a_sidecar_could_write_it_again() {
+    let Pair { one, remote, .. } = &Pair::new();
+    one.work_in("code", "Plan the zanzibar trip");
+    let id = id_of(one, "Plan the zanzibar trip", "id");
+    // A link to itself fails in another way than a socket that nobody listens on.
+    std::os::unix::fs::symlink(one.socket(), one.socket()).unwrap();
+    for arguments in
+        [&["memory", "scrub"][..], &["memory", "forget", &id], &["memory", "sync", remote]]
+    {
+        let output = one.feed(arguments, "zanzibar");
+        assert_has!(String::from_utf8_lossy(&output.stderr), "symbolic links");
+        assert!(!output.status.success(), "{arguments:?}");
+    }
+    assert_has!(one.turns()[0], "zanzibar");
+}

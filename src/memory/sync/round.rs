@@ -30,7 +30,7 @@ pub struct Syncing<'a> {
     pub policy: &'a Policy,
     pub repository: &'a Repository,
     /// Returns once a sidecar has taken in what is forgotten, scrubbed and merged.
-    pub await_sidecar: &'a dyn Fn(),
+    pub await_sidecar: &'a dyn Fn() -> Result<()>,
 }
 
 #[derive(Default)]
@@ -168,7 +168,7 @@ impl Syncing<'_> {
 
     fn put_in_order(&self, theirs: &Listing, report: &mut Report) -> Result<()> {
         scrub_files::restore_copies(&self.memory.home)?;
-        (self.await_sidecar)();
+        (self.await_sidecar)()?;
         self.merge_projects(report)?;
         Mover::new(self.memory, self.store)?.remove_doubled_turns()?;
         let mut forgotten = browse::list_everything(self.memory)?;
