@@ -12,7 +12,7 @@ const COPILOT_SESSION: &str = "606295ae-4759-46dd-9276-aef4410bf50a";
 
 #[test]
 fn pis_file_is_inspected_and_recorded() {
-    let sandbox = Sandbox::new("");
+    let mut sandbox = Sandbox::new("");
     let path = sandbox.path(".pi/agent/sessions/--demo--/2026-12-25T15-17-11-197Z_01a2adc7.jsonl");
     write(&path, fixture("pi/tui-full"));
     let found = sandbox.inspect(&path);
@@ -35,6 +35,8 @@ fn pis_file_is_inspected_and_recorded() {
     assert_has!(turns[2], "changed: [new.txt]");
     assert_has!(turns[4], "Which colour?\n\n> Red");
     assert!(!turns.concat().contains("MARK_MSG"), "delivered memory is not recorded again");
+    sandbox.start();
+    sandbox.wait_for_block(json!({"title": "Named by hand", "title_source": "custom"}));
 }
 
 #[test]
