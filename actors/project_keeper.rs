@@ -47,7 +47,7 @@ fn check(
     policy: &Policy,
 ) -> Result<Changes> {
     let folders = [home.sightings(), memory.path(PROJECTS_FOLDER)];
-    let changes = folders.map(|folder| folder.metadata().ok()?.modified().ok());
+    let changes = folders.map(|folder| disk::modified_at(&folder));
     let surveyed = home.derived("projects-surveyed");
     if dealt_with.is_none() && !surveyed.exists() {
         if memory.path(PROJECTS_FOLDER).exists() {

@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
@@ -30,7 +29,6 @@ use super::scribe::{self, Scribe};
 use super::services::Services;
 use super::subagent_naming::SubagentNaming;
 use super::tasks::Tasks;
-use crate::config;
 use crate::home::Home;
 use crate::logging::LogHandle;
 use crate::policy::Policy;
@@ -38,6 +36,7 @@ use crate::redact::scrub_files;
 use crate::settings::InForce;
 use crate::store::Store;
 use crate::transcript::Stat;
+use crate::{config, disk};
 
 const LONGEST_SHUTDOWN: Duration = Duration::from_secs(3);
 
@@ -250,11 +249,10 @@ struct Erased {
 
 impl PolicyFiles {
     fn of(home: &Home) -> Self {
-        let changed_at = |path: PathBuf| path.metadata().ok()?.modified().ok();
         let erased = Erased {
-            scrub_list: changed_at(home.scrub_list()),
-            scrubbed_texts: changed_at(home.scrubbed_folder()),
-            forgotten_turns: changed_at(home.forgotten_folder()),
+            scrub_list: disk::modified_at(&home.scrub_list()),
+            scrubbed_texts: disk::modified_at(&home.scrubbed_folder()),
+            forgotten_turns: disk::modified_at(&home.forgotten_folder()),
         };
         Self { settings: Stat::of_path(&home.config_file), erased }
     }

@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::thread::ScopedJoinHandle;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use rustix::fs::OFlags;
@@ -156,6 +157,11 @@ pub fn name_of(path: &Path) -> &str {
 /// The entries of a folder; none if it cannot be read.
 pub fn entries(dir: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(dir).into_iter().flatten().flatten()
+}
+
+/// `None` if there is nothing at `path`, or it cannot be reached.
+pub fn modified_at(path: &Path) -> Option<SystemTime> {
+    path.metadata().ok()?.modified().ok()
 }
 
 /// `path` without symlinks, as far as it exists.

@@ -100,7 +100,7 @@ pub fn branch_of(folder: &Path) -> Option<String> {
 /// The branch that was checked out in `folder` then. It is known only if none has been since.
 pub fn branch_at(folder: &Path, then: Timestamp) -> Option<String> {
     let head = head_file(folder)?;
-    let switched_at = Timestamp::try_from(head.metadata().ok()?.modified().ok()?).ok()?;
+    let switched_at = Timestamp::try_from(disk::modified_at(&head)?).ok()?;
     if switched_at <= then { branch_in(&head) } else { None }
 }
 

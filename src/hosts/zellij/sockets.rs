@@ -69,5 +69,5 @@ pub fn find(store: &Store) -> Vec<FoundServer> {
 
 /// A server makes its socket afresh when it starts.
 pub fn made_at(socket: &Path) -> Option<std::time::SystemTime> {
-    socket.metadata().ok()?.modified().ok()
+    disk::modified_at(socket)
 }

@@ -8,7 +8,7 @@ use crate::memory::knowledge::{self, TurnSource, Understood};
 use crate::memory::{Memory, Owner};
 use crate::protocol::memory::{MemoryEntry, MemoryKind};
 use crate::redact::{Redacted, Redactor};
-use crate::{clock, text};
+use crate::{clock, disk, text};
 
 /// In characters. A person can write anything in frontmatter.
 const LONGEST_FIELD: usize = 200;
@@ -93,7 +93,7 @@ pub fn source_of(entry: &MemoryEntry, modified_at: Timestamp) -> TurnSource {
 
 /// Reads a turn's file past the index. `None` if it is gone, or the turn was rewound.
 pub fn read_turn(memory: &Memory, path: &str) -> Option<Understood> {
-    let modified_at = clock::from_system(memory.path(path).metadata().ok()?.modified().ok()?);
+    let modified_at = clock::from_system(disk::modified_at(&memory.path(path))?);
     let document = Document::parse(&memory.redactor().redact(&memory.text(path).ok()?));
     let entry = describe(path, &document, modified_at, memory.redactor());
     if entry.rewound {

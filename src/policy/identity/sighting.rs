@@ -54,7 +54,7 @@ impl Sighting {
         if place.join("HEAD").is_file() {
             let root = lineage::root_of(place, patience).or(known_root);
             seen.lineage = Some(Lineage::of(place, root));
-            seen.made_at = modified_at(&place.join("description"));
+            seen.made_at = disk::modified_at(&place.join("description"));
             seen.changed_at = seen.last_change();
         }
         seen
@@ -74,19 +74,18 @@ impl Sighting {
 
     /// A first commit makes the first branch.
     fn last_change(&self) -> Option<SystemTime> {
-        let branches =
-            if self.root().is_none() { modified_at(&self.place.join("refs/heads")) } else { None };
-        modified_at(&self.place.join("config")).max(branches)
+        let branches = if self.root().is_none() {
+            disk::modified_at(&self.place.join("refs/heads"))
+        } else {
+            None
+        };
+        disk::modified_at(&self.place.join("config")).max(branches)
     }
 
     /// Whether the very folder that was seen is still where it was.
     pub fn is_in_place(&self) -> bool {
         self.place.metadata().is_ok_and(|found| Node::of(&found) == self.node)
     }
-}
-
-fn modified_at(file: &Path) -> Option<SystemTime> {
-    file.metadata().ok()?.modified().ok()
 }
 
 #[derive(Clone)]
